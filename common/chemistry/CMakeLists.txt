@@ -1,0 +1,3 @@
+sigmaq_room(chemistry
+  SOURCES integrals.cpp
+  USES sigmaq_support)

@@ -1,0 +1,3 @@
+sigmaq_room(jobs
+  SOURCES kinds.cpp local_executor.cpp
+  USES sigmaq_support)

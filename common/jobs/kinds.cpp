@@ -1,0 +1,14 @@
+#include <fmt/core.h>
+
+#include <stdexcept>
+
+#include "common/jobs/job.h"
+
+namespace sigmaq {
+
+std::unique_ptr<Worker> prepare_worker(std::string_view kind, std::span<const ByteView> /*blobs*/,
+                                       const Resources& /*resources*/) {
+  throw std::runtime_error(fmt::format("this build does not know jobs of kind '{}'", kind));
+}
+
+}  // namespace sigmaq

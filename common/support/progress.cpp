@@ -1,0 +1,35 @@
+#include "common/support/progress.h"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <string>
+
+namespace sigmaq {
+namespace {
+
+constexpr std::string_view kClearLine = "\r\033[K";
+
+// A full or closed log must not end a solve, so a failed write is ignored.
+void emit(const std::string& text) { std::fputs(text.c_str(), stderr); }
+
+}  // namespace
+
+void show_progress(double fraction, std::string_view text) {
+  winsize terminal{};
+  if (ioctl(STDERR_FILENO, TIOCGWINSZ, &terminal) != 0) return emit(fmt::format("{}\n", text));
+  constexpr int kWidth = 16;
+  const std::string filled(int(std::clamp(fraction, 0.0, 1.0) * kWidth), '#');
+  const std::string line = fmt::format("[{:.<{}}] {}", filled, kWidth, text);
+  emit(fmt::format("{}{}", kClearLine,
+                   line.substr(0, terminal.ws_col > 0 ? terminal.ws_col - 1 : line.size())));
+}
+
+void show_note(std::string_view text) {
+  emit(fmt::format("{}{}\n", isatty(STDERR_FILENO) != 0 ? kClearLine : "", text));
+}
+
+}  // namespace sigmaq

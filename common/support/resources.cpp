@@ -1,0 +1,100 @@
+#include "common/support/resources.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <optional>
+#include <vector>
+
+#include "common/support/errors.h"
+
+namespace sigmaq {
+namespace {
+
+std::optional<double> positive_variable(const char* name) {
+  const char* text = std::getenv(name);
+  const double value = text == nullptr ? 0 : std::strtod(text, nullptr);
+  return value > 0 ? std::optional(value) : std::nullopt;
+}
+
+// A limit may stand on any ancestor of the process's cgroup, in either version of the hierarchy.
+std::vector<std::filesystem::path> cgroup_folders() {
+  std::vector<std::filesystem::path> folders;
+  std::ifstream memberships("/proc/self/cgroup");
+  for (std::string id, controllers, path; std::getline(memberships, id, ':') &&
+                                          std::getline(memberships, controllers, ':') &&
+                                          std::getline(memberships, path);) {
+    folders.push_back(std::filesystem::path("/sys/fs/cgroup") / controllers);
+    for (const auto& part : std::filesystem::path(path).relative_path())
+      folders.push_back(folders.back() / part);
+  }
+  return folders;
+}
+
+// "max" and "-1" both mean no limit, and end the list.
+std::vector<double> positive_numbers_in(const std::filesystem::path& path) {
+  std::vector<double> numbers;
+  std::ifstream file(path);
+  for (double number = 0; file >> number && number > 0;) numbers.push_back(number);
+  return numbers;
+}
+
+}  // namespace
+
+Resources allowed_resources() {
+  cpu_set_t mask;
+  double cores = sched_getaffinity(0, sizeof mask, &mask) == 0 ? CPU_COUNT(&mask)
+                                                               : double(sysconf(_SC_NPROCESSORS_ONLN));
+  double memory = double(sysconf(_SC_PHYS_PAGES)) * double(sysconf(_SC_PAGE_SIZE));
+  for (const auto& folder : cgroup_folders()) {
+    for (const char* name : {"memory.max", "memory.limit_in_bytes"})
+      for (const double limit : positive_numbers_in(folder / name)) memory = std::min(memory, limit);
+    std::vector<double> quota_and_period;
+    for (const char* name : {"cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us"})
+      for (const double number : positive_numbers_in(folder / name)) quota_and_period.push_back(number);
+    if (quota_and_period.size() == 2)
+      cores = std::min(cores, std::ceil(quota_and_period[0] / quota_and_period[1]));
+  }
+  if (const auto granted = positive_variable("SLURM_CPUS_PER_TASK")) cores = std::min(cores, *granted);
+  if (const auto mebibytes = positive_variable("SLURM_MEM_PER_NODE")) {
+    memory = std::min(memory, *mebibytes * 0x1p20);
+  } else if (const auto per_core = positive_variable("SLURM_MEM_PER_CPU")) {
+    memory = std::min(memory, *per_core * positive_variable("SLURM_CPUS_ON_NODE").value_or(cores) * 0x1p20);
+  }
+  if (const auto asked = positive_variable("OMP_NUM_THREADS")) cores = std::min(cores, *asked);
+  return {std::max(1, int(cores)), std::size_t(memory)};
+}
+
+std::size_t parse_bytes(std::string_view text) {
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  std::string unit;
+  for (const char letter : text.substr(end - text.data()))
+    if (letter != ' ') unit.push_back(char(std::toupper(static_cast<unsigned char>(letter))));
+  double bytes = unit.empty() || unit == "B" ? number : 0;
+  double scale = 1;
+  for (const std::string prefix : {"K", "M", "G", "T"}) {
+    scale *= 1024;
+    if (unit == prefix || unit == prefix + "B" || unit == prefix + "IB") bytes = number * scale;
+  }
+  if (error != std::errc() || !(bytes >= 1 && bytes < 0x1p62))
+    throw InputError("'{}' is not an amount of memory: write it like 8G or 512M", text);
+  return std::size_t(bytes);
+}
+
+std::string format_bytes(double bytes) {
+  constexpr std::array kUnits = {"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
+  std::size_t unit = 0;
+  for (; bytes >= 999.5 && unit + 1 < kUnits.size(); ++unit) bytes /= 1024;
+  return fmt::format("{:.3g} {}", bytes, kUnits[unit]);
+}
+
+}  // namespace sigmaq

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace sigmaq {
+
+struct Resources {
+  int threads = 1;
+  std::size_t memory = 0;  // bytes
+};
+
+// What the machine, the affinity mask, the cgroup and the batch job leave to this process.
+Resources allowed_resources();
+
+// "8G", "512MiB", "1.5 gb": powers of 1024. A bare number is bytes. Throws InputError.
+std::size_t parse_bytes(std::string_view text);
+
+std::string format_bytes(double bytes);
+
+}  // namespace sigmaq
