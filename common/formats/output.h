@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+
+#include "common/chemistry/system.h"
+#include "common/chemistry/wave_function.h"
+
+namespace sigmaq {
+
+// Throws InputError for a destination that write_wave_function could not write, so that no solve is wasted.
+void check_output_path(const std::filesystem::path& output, const System& as_read);
+
+// Writes states over all orbitals of the input, atomically. The name of `output` chooses between TREXIO and
+// sigmaq's own format. A TREXIO output keeps all else that a TREXIO `input` holds.
+void write_wave_function(const std::filesystem::path& output, const WaveFunction& wave_function,
+                         const std::filesystem::path& input, const System& as_read);
+
+}  // namespace sigmaq
