@@ -1,0 +1,39 @@
+"""Fixtures for the tests that run the real programs."""
+
+import os
+from pathlib import Path
+
+# Set before numpy loads: BLAS threads that spin would starve the programs under test.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+import programs  # noqa: E402
+import pytest  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def bin_dir() -> Path:
+    """The folder of the programs: $SIGMAQ_BIN, or build/bin."""
+    if not programs.BIN.is_dir():
+        pytest.fail(f"{programs.BIN} does not exist: run scripts/build, or set SIGMAQ_BIN")
+    return programs.BIN
+
+
+@pytest.fixture(scope="session")
+def sigmaq(bin_dir):
+    """sigmaq("info", file) runs the master and returns the finished process, whatever its status."""
+    return programs.sigmaq
+
+
+@pytest.fixture(scope="session")
+def solve(bin_dir):
+    """solve(file, "--roots", 3) runs `sigmaq solve`, demands exit status 0, and returns its JSON."""
+    return programs.solve
+
+
+@pytest.fixture(scope="session")
+def shared() -> Path:
+    """The folder of large inputs beside the repository. A test that asks for it is skipped without it."""
+    folder = programs.ROOT.parent / "shared"
+    if not (folder / "workloads").is_dir():
+        pytest.skip(f"{folder} is absent")
+    return folder
