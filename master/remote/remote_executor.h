@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "common/jobs/executor.h"
+
+namespace sigmaq {
+
+// Both functions are optional, and are called only on the thread that calls the executor.
+struct RemoteOptions {
+  std::filesystem::path job_file;
+  bool local_work = true;
+  std::string title;
+  std::function<bool()> stop_requested;
+  // The caller's estimate for the whole job, asked at the start of each round for `sigmaq status`.
+  std::function<std::optional<double>()> seconds_left;
+};
+
+// Shares each round with the slave groups of the job file's task server. It connects in the background, so
+// make it early. A task that is running in this process finishes before Stopped is thrown.
+std::unique_ptr<Executor> make_remote_executor(RemoteOptions options, WorkerFactory factory = prepare_worker);
+
+}  // namespace sigmaq
