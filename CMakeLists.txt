@@ -33,6 +33,7 @@ endfunction()
 
 add_subdirectory(common/support)
 add_subdirectory(common/chemistry)
+add_subdirectory(common/formats)
 
 add_subdirectory(common/jobs)
 

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/formats/line_reader.h"
+
+namespace sigmaq {
+
+// The header of an FCIDUMP: a Fortran namelist. Keys and values are kept in capitals.
+class Namelist {
+ public:
+  // Reads up to and including the line that closes the header.
+  explicit Namelist(LineReader& lines);
+
+  // These return nothing, or false, for an absent key, and throw InputError for a value of another type.
+  std::optional<std::int64_t> integer(const std::string& key) const;
+  std::vector<std::int64_t> integers(const std::string& key) const;
+  bool is_on(const std::string& key) const;
+
+  // "file:line" of a key, or of the header's end.
+  std::string place_of(const std::string& key) const;
+
+ private:
+  struct Entry {
+    std::size_t line;
+    std::vector<std::string> values;
+  };
+  struct Token {
+    std::size_t line;
+    std::string text;
+  };
+
+  static std::vector<Token> read_tokens(LineReader& lines);
+  void assign(const Token& key, std::vector<std::string> values);
+
+  std::string name_;
+  std::size_t last_line_ = 0;
+  std::map<std::string, Entry> entries_;
+};
+
+}  // namespace sigmaq

@@ -1,0 +1,81 @@
+#include "common/formats/occupation_table.h"
+
+#include <algorithm>
+
+#include "common/formats/fields.h"
+
+namespace sigmaq {
+namespace {
+
+// A word, as opposed to a mistyped determinant or one that spells its spins u and d.
+bool is_title_word(std::string_view field) {
+  const std::string word = in_capitals(field);
+  const auto is_foreign = [](char c) { return c >= 'C' && c <= 'Z' && c != 'D' && c != 'U'; };
+  return word.find_first_of("0123456789") == std::string::npos &&
+         std::ranges::count_if(word, is_foreign) >= 2 && word != "INF" && word != "NAN";
+}
+
+}  // namespace
+
+bool OccupationTable::is_occupation(std::string_view field) const {
+  return std::ranges::all_of(field, [&](char c) { return alphabet_.find(c) != std::string_view::npos; });
+}
+
+// The occupations are the longest run of fields that hold nothing else.
+void OccupationTable::choose_columns(std::string_view line) {
+  std::size_t longest = 0;
+  for (std::size_t first = 0, last = 0; first < fields_.size(); first = ++last) {
+    std::size_t width = 0;
+    for (; last < fields_.size() && is_occupation(fields_[last]); ++last) width += fields_[last].size();
+    if (width <= longest) continue;
+    longest = width;
+    before_ = first;
+    after_ = fields_.size() - last;
+  }
+  if (longest == 0)
+    throw lines_.error("expected one of the characters {} for each orbital, found {}", alphabet_,
+                       excerpt(line));
+  const auto fits = [&](std::size_t width) { return std::ranges::count(widths_, width) != 0; };
+  // A row number 0 or 1 may have joined the run.
+  if (!fits(longest) && fields_.size() - before_ - after_ == 2 && fields_[before_].size() == 1 &&
+      fits(longest - 1))
+    ++before_;
+  constexpr std::size_t kMostColumns = 1000;
+  if (before_ + after_ > kMostColumns) throw lines_.error("more than {} columns of numbers", kMostColumns);
+  has_columns_ = true;
+}
+
+bool OccupationTable::split(std::string_view line) {
+  split_fields(without_comment(line), fields_);
+  if (fields_.empty()) return false;
+  if (!has_columns_) {
+    const auto is_whole_row = [&](std::string_view field) {
+      return is_occupation(field) && std::ranges::count(widths_, field.size()) != 0;
+    };
+    const bool may_be_row = is_whole_row(fields_[0]) || (fields_.size() > 1 && is_occupation(fields_[0]));
+    if (!may_be_row && std::ranges::any_of(fields_, is_title_word)) return false;
+    choose_columns(line);
+  }
+  if (fields_.size() <= before_ + after_)
+    throw lines_.error("expected {} numbers beside the occupations, as in the first row, found {}",
+                       before_ + after_, excerpt(line));
+  occupations_.clear();
+  numbers_.clear();
+  for (std::size_t i = 0; i < fields_.size(); ++i) {
+    if (i >= before_ && i < fields_.size() - after_) {
+      if (!is_occupation(fields_[i]))
+        throw lines_.error("expected one of the characters {} for each orbital, found {}", alphabet_,
+                           excerpt(fields_[i]));
+      occupations_ += fields_[i];
+    } else if (const std::optional<double> number = real_in(fields_[i])) {
+      numbers_.push_back(*number);
+    } else {
+      throw lines_.error("{} is neither a number nor made of the characters {}", excerpt(fields_[i]),
+                         alphabet_);
+    }
+  }
+  occupations_.append(LineReader::kPadding, '\n');
+  return true;
+}
+
+}  // namespace sigmaq

@@ -1,0 +1,89 @@
+#include "common/formats/output.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "common/formats/byte_stream.h"
+#include "common/formats/fields.h"
+#include "common/formats/stored_wave_function.h"
+#include "common/formats/trexio_reader.h"
+#include "common/formats/trexio_writer.h"
+#include "common/support/errors.h"
+
+namespace sigmaq {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Nothing stands for sigmaq's own format.
+std::optional<TrexioBackEnd> back_end_for(const fs::path& output, bool input_is_text) {
+  std::error_code absent;
+  if (!output.has_filename() || fs::is_directory(output, absent)) return TrexioBackEnd::kText;
+  const std::string extension = in_capitals(output.extension().string());
+  if (extension == ".H5" || extension == ".HDF5" || extension == ".HDF") return TrexioBackEnd::kHdf5;
+  if (extension != ".TREXIO") return std::nullopt;
+  return input_is_text && !fs::exists(output, absent) ? TrexioBackEnd::kText : TrexioBackEnd::kHdf5;
+}
+
+std::optional<TrexioBackEnd> back_end_of(const fs::path& input) {
+  std::error_code absent;
+  if (input == "-") return std::nullopt;
+  if (is_trexio_folder(input)) return TrexioBackEnd::kText;
+  if (fs::is_regular_file(input, absent) && ByteStream(input).starts_with(kHdf5Magic))
+    return TrexioBackEnd::kHdf5;
+  return std::nullopt;
+}
+
+// A folder is replaced whole, so it must hold nothing that libtrexio did not put there.
+bool is_replaceable_folder(const fs::path& folder) {
+  if (fs::is_empty(folder)) return true;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    const std::string name = entry.path().filename();
+    if (!entry.is_regular_file() ||
+        !(name.ends_with(".txt") || name.ends_with(".txt.size") || name == ".lock"))
+      return false;
+  }
+  return is_trexio_folder(folder) && fs::exists(folder / "mo.txt");
+}
+
+}  // namespace
+
+void check_output_path(const fs::path& output, const System& as_read) {
+  const auto refuse = [&](std::string_view cause) {
+    return InputError("cannot write {}: {}", output.string(), cause);
+  };
+  if (output.empty() || output == "-")
+    throw InputError("a wave function is binary, so its output needs a file name");
+  const bool is_trexio = back_end_for(output, false).has_value();
+  const Integrals& integrals = as_read.integrals;
+  if (is_trexio && (!integrals.is_restricted() || !integrals.opposite_spin->permutations().within_pairs))
+    throw refuse("TREXIO takes only restricted, 8-fold integrals; choose a name such as states.wf");
+
+  std::error_code failure;
+  const fs::file_status status = fs::status(output, failure);
+  if (failure && failure != std::errc::no_such_file_or_directory) throw refuse(failure.message());
+  if (fs::exists(status) && access(output.c_str(), W_OK) != 0) throw refuse(std::strerror(errno));
+  if (fs::is_directory(status)) {
+    if (!is_replaceable_folder(output)) throw refuse("it is a directory that holds more than a TREXIO file");
+  } else if (fs::exists(status) && !fs::is_regular_file(status)) {
+    if (is_trexio) throw refuse("TREXIO cannot go to a pipe or a device");
+    return;
+  }
+  fs::path whole = fs::weakly_canonical(fs::absolute(output));
+  if (!whole.has_filename()) whole = whole.parent_path();
+  if (access(whole.parent_path().c_str(), W_OK | X_OK) != 0) throw refuse(std::strerror(errno));
+}
+
+void write_wave_function(const fs::path& output, const WaveFunction& wave_function, const fs::path& input,
+                         const System& as_read) {
+  check_output_path(output, as_read);
+  const std::optional<TrexioBackEnd> original = back_end_of(input);
+  const std::optional<TrexioBackEnd> wanted = back_end_for(output, original == TrexioBackEnd::kText);
+  if (!wanted) return store_wave_function(output, wave_function);
+  write_trexio(output, *wanted, wave_function, original == wanted ? std::optional(input) : std::nullopt,
+               as_read);
+}
+
+}  // namespace sigmaq

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+extern "C" {
+#include <trexio.h>
+}
+
+namespace sigmaq {
+
+// A function of libtrexio, by type and name. Linking the library would load HDF5 and some thirty others at
+// every start, which takes longer than a small solve, so it is loaded when a TREXIO file is first opened.
+template <class Signature>
+struct TrexioFunction {
+  const char* name;
+};
+#define SIGMAQ_TREXIO(name) (::sigmaq::TrexioFunction<decltype(trexio_##name)>{"trexio_" #name})
+
+// An open TREXIO file. Failures are InputError when reading, and std::runtime_error when writing.
+class TrexioFile {
+ public:
+  // `mode` is libtrexio's: 'r', 'w', or 'u' to overwrite. Messages call the file `name`.
+  TrexioFile(const std::filesystem::path& path, char mode, back_end_t back_end, std::string name);
+  TrexioFile(const TrexioFile&) = delete;
+  TrexioFile& operator=(const TrexioFile&) = delete;
+  ~TrexioFile();
+
+  const std::string& name() const { return name_; }
+
+  template <class Signature>
+  bool has(TrexioFunction<Signature> function) const {
+    return resolve(function)(handle_) == TREXIO_SUCCESS;
+  }
+
+  template <class Signature, class... Args>
+  void call(TrexioFunction<Signature> function, Args... args) const {
+    check(resolve(function)(handle_, args...), function.name);
+  }
+
+  template <class T>
+  T get(TrexioFunction<trexio_exit_code(trexio_t*, T*)> function) const {
+    T value{};
+    call(function, &value);
+    return value;
+  }
+
+  // Reports what only closing can, such as a full disk.
+  void close();
+
+ private:
+  template <class Signature>
+  Signature* resolve(TrexioFunction<Signature> function) const {
+    return reinterpret_cast<Signature*>(symbol(function.name));
+  }
+  void* symbol(const char* name) const;
+  void check(trexio_exit_code code, std::string_view action) const;
+
+  std::string name_;
+  bool is_writing_;
+  void* library_;
+  trexio_t* handle_ = nullptr;
+};
+
+}  // namespace sigmaq
