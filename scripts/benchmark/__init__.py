@@ -1,0 +1,1 @@
+"""The benchmark harness; scripts/benchmark/run starts it."""

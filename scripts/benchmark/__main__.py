@@ -1,0 +1,113 @@
+"""Times sigmaq and its peers on a matrix of cases, and checks every energy.
+
+Exit status: 0, or 1 if a solver failed or gave a wrong energy. A missed target does not change it.
+"""
+
+import argparse
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from benchmark import cases, report, rows, targets
+from benchmark.inputs import Inputs, Unavailable
+from benchmark.processes import Failed
+from benchmark.settings import SCRIPTS, Settings
+
+PEERS = {
+    "yardstick": "the compiled yardstick",
+    "pyscf": "a Python that has PySCF",
+    "dice": "Dice's SHCI program",
+}
+
+
+def _program(name: str) -> Path:
+    if found := shutil.which(name):
+        return Path(found).absolute()
+    raise argparse.ArgumentTypeError(f"{name} is not a program")
+
+
+def _positive(text: str) -> int:
+    if text.isdecimal() and int(text) > 0:
+        return int(text)
+    raise argparse.ArgumentTypeError(f"{text} is not a positive whole number")
+
+
+def _parser() -> argparse.ArgumentParser:
+    root = SCRIPTS.parent
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "sigmaq", "benchmark")
+    parser = argparse.ArgumentParser("scripts/benchmark/run", description=__doc__)
+    add = parser.add_argument
+    add("cases", nargs="*", help="names, groups, `tuning` or `held-out`; default: all but the slow ones")
+    add("--list", action="store_true", help="show the cases")
+    add("--prepare", action="store_true", help="only fill the cache: integrals, lists and reference energies")
+    add("--slow", action="store_true", help="add the cases and peers that take minutes each")
+    add("--threads", type=_positive, default=2, help="default: %(default)s")
+    add(
+        "--repeats",
+        type=_positive,
+        default=5,
+        help=f"most runs of a row, within {rows.REPEAT_SECONDS:g} s; default: 5",
+    )
+    for peer, what in PEERS.items():
+        variable = f"SIGMAQ_{peer.upper()}"
+        add(
+            f"--{peer}",
+            type=_program,
+            default=os.environ.get(variable),
+            metavar="PROGRAM",
+            help=f"{what}; default: ${variable}",
+        )
+    add("--workloads", type=Path, default=root.parent / "shared" / "workloads", help="default: %(default)s")
+    add("--cache", type=Path, default=cache, help="default: %(default)s")
+    add("--output", type=Path, default=root / "build" / "benchmark", help="default: %(default)s")
+    return parser
+
+
+def _run(case: cases.Case, settings: Settings, given: argparse.Namespace) -> list[rows.Row]:
+    inputs = Inputs(settings)
+    try:
+        if given.prepare:
+            return rows.prepare(case, inputs, settings)
+        return rows.measure(case, inputs, settings, given.repeats, given.slow)
+    except Unavailable as reason:
+        return [rows.Row(case, "sigmaq", check=f"skipped: {reason}")]
+    except Failed as failure:
+        return [rows.Row(case, "sigmaq", check=f"FAILED: making its input: {failure}")]
+
+
+def main() -> int:
+    parser = _parser()
+    given = parser.parse_intermixed_args()
+    try:
+        chosen = cases.select(given.cases, given.slow or given.list)
+    except ValueError as error:
+        parser.error(str(error))
+    if given.list:
+        for case in chosen:
+            marks = [*case.peers, *(f"{peer} (slow)" for peer in case.slow_peers)]
+            kind = f"{case.group:11}{'slow' * case.slow:6}{'held-out' * case.held_out:10}"
+            print(f"{case.name:22}{kind}{', '.join(marks)}")
+        return 0
+
+    settings = Settings(
+        programs=Path(os.environ.get("SIGMAQ_BIN") or SCRIPTS.parent / "build" / "bin").absolute(),
+        workloads=given.workloads.absolute(),
+        cache=given.cache.absolute(),
+        threads=given.threads,
+        peers={peer: getattr(given, peer) for peer in PEERS if getattr(given, peer)},
+    )
+    results = []
+    for number, case in enumerate(chosen, 1):
+        print(f"[{number}/{len(chosen)}] {case.name}", file=sys.stderr)
+        for row in _run(case, settings, given):
+            print("   ", *report.cells(row)[1:], file=sys.stderr)
+            results.append(row)
+    if not given.prepare:
+        print(report.write(given.output, results, targets.targets(results, settings.threads), settings))
+        print(f"JSON, tables and plots are in {given.output}", file=sys.stderr)
+    return int(any(row.is_bad for row in results))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

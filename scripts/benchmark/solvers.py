@@ -1,0 +1,176 @@
+"""Runs one solver on one case."""
+
+import json
+import math
+import os
+import re
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from benchmark import determinants, processes
+from benchmark.cases import Case
+from benchmark.inputs import Inputs
+from benchmark.processes import Command, Failed
+from benchmark.settings import SCRIPTS, TOLERANCE, Settings
+
+
+@dataclass(frozen=True)
+class Measurement:
+    energy: float  # the lowest
+    seconds: float  # of the whole process
+    solver_seconds: float  # a peer's, without starting and reading; sigmaq's by its own clock
+    peak_bytes: int
+    products: int
+    seconds_per_product: float | None = None
+    determinants: int | None = None
+    index_kept: float | None = None
+    phases: dict[str, float] = field(default_factory=dict)  # they add up to `seconds`
+
+
+def _solve(arguments: Command, threads: int, settings: Settings) -> Measurement:
+    with tempfile.TemporaryDirectory() as scratch:
+        report = Path(scratch, "result.json")
+        options: Command = ["--tol", TOLERANCE, "--threads", threads, "--json", report]
+        done = processes.run([settings.programs / "sigmaq", "solve", *arguments, *options], threads)
+        result = json.loads(report.read_text())
+    seconds, products = result["seconds"], result["sigma_products"]
+    index = seconds.get("index", 0.0)
+    phases = {"setup": seconds["setup"] - index, "index": index, "products": seconds["sigma"]}
+    return Measurement(
+        energy=result["states"][0]["energy"],
+        seconds=done.seconds,
+        solver_seconds=seconds["total"],
+        peak_bytes=done.peak_bytes,
+        products=products,
+        seconds_per_product=seconds["sigma"] / products if products else None,
+        determinants=result["determinants"],
+        index_kept=result.get("index_kept"),
+        phases=phases | {"vector work and the rest": done.seconds - sum(phases.values())},
+    )
+
+
+def _solve_in_least_memory(arguments: Command, settings: Settings) -> Measurement:
+    """Grants what each refusal asks for, until there is none."""
+    mebibytes = 1
+    while True:
+        try:
+            return _solve([*arguments, "--memory", f"{mebibytes}M"], settings.threads, settings)
+        except Failed as refusal:
+            needs = re.search(r"needs? ([\d.]+) ([KMG])iB", str(refusal))
+            if not needs:
+                raise
+            asked = float(needs[1]) * {"K": 1 / 1024, "M": 1, "G": 1024}[needs[2]]
+            mebibytes = math.ceil(1.01 * max(asked, mebibytes))
+
+
+@contextmanager
+def _slaves(settings: Settings) -> Iterator[Path]:
+    """The job file of a task server that has one one-thread slave for each thread."""
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as running:
+        job_file = Path(scratch, "run.job")
+        slave: Command = [settings.programs / "sigmaq-slave", "--threads", 1]
+        for command in [[settings.programs / "sigmaq-taskserver"], *[slave] * settings.threads]:
+            quiet = subprocess.DEVNULL
+            running.enter_context(
+                processes.started([*command, "--job-file", job_file], 1, stdout=quiet, stderr=quiet)
+            )
+        status: Command = [settings.programs / "sigmaq", "status", "--json", "--job-file", job_file]
+        deadline = time.monotonic() + 60
+        while (
+            not job_file.exists()
+            or len(json.loads(processes.run(status, 1).output)["groups"]) < settings.threads
+        ):
+            if time.monotonic() > deadline:
+                raise Failed("the slaves did not join within a minute")
+            time.sleep(0.05)
+        yield job_file
+
+
+def sigmaq(case: Case, inputs: Inputs, settings: Settings) -> Measurement:
+    arguments: Command = [*inputs.solve_arguments(case.space), "--roots", case.roots, *case.options]
+    if case.singlet:
+        arguments = [*arguments, "--multiplicity", 1]
+    if case.mode == "no-index":
+        return _solve_in_least_memory(arguments, settings)
+    if case.mode == "slaves":
+        with _slaves(settings) as job_file:
+            return _solve([*arguments, "--job-file", job_file, "--no-local-work"], settings.threads, settings)
+    return _solve(arguments, 1 if case.mode == "one-thread" else settings.threads, settings)
+
+
+def yardstick(case: Case, inputs: Inputs, settings: Settings) -> Measurement:
+    """It has one thread, whatever the others get."""
+    files = [inputs.integrals(case.space), inputs.determinants(case.space)]
+    done = processes.run([settings.peers["yardstick"], *files], 1)
+    result = json.loads(done.output)
+    if result["residual"] > TOLERANCE:
+        raise Failed("the yardstick did not converge")
+    per_product = result["seconds_per_product"] or None  # printed to 0.1 ms
+    return Measurement(
+        result["energy"], done.seconds, result["seconds"], done.peak_bytes, result["products"], per_product
+    )
+
+
+def pyscf(case: Case, inputs: Inputs, settings: Settings) -> Measurement:
+    command: list[str | float | Path] = [settings.peers["pyscf"], SCRIPTS / "benchmark" / "pyscf_peer.py"]
+    command += [inputs.plain_integrals(case.space), "--tol", TOLERANCE, "--roots", case.roots]
+    if case.singlet:
+        command += ["--singlet"]
+    if case.space.kind == "strings":
+        command += ["--strings", inputs.strings(case.space)]
+    done = processes.run(command, settings.threads)
+    result = json.loads(done.output)
+    per_product = result["product_seconds"] / result["products"]
+    return Measurement(
+        result["energy"], done.seconds, result["seconds"], done.peak_bytes, result["products"], per_product
+    )
+
+
+def _write_dice_input(folder: Path, case: Case, inputs: Inputs) -> None:
+    """The list as reference determinants, and one iteration whose threshold selects nothing more."""
+    (folder / "FCIDUMP").symlink_to(inputs.plain_integrals(case.space))
+    occupied = determinants.occupations(inputs.plain_determinants(case.space))
+    with (folder / "input.dat").open("w") as file:
+        file.write(f"nocc {occupied[0].sum()}\n")
+        np.savetxt(file, np.nonzero(occupied)[1].reshape(len(occupied), -1), "%d")
+        file.write("end\nschedule\n0 1e10\nend\nmaxiter 1\ndeterministic\nepsilon2 1e10\nnoio\n")
+        file.write(f"davidsonTol {TOLERANCE}\ndavidsonTolLoose {TOLERANCE}\n")
+
+
+def dice(case: Case, inputs: Inputs, settings: Settings) -> Measurement:
+    """One rank a thread. Its solver's time is its variational step: building H, and Davidson."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        _write_dice_input(folder, case, inputs)
+        launcher = ["mpirun", "--oversubscribe", *(["--allow-run-as-root"] if os.geteuid() == 0 else [])]
+        command: Command = [*launcher, "-n", settings.threads, *processes.recording_peak(folder / "peak")]
+        start = time.perf_counter()
+        began, iteration = None, None
+        with processes.started(
+            [*command, settings.peers["dice"]], 1, cwd=folder, stdout=subprocess.PIPE
+        ) as process:
+            for line in process.stdout or []:
+                if line.startswith("VARIATIONAL STEP"):
+                    began = time.perf_counter()
+                elif began and (row := re.match(r"\s*0\s+0\s+\S+\s+\S+\s+(\S+)\s+(\d+)\s", line)):
+                    iteration = (float(row[1]), int(row[2]), time.perf_counter() - began)
+            if process.wait() != 0 or iteration is None:
+                raise Failed(f"Dice exited {process.returncode} without a result")
+        energy, products, solver_seconds = iteration
+        peak_bytes = processes.recorded_bytes(folder / "peak")
+        return Measurement(energy, time.perf_counter() - start, solver_seconds, peak_bytes, products)
+
+
+SOLVERS: dict[str, Callable[[Case, Inputs, Settings], Measurement]] = {
+    "sigmaq": sigmaq,
+    "yardstick": yardstick,
+    "pyscf": pyscf,
+    "dice": dice,
+}
