@@ -66,7 +66,11 @@ class BodyReader {
     if (in_capitals(fields_[0]) == "&FCI") throw lines_.error("a second header: two files seem to be joined");
     if (fields_.size() < 5 && lines_.is_cut_off())
       throw lines_.error("the file is truncated: it ends in the middle of {}", excerpt(line));
-    if (fields_.size() == 6) take_imaginary_part(text);
+    if (fields_.size() == 6)
+      take_imaginary_part(text);
+    else if (text.find(')') != std::string_view::npos && fields_.size() > 1 &&
+             fields_[1].data() < &text[text.find(')')])
+      throw lines_.error("the integrals are complex, and only real ones are supported");
     if (fields_.size() != 5) throw lines_.error("expected a value and four indices, found {}", excerpt(line));
     const std::optional<double> value = real_in(fields_[0]);
     if (!value) throw lines_.error("{} is not a finite number", excerpt(fields_[0]));
@@ -94,7 +98,7 @@ class BodyReader {
     if (!has_brackets && fields_[0].find('.') == std::string_view::npos && *(fields_[1].data() - 1) == ',')
       throw lines_.error("{} has a decimal comma; write a point", excerpt(text));
     if (!has_brackets && fields_[1].find('.') == std::string_view::npos) return;
-    if (std::abs(*imaginary) > 1e-10)
+    if (std::abs(*imaginary) > kIntegralNoise)
       throw lines_.error("the integrals are complex (imaginary part {}), and only real ones are supported",
                          *imaginary);
     body_.listed.orbitals_may_be_complex = true;

@@ -7,6 +7,7 @@
 
 #include "common/formats/byte_stream.h"
 #include "common/formats/fields.h"
+#include "common/formats/namelist.h"
 #include "common/formats/stored_wave_function.h"
 #include "common/formats/trexio_reader.h"
 #include "common/formats/trexio_writer.h"
@@ -48,6 +49,17 @@ bool is_replaceable_folder(const fs::path& folder) {
   return is_trexio_folder(folder) && fs::exists(folder / "mo.txt");
 }
 
+bool is_fcidump(const fs::path& path) {
+  try {
+    ByteStream stream(path);
+    LineReader lines(stream);
+    const Namelist header(lines);
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
 }  // namespace
 
 void check_output_path(const fs::path& output, const System& as_read) {
@@ -70,6 +82,8 @@ void check_output_path(const fs::path& output, const System& as_read) {
   } else if (fs::exists(status) && !fs::is_regular_file(status)) {
     if (is_trexio) throw refuse("TREXIO cannot go to a pipe or a device");
     return;
+  } else if (fs::exists(status) && is_fcidump(output)) {
+    throw refuse("it is an FCIDUMP, and its integrals would be lost");
   }
   fs::path whole = fs::weakly_canonical(fs::absolute(output));
   if (!whole.has_filename()) whole = whole.parent_path();

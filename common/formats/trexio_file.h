@@ -31,9 +31,10 @@ class TrexioFile {
 
   const std::string& name() const { return name_; }
 
-  template <class Signature>
-  bool has(TrexioFunction<Signature> function) const {
-    return resolve(function)(handle_) == TREXIO_SUCCESS;
+  // Whether the call succeeds.
+  template <class Signature, class... Args>
+  bool has(TrexioFunction<Signature> function, Args... args) const {
+    return resolve(function)(handle_, args...) == TREXIO_SUCCESS;
   }
 
   template <class Signature, class... Args>

@@ -9,6 +9,7 @@
 #include "common/formats/point_group.h"
 #include "common/formats/shapes.h"
 #include "common/formats/trexio_file.h"
+#include "common/formats/trexio_text_list.h"
 #include "common/support/errors.h"
 
 namespace sigmaq {
@@ -69,7 +70,7 @@ std::vector<std::string> read_orbital_names(const TrexioFile& file, Function fun
   std::ranges::transform(buffers, pointers.begin(), [](auto& buffer) { return buffer.data(); });
   file.call(function, pointers.data(), kLongestName);
   std::vector<std::string> names(pointers.begin(), pointers.end());
-  for (std::string& name : names) std::erase(name, ' ');
+  for (std::string& name : names) std::erase_if(name, [](char c) { return c <= ' '; });
   return names;
 }
 
@@ -124,10 +125,53 @@ void read_two_body(const TrexioFile& file, std::size_t memory, ListedIntegrals& 
       listed.two_body.push_back({index(0), index(2), index(1), index(3), values[i]});  // <pr|qs> is (pq|rs)
     }
   }
+  // The text back end keeps the count in a file of its own.
+  std::int64_t one = 1;
+  std::array<std::int32_t, 4> indices{};
+  double value = 0;
+  if (is_trexio_folder(file.name()) &&
+      file.has(SIGMAQ_TREXIO(read_mo_2e_int_eri), total, &one, indices.data(), &value))
+    throw InputError("{}: mo_2e_int.eri holds more than the {} integrals that it counts", file.name(), total);
+}
+
+double read_nuclear_repulsion(const TrexioFile& file, std::vector<std::string>& notes) {
+  if (file.has(SIGMAQ_TREXIO(has_nucleus_repulsion))) return file.get(SIGMAQ_TREXIO(read_nucleus_repulsion));
+  if (!file.has(SIGMAQ_TREXIO(has_nucleus_num))) {
+    notes.emplace_back("the file has no nuclei and no nucleus.repulsion, so the core energy is 0");
+    return 0;
+  }
+  const int nuclei = file.get(SIGMAQ_TREXIO(read_nucleus_num));
+  constexpr int kMostNuclei = 10'000;
+  const bool is_periodic =
+      file.has(SIGMAQ_TREXIO(has_pbc_periodic)) && file.get(SIGMAQ_TREXIO(read_pbc_periodic)) != 0;
+  require_field(file,
+                !is_periodic && nuclei > 0 && nuclei <= kMostNuclei &&
+                    file.has(SIGMAQ_TREXIO(has_nucleus_charge)) && file.has(SIGMAQ_TREXIO(has_nucleus_coord)),
+                "nucleus.repulsion");
+  std::vector<double> charges(nuclei);
+  std::vector<double> at(3 * charges.size());
+  file.call(SIGMAQ_TREXIO(read_nucleus_charge), charges.data());
+  file.call(SIGMAQ_TREXIO(read_nucleus_coord), at.data());
+  double repulsion = 0;
+  for (int a = 0; a < nuclei; ++a)
+    for (int b = 0; b < a; ++b)
+      if (charges[a] * charges[b] != 0)
+        repulsion +=
+            charges[a] * charges[b] /
+            std::hypot(at[3 * a] - at[3 * b], at[3 * a + 1] - at[3 * b + 1], at[3 * a + 2] - at[3 * b + 2]);
+  notes.emplace_back("the file has no nucleus.repulsion, so it is computed from the charges and coordinates");
+  return repulsion;
 }
 
 DeterminantList read_determinant_list(const TrexioFile& file, int orbitals) {
   const std::int64_t total = file.get(SIGMAQ_TREXIO(read_determinant_num_64));
+  if (is_trexio_folder(file.name())) {
+    DeterminantList list = read_trexio_text_list(file.name(), orbitals);
+    if (std::int64_t(list.size()) != total)
+      throw InputError("{}: {} determinants are listed, but determinant.num is {}", file.name(), list.size(),
+                       total);
+    return list;
+  }
   const std::size_t words = words_for(orbitals);
   DeterminantList list{StringList(orbitals), StringList(orbitals)};
   for (std::int64_t start = 0; start < total; start += kTrexioPiece) {
@@ -151,20 +195,18 @@ std::vector<double> read_coefficients(const TrexioFile& file, const std::vector<
   std::vector<double> listed(count);
   file.call(SIGMAQ_TREXIO(read_determinant_coefficient), 0, &count, listed.data());
   check_finite(file, listed, "determinant.coefficient");
-  std::vector<double> coefficients;
-  coefficients.reserve(distinct);
-  for (std::size_t i = 0; i < listed.size(); ++i) {
-    if (places[i] == coefficients.size()) coefficients.push_back(listed[i]);
-    if (coefficients[places[i]] != listed[i])
-      throw InputError("{}: determinant {} repeats an earlier one with another coefficient", file.name(),
-                       i + 1);
-  }
+  // An expansion of configuration state functions lists a determinant once for each that contains it.
+  std::vector<double> coefficients(distinct);
+  for (std::size_t i = 0; i < listed.size(); ++i) coefficients[places[i]] += listed[i];
   return coefficients;
 }
 
 WaveFunction read_states(const TrexioFile& file, int orbitals) {
   WaveFunction result;
-  if (!file.has(SIGMAQ_TREXIO(has_determinant_list))) return result;
+  const bool has_list = file.has(SIGMAQ_TREXIO(has_determinant_list));
+  require_field(file, has_list || !file.has(SIGMAQ_TREXIO(has_determinant_coefficient)),
+                "determinant.list for its coefficients");
+  if (!has_list) return result;
   result.determinants = read_determinant_list(file, orbitals);
   const std::vector<std::size_t> places = keep_distinct(result.determinants);
   // Files of version 2.3 and later count all states, but hold one.
@@ -204,10 +246,7 @@ Input read_trexio(const std::filesystem::path& path, std::size_t memory) {
   system.electrons = trexio_electrons(file, listed.orbitals);
   read_two_body(file, memory, listed);
   read_one_body(file, listed);
-  if (file.has(SIGMAQ_TREXIO(has_nucleus_repulsion)))
-    listed.core = file.get(SIGMAQ_TREXIO(read_nucleus_repulsion));
-  else
-    input.notes.emplace_back("the file gives no nucleus.repulsion, so the energies are electronic");
+  listed.core = read_nuclear_repulsion(file, input.notes);
   check_finite(file, {&listed.core, 1}, "nucleus.repulsion");
 
   std::optional<IrrepLabels> group;

@@ -6,9 +6,11 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstring>
 #include <system_error>
 
 #include "common/formats/trexio_file.h"
+#include "common/formats/trexio_text_list.h"
 
 namespace sigmaq {
 namespace {
@@ -146,6 +148,16 @@ void write_states(const TrexioFile& file, const WaveFunction& wave_function) {
   write_names(file, SIGMAQ_TREXIO(write_state_label), labels);
 }
 
+// Whether the release that made this file reads the wide text list, or else nothing reads the narrow one.
+bool needs_wide_list(const TrexioFile& file, const DeterminantList& list) {
+  std::array<char, 64> text{};
+  if (file.has(SIGMAQ_TREXIO(has_metadata_package_version)))
+    file.call(SIGMAQ_TREXIO(read_metadata_package_version), text.data(), text.size() - 1);
+  const auto is_long = [](Word word) { return word > 9'999'999'999; };
+  return strverscmp(text.data(), "2.5.0") > 0 || std::ranges::any_of(list.alpha.bits(), is_long) ||
+         std::ranges::any_of(list.beta.bits(), is_long);
+}
+
 }  // namespace
 
 void write_trexio(const fs::path& output, TrexioBackEnd back_end, const WaveFunction& wave_function,
@@ -159,7 +171,9 @@ void write_trexio(const fs::path& output, TrexioBackEnd back_end, const WaveFunc
   else
     write_system(file, system);
   write_states(file, wave_function);
+  const bool widen = back_end == TrexioBackEnd::kText && needs_wide_list(file, wave_function.determinants);
   file.close();
+  if (widen) write_wide_trexio_text_list(draft.path(), wave_function.determinants);
   draft.commit();
 }
 

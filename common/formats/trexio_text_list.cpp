@@ -1,0 +1,52 @@
+#include "common/formats/trexio_text_list.h"
+
+#include <charconv>
+#include <iterator>
+
+#include "common/formats/fields.h"
+#include "common/formats/line_reader.h"
+#include "common/support/atomic_file.h"
+
+namespace sigmaq {
+
+constexpr std::string_view kTrexioListName = "determinant_list.txt";
+
+DeterminantList read_trexio_text_list(const std::filesystem::path& folder, int orbitals) {
+  ByteStream stream(folder / kTrexioListName);
+  LineReader lines(stream);
+  DeterminantList list{StringList(orbitals), StringList(orbitals)};
+  const std::size_t words = words_for(orbitals);
+  std::vector<std::string_view> fields;
+  for (std::string_view line; lines.next(line);) {
+    split_fields(line, fields);
+    if (fields.empty()) continue;
+    if (fields.size() != 2 * words)
+      throw lines.error("expected {} integers, found {}", 2 * words, excerpt(line));
+    const std::array strings = {list.alpha.push_empty(), list.beta.push_empty()};
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+      std::int64_t word = 0;
+      const char* end = fields[i].data() + fields[i].size();
+      const auto result = std::from_chars(fields[i].data(), end, word);
+      if (result.ec != std::errc() || result.ptr != end)
+        throw lines.error("{} is not a 64-bit integer", excerpt(fields[i]));
+      strings[i / words][i % words] = Word(word);
+    }
+  }
+  return list;
+}
+
+void write_wide_trexio_text_list(const std::filesystem::path& folder, const DeterminantList& list) {
+  AtomicFile file(folder / kTrexioListName);
+  std::string text;
+  for (std::size_t i = 0; i < list.size(); ++i) {
+    for (const String string : {list.alpha[i], list.beta[i]})
+      for (const Word word : string) fmt::format_to(std::back_inserter(text), "{:20} ", std::int64_t(word));
+    text += '\n';
+    if (text.size() < 1 << 20 && i + 1 < list.size()) continue;
+    file.write(std::as_bytes(std::span(text)));
+    text.clear();
+  }
+  file.commit();
+}
+
+}  // namespace sigmaq

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <filesystem>
+
+#include "common/chemistry/strings.h"
+
+namespace sigmaq {
+
+// The determinants of a TREXIO text folder. libtrexio gives each word 10 columns up to version 2.5.0 and 20
+// after it, and misreads the other width, as well as its own words of over 10 digits. So this one file is
+// ours.
+
+// Reads either width. Throws InputError.
+DeterminantList read_trexio_text_list(const std::filesystem::path& folder, int orbitals);
+
+// Replaces the list with one of 20 columns a word.
+void write_wide_trexio_text_list(const std::filesystem::path& folder, const DeterminantList& list);
+
+}  // namespace sigmaq
