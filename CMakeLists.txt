@@ -37,6 +37,13 @@ add_subdirectory(common/formats)
 
 add_subdirectory(common/jobs)
 
+add_subdirectory(common/protocol)
+add_subdirectory(common/net)
+add_subdirectory(taskserver)
+add_subdirectory(tunnel)
+add_subdirectory(slave)
+add_subdirectory(master/remote)
+
 if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "common/protocol/limits.h"
+
+namespace sigmaq {
+
+// The longest that an event loop waits before it looks at its timers.
+constexpr Seconds kTick = 0.1;
+
+// Counts only the time for which this process was awake: one that was frozen must not take its own absence
+// for the silence of its peers. Read it at least once a tick.
+class AwakeClock {
+ public:
+  Seconds now();
+
+ private:
+  std::chrono::steady_clock::time_point read_at_ = std::chrono::steady_clock::now();
+  Seconds elapsed_ = 0;
+};
+
+std::string host_name();
+std::uint64_t random_id();
+
+// For a program's main. Catches SIGINT and SIGTERM, and returns the test of whether one has come.
+std::function<bool()> catch_stop_signals();
+
+// For a program's main. Allows as many connections as the system does, and keeps buffers for reuse, which
+// saves a page fault for every 4 KiB that passes through.
+void tune_process_for_transfers();
+
+}  // namespace sigmaq

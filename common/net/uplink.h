@@ -1,0 +1,61 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/net/waiting.h"
+#include "common/protocol/job_file.h"
+#include "common/protocol/messages.h"
+#include "common/support/program.h"
+
+namespace sigmaq {
+
+struct Destination {
+  std::filesystem::path job_file;
+  std::optional<Address> connect;  // replaces the job file's address
+};
+
+// --job-file and --connect.
+void add_destination_options(options::options_description& described);
+Destination chosen_destination(const options::variables_map& given);
+
+// The connection towards the task server. It waits for the job file, follows changes to it while the server
+// is silent, and reconnects for ever. Messages may be lost, but none is held up for long.
+class Uplink {
+ public:
+  // Throws InputError when the job file is there but unusable.
+  explicit Uplink(Destination destination);
+  ~Uplink();
+
+  PeerId id() const;
+  const std::optional<JobFile>& job_file() const;
+  std::vector<SocketHandle> sockets() const;
+  // What it is waiting for, as in "the job file run.job". Empty while the server answers.
+  std::string awaited() const;
+
+  // Call this at least once a tick. Throws InputError when the other end has other keys or another version.
+  Mail receive(Seconds now);
+  void send(Envelope envelope);
+  // Sends a Goodbye, and lets the destructor wait a moment for it to leave.
+  void say_goodbye();
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+// Notes in the log when an uplink has waited for a while, and when the wait is over.
+class WaitingNotes {
+ public:
+  void update(const Uplink& uplink, Seconds now);
+
+ private:
+  std::string awaited_;
+  Seconds since_ = 0;
+  bool noted_ = false;
+};
+
+}  // namespace sigmaq

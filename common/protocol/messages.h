@@ -1,0 +1,224 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <variant>
+#include <vector>
+
+#include "common/protocol/buffer.h"
+#include "common/protocol/limits.h"
+#include "common/protocol/unit_set.h"
+
+// A control message holds its sender's whole state, not a change to it, so one that is lost, late or repeated
+// is put right by the next.
+namespace sigmaq {
+
+using PeerId = std::uint64_t;  // random, and new in each process
+using JobId = std::uint64_t;   // 0 is no job
+
+struct BlobRef {
+  Hash hash{};
+  std::uint64_t size = 0;
+
+  static BlobRef of(ByteView bytes) { return {hash_of(bytes), bytes.size()}; }
+  bool operator==(const BlobRef&) const = default;
+  bool operator<(const BlobRef& other) const {
+    return std::tie(hash[0], hash[1], size) < std::tie(other.hash[0], other.hash[1], other.size);
+  }
+};
+
+struct JobSpec {
+  JobId id = 0;
+  std::string kind;
+  std::vector<BlobRef> blobs;
+  bool operator==(const JobSpec&) const = default;
+};
+
+struct RoundSpec {
+  std::uint64_t number = 0;  // from 1
+  std::uint32_t units = 0;
+  BlobRef input;
+  std::uint64_t result_bytes = 0;
+  UnitSet missing;  // empty when the round is over, or is not shared
+  bool operator==(const RoundSpec&) const = default;
+};
+
+struct Task {
+  std::uint64_t id = 0;  // tells one attempt from another
+  JobId job = 0;
+  std::uint64_t round = 0;
+  UnitRange units;
+  BlobRef input;
+  bool operator==(const Task&) const = default;
+};
+
+enum class Phase : std::uint8_t { kIdle, kFetching, kRunning, kDone, kFailed };
+
+// A worker's latest task.
+struct Activity {
+  Phase phase = Phase::kIdle;
+  Task task;
+  BlobRef result;
+  bool operator==(const Activity&) const = default;
+};
+
+struct Offer {
+  Task task;
+  BlobRef result;
+  PeerId group = 0;
+  std::string host;
+  bool operator==(const Offer&) const = default;
+};
+
+struct MasterReport {
+  std::uint64_t sequence = 0;
+  std::string host;
+  std::string title;
+  std::uint32_t threads = 0;  // 0 without local work
+  JobSpec job;
+  RoundSpec round;
+  Activity activity;
+  std::vector<PeerId> distrusted;
+  std::optional<Seconds> seconds_left;
+  bool operator==(const MasterReport&) const = default;
+};
+
+struct MasterOrder {
+  JobId job = 0;
+  std::uint32_t helpers = 0;  // groups that would take a share of a round
+  bool queued = false;        // the groups are serving an earlier job
+  std::optional<Task> task;
+  std::vector<Offer> offers;
+  std::vector<std::string> troubles;  // why groups are not used
+  std::string failure;
+  bool operator==(const MasterOrder&) const = default;
+};
+
+struct GroupReport {
+  std::uint64_t sequence = 0;
+  std::string host;
+  std::uint32_t ranks = 1;
+  std::uint32_t threads = 1;  // of all ranks together
+  JobId job = 0;
+  bool prepared = false;
+  std::string refusal;  // why it has given up on `job`
+  Activity activity;
+  bool operator==(const GroupReport&) const = default;
+};
+
+struct GroupOrder {
+  JobSpec job;
+  std::optional<Task> task;
+  bool operator==(const GroupOrder&) const = default;
+};
+
+struct TunnelReport {
+  std::string host;
+  std::uint64_t cached_bytes = 0;
+  std::uint64_t served_bytes = 0;
+  bool operator==(const TunnelReport&) const = default;
+};
+
+struct GetChunk {
+  BlobRef blob;
+  std::uint64_t index = 0;
+  bool operator==(const GetChunk&) const = default;
+};
+
+struct Chunk {
+  BlobRef blob;
+  std::uint64_t index = 0;
+  Buffer data;
+  bool operator==(const Chunk&) const = default;
+};
+
+struct Goodbye {
+  bool lost = false;  // said for a peer whose connection closed, not by the peer
+  bool operator==(const Goodbye&) const = default;
+};
+
+// Bytes over a peer's link towards the task server.
+struct Traffic {
+  std::uint64_t sent = 0;
+  std::uint64_t received = 0;
+  bool operator==(const Traffic&) const = default;
+};
+
+struct PeerStatus {
+  PeerId id = 0;
+  std::string host;
+  Seconds last_contact = 0;
+  Traffic traffic;
+  bool operator==(const PeerStatus&) const = default;
+};
+
+struct JobStatus {
+  PeerStatus master;
+  std::string title;
+  std::string state;
+  std::uint64_t round = 0;
+  std::uint32_t units = 0;
+  std::uint32_t units_done = 0;
+  std::uint32_t units_queued = 0;
+  Seconds seconds = 0;
+  std::optional<Seconds> round_seconds_left;
+  std::optional<Seconds> seconds_left;
+  bool operator==(const JobStatus&) const = default;
+};
+
+struct GroupStatus {
+  PeerStatus peer;
+  std::uint32_t ranks = 0;
+  std::uint32_t threads = 0;
+  std::string state;
+  UnitRange units;
+  double units_per_second = 0;
+  std::uint64_t tasks_done = 0;
+  bool operator==(const GroupStatus&) const = default;
+};
+
+struct TunnelStatus {
+  PeerStatus peer;
+  std::uint64_t cached_bytes = 0;
+  std::uint64_t served_bytes = 0;
+  bool operator==(const TunnelStatus&) const = default;
+};
+
+struct Status {
+  std::vector<JobStatus> jobs;
+  std::vector<GroupStatus> groups;  // the first kMostListItems
+  std::vector<TunnelStatus> tunnels;
+  std::uint64_t group_count = 0;
+  std::uint64_t groups_lost = 0;
+  std::uint64_t stored_bytes = 0;
+  std::uint64_t refused_messages = 0;
+  bool operator==(const Status&) const = default;
+};
+
+enum class Signal : std::uint8_t { kAlive, kGetStatus, kStop, kTerminate };
+
+using Message = std::variant<Signal, MasterReport, MasterOrder, GroupReport, GroupOrder, TunnelReport,
+                             GetChunk, Chunk, Goodbye, Status>;
+
+struct Envelope {
+  PeerId peer = 0;  // the end that is not the task server, whichever way the message goes
+  Message message;
+  Traffic traffic{};
+  bool operator==(const Envelope&) const = default;
+};
+
+using Mail = std::vector<Envelope>;
+
+inline bool is_signal(const Message& message, Signal signal) {
+  const auto* given = std::get_if<Signal>(&message);
+  return given != nullptr && *given == signal;
+}
+
+// Data has a connection of its own, so that heartbeats never queue behind it.
+inline bool is_bulk(const Message& message) {
+  return std::holds_alternative<Chunk>(message) || std::holds_alternative<GetChunk>(message);
+}
+
+}  // namespace sigmaq
