@@ -1,0 +1,141 @@
+#include "master/remote/master_client.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/protocol/codec.h"
+
+namespace sigmaq {
+
+MasterClient::MasterClient(PeerId id, std::string host, std::string_view title, const Tuning& tuning)
+    : id_(id), tuning_(tuning), store_(tuning) {
+  report_.host = std::move(host);
+  report_.title = printable(title);
+}
+
+void MasterClient::receive(const Envelope& envelope, Seconds now, Mail& out) {
+  const auto* order = std::get_if<MasterOrder>(&envelope.message);
+  if (order == nullptr) return store_.receive(envelope, now, out);
+  for (const std::string& trouble : order->troubles)
+    if (std::ranges::count(order_.troubles, trouble) == 0) notes_.push_back(trouble);
+  if (!order->failure.empty() && order->job == report_.job.id) {
+    // A master that computes can do without the server's help.
+    if (report_.threads == 0) failure_ = order->failure;
+    if (report_.threads != 0 && order->failure != order_.failure) notes_.push_back(order->failure);
+  }
+  order_ = *order;
+  ordered_at_ = now;
+}
+
+void MasterClient::advance(Seconds now, Mail& out) {
+  for (const BlobRef& blob : report_.job.blobs) store_.keep(blob, id_, now);
+  if (!round_is_done()) store_.keep(report_.round.input, id_, now);
+  for (const Offer& offer : order_.offers)
+    if (is_usable(offer) && has_right_size(offer)) store_.keep(offer.result, id_, now);
+  if (reports_.is_due(report_, now, tuning_.heartbeat)) {
+    MasterReport numbered = report_;
+    numbered.sequence = ++sequence_;
+    // The server may take units that we have for missing ones, but not the other way round.
+    if (auto& ranges = numbered.round.missing.ranges; ranges.size() > kMostListItems) {
+      ranges[kMostListItems - 1].last = ranges.back().last;
+      ranges.resize(kMostListItems);
+    }
+    out.push_back({id_, std::move(numbered)});
+  }
+  store_.advance(now, out);
+}
+
+void MasterClient::start_job(JobSpec job, std::vector<Buffer> blobs, std::uint32_t threads) {
+  for (std::size_t index = 0; index < blobs.size(); ++index)
+    store_.put(job.blobs[index], std::move(blobs[index]));
+  report_.job = std::move(job);
+  report_.threads = threads;
+  report_.round = {};
+  report_.activity = {};
+  failure_.clear();
+}
+
+bool MasterClient::works_alone(Seconds now) const {
+  return report_.threads != 0 && (!server_answers(now) || order_.helpers == 0 || !order_.failure.empty());
+}
+
+void MasterClient::open_round(std::vector<std::uint64_t> result_offsets, const BlobRef& input, Buffer data) {
+  const auto units = std::uint32_t(result_offsets.size() - 1);
+  report_.round = {report_.round.number + 1, units, input, result_offsets.back(), UnitSet::all(units)};
+  result_offsets_ = std::move(result_offsets);
+  store_.put(input, std::move(data));
+}
+
+void MasterClient::open_private_round(std::uint32_t units) {
+  report_.round = {report_.round.number + 1, units, {}, 0, {}};
+  report_.activity = {
+      Phase::kRunning, {++own_task_ids_, report_.job.id, report_.round.number, {0, units}, {}}, {}};
+}
+
+bool MasterClient::is_needed(const Task& task) const {
+  const RoundSpec& round = report_.round;
+  return task.job == report_.job.id && task.round == round.number && task.units.last <= round.units &&
+         round.missing.intersects(task.units);
+}
+
+bool MasterClient::is_usable(const Offer& offer) const {
+  return is_needed(offer.task) && std::ranges::count(report_.distrusted, offer.group) == 0;
+}
+
+bool MasterClient::has_right_size(const Offer& offer) const {
+  return offer.result.size ==
+         result_offsets_[offer.task.units.last] - result_offsets_[offer.task.units.first];
+}
+
+MasterClient::Compute MasterClient::begin(const Task& task) {
+  report_.activity = {Phase::kRunning, task, {}};
+  computing_ = report_.round.missing.within(task.units).ranges.front();
+  return {computing_};
+}
+
+std::optional<MasterClient::Chore> MasterClient::next_chore(Seconds now) {
+  const RoundSpec& round = report_.round;
+  if (round_is_done()) return std::nullopt;
+  for (const Offer& offer : order_.offers) {
+    if (!is_usable(offer)) continue;
+    if (!has_right_size(offer)) {
+      reject(offer);
+    } else if (const Buffer* data = store_.find(offer.result)) {
+      return Check{offer, *data};
+    }
+  }
+  if (report_.threads != 0 && order_.task && is_needed(*order_.task)) return begin(*order_.task);
+  if (works_alone(now))
+    return begin({++own_task_ids_, report_.job.id, round.number, round.missing.ranges.front(), round.input});
+  return std::nullopt;
+}
+
+void MasterClient::computed() {
+  report_.round.missing.remove(computing_);
+  report_.activity.phase = Phase::kDone;
+}
+
+UnitSet MasterClient::accept(const Offer& offer) {
+  UnitSet taken = report_.round.missing.within(offer.task.units);
+  report_.round.missing.remove(offer.task.units);
+  return taken;
+}
+
+void MasterClient::reject(const Offer& offer) {
+  constexpr std::size_t kMostWrongGroups = 3;
+  report_.distrusted.push_back(offer.group);
+  if (report_.distrusted.size() >= kMostWrongGroups)
+    failure_ = fmt::format("{} slave groups have returned wrong results, the last of them on {}",
+                           report_.distrusted.size(), offer.host);
+  notes_.push_back(fmt::format(
+      "a slave group on {} returned a wrong result, which is computed again elsewhere", offer.host));
+}
+
+std::string MasterClient::reason_to_wait(Seconds now) const {
+  if (!server_answers(now) || order_.helpers != 0) return "";
+  if (order_.queued) return "waiting for an earlier job on the task server to end";
+  return "waiting for a slave group: none is ready, and --no-local-work leaves nobody to compute";
+}
+
+}  // namespace sigmaq

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "common/net/blob_store.h"
+#include "common/net/repeater.h"
+
+namespace sigmaq {
+
+// The master's side of the protocol, with no socket, clock or thread. It holds the truth: the job, the
+// round's input and which units are missing. Each unit is assigned exactly once, by a Compute or an accepted
+// Check.
+class MasterClient {
+ public:
+  struct Compute {
+    UnitRange units;
+  };
+  struct Check {
+    Offer offer;
+    Buffer data;  // of the right job, round, size and hash
+  };
+  using Chore = std::variant<Compute, Check>;
+
+  MasterClient(PeerId id, std::string host, std::string_view title, const Tuning& tuning = {});
+
+  void receive(const Envelope& envelope, Seconds now, Mail& out);
+  void advance(Seconds now, Mail& out);
+
+  // `threads` is 0 without local work.
+  void start_job(JobSpec job, std::vector<Buffer> blobs, std::uint32_t threads);
+  bool has_heard_server() const { return ordered_at_.has_value(); }
+  // When it does, the next round needs no input: nobody else will see it.
+  bool works_alone(Seconds now) const;
+  void open_round(std::vector<std::uint64_t> result_offsets, const BlobRef& input, Buffer data);
+  void open_private_round(std::uint32_t units);
+  void close_round() { report_.round.missing = {}; }
+  void set_seconds_left(std::optional<Seconds> seconds) { report_.seconds_left = seconds; }
+  bool round_is_done() const { return report_.round.missing.empty(); }
+
+  // Compute is answered with computed(), and Check with accept() or reject(), before the next call.
+  std::optional<Chore> next_chore(Seconds now);
+  void computed();
+  // Returns the units that the caller must now take from the offer.
+  UnitSet accept(const Offer& offer);
+  void reject(const Offer& offer);
+
+  // Empty unless the job has failed.
+  const std::string& failure() const { return failure_; }
+  // What holds the round up while the server answers, or nothing.
+  std::string reason_to_wait(Seconds now) const;
+  // Lines for the log, each returned once.
+  std::vector<std::string> take_notes() { return std::exchange(notes_, {}); }
+
+ private:
+  bool server_answers(Seconds now) const { return ordered_at_ && now - *ordered_at_ <= tuning_.patience; }
+  bool is_needed(const Task& task) const;
+  bool is_usable(const Offer& offer) const;
+  bool has_right_size(const Offer& offer) const;
+  Compute begin(const Task& task);
+
+  PeerId id_;
+  Tuning tuning_;
+  BlobStore store_;
+  MasterReport report_;
+  Repeater<MasterReport> reports_;
+  std::uint64_t sequence_ = 0;
+  std::uint64_t own_task_ids_ = 0;
+  std::vector<std::uint64_t> result_offsets_;
+  UnitRange computing_;
+  MasterOrder order_;
+  std::optional<Seconds> ordered_at_;
+  std::string failure_;
+  std::vector<std::string> notes_;
+};
+
+}  // namespace sigmaq

@@ -1,0 +1,162 @@
+#include "master/remote/remote_executor.h"
+
+#include "common/net/session.h"
+#include "common/support/errors.h"
+#include "common/support/progress.h"
+#include "master/remote/master_client.h"
+
+namespace sigmaq {
+namespace {
+
+std::span<std::byte> bytes_of(UnitRange units, const Round& round, std::span<std::byte> result) {
+  const std::uint64_t first = round.result_offsets[units.first];
+  return result.subspan(first, round.result_offsets[units.last] - first);
+}
+
+class RemoteExecutor : public Executor {
+ public:
+  RemoteExecutor(RemoteOptions options, WorkerFactory factory)
+      : options_(std::move(options)),
+        factory_(std::move(factory)),
+        session_({options_.job_file, std::nullopt}) {
+    client_.emplace(session_.id(), host_name(), options_.title);
+    session_.start([this](const Mail& in, Seconds now, Mail& out) {
+      for (const Envelope& envelope : in) client_->receive(envelope, now, out);
+      client_->advance(now, out);
+      return true;
+    });
+  }
+
+  void start_job(JobDefinition job, const Resources& local) override {
+    worker_.reset();
+    JobSpec spec{random_id(), job.kind, {}};
+    std::vector<Buffer> blobs;
+    std::vector<ByteView> views;
+    for (Bytes& blob : job.blobs) {
+      views.push_back(blobs.emplace_back(Buffer::adopt(std::move(blob))).view);
+      spec.blobs.push_back(BlobRef::of(views.back()));
+    }
+    {
+      const Session::Lock lock = session_.lock();
+      client_->start_job(std::move(spec), blobs, options_.local_work ? local.threads : 0);
+    }
+    session_.wake();
+    if (options_.local_work) worker_ = factory_(job.kind, views, local);
+  }
+
+  void run_round(const Round& round, std::span<std::byte> result) override {
+    if (round.units() > kMostUnits) throw std::length_error("a round has too many units to share");
+    const auto seconds_left = options_.seconds_left ? options_.seconds_left() : std::nullopt;
+    Session::Lock lock = session_.lock();
+    client_->set_seconds_left(seconds_left && *seconds_left >= 0 && *seconds_left < 1e12 ? seconds_left
+                                                                                         : std::nullopt);
+    await_first_contact(lock);
+    check_for_ending();
+    begun_ = false;
+    if (client_->works_alone(session_.now())) {
+      client_->open_private_round(round.units());
+      lock.unlock();
+      compute({0, round.units()}, round, result);
+      lock.lock();
+      return client_->computed();
+    }
+    lock.unlock();
+    const Buffer input = Buffer::adopt(round.input);
+    const BlobRef name = BlobRef::of(input.view);
+    lock.lock();
+    client_->open_round(round.result_offsets, name, input);
+    session_.wake();
+    try {
+      share_round(lock, round, result);
+    } catch (...) {
+      if (!lock) lock.lock();
+      client_->close_round();
+      throw;
+    }
+  }
+
+ private:
+  // A first round that is run alone builds the index of every unit here, so the groups get a moment to show.
+  void await_first_contact(Session::Lock& lock) {
+    constexpr Seconds kMoment = 0.03;
+    while (!client_->has_heard_server() && session_.now() < kMoment)
+      session_.wait(lock, kMoment - session_.now());
+  }
+
+  void check_for_ending() {
+    for (const std::string& note : client_->take_notes()) show_note(note);
+    if (options_.stop_requested && options_.stop_requested()) throw Stopped("stopped on request");
+    if (session_.was_terminated()) throw Stopped("stopped, with the task server, by sigmaq stop");
+    if (!client_->failure().empty()) throw std::runtime_error(client_->failure());
+    if (!session_.error() || std::exchange(error_was_shown_, options_.local_work)) return;
+    if (!options_.local_work) std::rethrow_exception(session_.error());
+    try {
+      std::rethrow_exception(session_.error());
+    } catch (const std::exception& error) {
+      show_note(fmt::format("going on without slaves: {}", error.what()));
+    }
+  }
+
+  void share_round(Session::Lock& lock, const Round& round, std::span<std::byte> result) {
+    constexpr Seconds kWorthANote = 0.5;
+    const Stopwatch watch;
+    for (std::string shown; !client_->round_is_done();) {
+      check_for_ending();
+      const auto chore = client_->next_chore(session_.now());
+      if (!chore) {
+        if (std::string reason = client_->reason_to_wait(session_.now());
+            !reason.empty() && reason != shown && watch.seconds() > kWorthANote)
+          show_note(shown = std::move(reason));
+        session_.wait(lock);
+      } else if (const auto* task = std::get_if<MasterClient::Compute>(&*chore)) {
+        lock.unlock();
+        session_.wake();
+        compute(task->units, round, result);
+        lock.lock();
+        client_->computed();
+        session_.wake();
+      } else {
+        take(lock, std::get<MasterClient::Check>(*chore), round, result);
+        session_.wake();
+      }
+    }
+  }
+
+  void compute(UnitRange units, const Round& round, std::span<std::byte> result) {
+    if (!std::exchange(begun_, true)) worker_->begin_round(round.input);
+    worker_->run(units, bytes_of(units, round, result));
+  }
+
+  void take(Session::Lock& lock, const MasterClient::Check& check, const Round& round,
+            std::span<std::byte> result) {
+    const UnitRange offered = check.offer.task.units;
+    lock.unlock();
+    const bool is_plausible = !round.is_plausible || round.is_plausible(offered, check.data.view);
+    lock.lock();
+    if (!is_plausible) return client_->reject(check.offer);
+    const UnitSet taken = client_->accept(check.offer);
+    lock.unlock();
+    for (const UnitRange units : taken.ranges) {
+      const std::span<std::byte> place = bytes_of(units, round, result);
+      const std::uint64_t offset = round.result_offsets[units.first] - round.result_offsets[offered.first];
+      std::ranges::copy(check.data.view.subspan(offset, place.size()), place.begin());
+    }
+    lock.lock();
+  }
+
+  RemoteOptions options_;
+  WorkerFactory factory_;
+  std::unique_ptr<Worker> worker_;
+  bool begun_ = false;
+  bool error_was_shown_ = false;
+  std::optional<MasterClient> client_;
+  Session session_;  // last, so that its thread ends before the rest does
+};
+
+}  // namespace
+
+std::unique_ptr<Executor> make_remote_executor(RemoteOptions options, WorkerFactory factory) {
+  return std::make_unique<RemoteExecutor>(std::move(options), std::move(factory));
+}
+
+}  // namespace sigmaq

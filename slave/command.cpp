@@ -1,0 +1,65 @@
+#include "slave/command.h"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "common/net/process.h"
+#include "common/support/progress.h"
+#include "slave/group_worker.h"
+#include "slave/slave.h"
+
+namespace sigmaq {
+namespace {
+
+constexpr std::string_view kSlaveName = "sigmaq-slave";
+constexpr std::string_view kSlaveUsage =
+    "Usage: [mpirun -n K] sigmaq-slave --job-file F [--threads T] [--memory M] [--connect HOST:PORT]\n\n"
+    "Runs the task server's tasks, job after job, until `sigmaq stop` or SIGTERM. It reads no input file.\n"
+    "--threads and --memory are for each rank; by default the ranks on a node share it evenly.";
+
+void exit_during_task(const std::exception_ptr& error) {
+  std::_Exit(run_program(kSlaveName, [&] {
+    if (error) std::rethrow_exception(error);
+    return kExitSuccess;
+  }));
+}
+
+int run_group(const options::variables_map& given, const WorkerFactory& factory) {
+  SlaveOptions slave;
+  slave.destination = chosen_destination(given);
+  chosen_resources(given);  // a bad value is refused before there are ranks to wait for
+  tune_process_for_transfers();
+  const Ranks ranks;
+  slave.resources = chosen_resources(given, ranks.fair_resources());
+  slave.ranks = ranks.size();
+  slave.threads = ranks.sum(slave.resources.threads);
+  if (ranks.rank() != 0) {
+    follow_first_rank(ranks, factory, slave.resources);
+    return kExitSuccess;
+  }
+  slave.stop_requested = catch_stop_signals();
+  slave.abandon_task = exit_during_task;
+  show_note(fmt::format("{} ranks on {}, each with {} threads and {}", ranks.size(), host_name(),
+                        slave.resources.threads, format_bytes(double(slave.resources.memory))));
+  const int status = run_program(kSlaveName, [&] {
+    run_slave(slave, group_factory(ranks, factory));
+    return kExitSuccess;
+  });
+  dismiss_followers(ranks);
+  return status;
+}
+
+}  // namespace
+
+int slave_command(std::span<char* const> arguments, const WorkerFactory& factory) {
+  return run_program(kSlaveName, [&]() -> int {
+    options::options_description described("Options");
+    add_destination_options(described);
+    add_resource_options(described);
+    const auto given = parse_options(arguments, kSlaveUsage, described);
+    return given ? run_group(*given, factory) : kExitSuccess;
+  });
+}
+
+}  // namespace sigmaq

@@ -1,0 +1,107 @@
+#include "slave/group_client.h"
+
+#include "common/protocol/codec.h"
+
+namespace sigmaq {
+
+GroupClient::GroupClient(PeerId id, std::string host, std::uint32_t ranks, std::uint32_t threads,
+                         const Tuning& tuning)
+    : id_(id), tuning_(tuning), store_(tuning) {
+  report_.host = std::move(host);
+  report_.ranks = ranks;
+  report_.threads = threads;
+}
+
+void GroupClient::receive(const Envelope& envelope, Seconds now, Mail& out) {
+  if (const auto* order = std::get_if<GroupOrder>(&envelope.message)) {
+    const bool was_cut_off = now - std::exchange(ordered_at_, now) > tuning_.patience;
+    // A restarted server names no job until the master is back, and the worker's index is still good.
+    if (order->job.id != 0 || was_cut_off) job_ordered_at_ = now;
+    if (order->job.id != 0 || now - job_ordered_at_ > tuning_.lease) order_.job = order->job;
+    order_.task = order->task;
+  }
+  store_.receive(envelope, now, out);
+}
+
+bool GroupClient::is_ready_for_order() const {
+  return report_.job == order_.job.id && report_.prepared && report_.refusal.empty();
+}
+
+bool GroupClient::has_new_task() const {
+  const Activity& activity = report_.activity;
+  return order_.task && order_.task->job == order_.job.id &&
+         (activity.task != *order_.task || activity.phase <= Phase::kFetching);
+}
+
+bool GroupClient::needs_input() const {
+  return report_.job != order_.task->job || begun_round_ != order_.task->round;
+}
+
+void GroupClient::advance(Seconds now, Mail& out) {
+  Activity& activity = report_.activity;
+  if (activity.phase == Phase::kFetching) activity = {};
+  if (activity.phase != Phase::kRunning && has_new_task()) activity = {Phase::kFetching, *order_.task, {}};
+
+  if (report_.job != order_.job.id)
+    for (const BlobRef& blob : order_.job.blobs) store_.keep(blob, id_, now);
+  if (has_new_task() && needs_input()) store_.keep(order_.task->input, id_, now);
+  if (activity.phase == Phase::kDone) store_.keep(activity.result, id_, now);
+
+  if (reports_.is_due(report_, now, tuning_.heartbeat)) {
+    GroupReport numbered = report_;
+    numbered.sequence = ++sequence_;
+    out.push_back({id_, std::move(numbered)});
+  }
+  store_.advance(now, out);
+}
+
+std::optional<GroupClient::Chore> GroupClient::next_chore() {
+  if (report_.job != order_.job.id) {
+    // The old worker goes first: two may not fit in memory.
+    if (report_.job != 0) {
+      report_.job = 0;
+      report_.prepared = false;
+      report_.refusal.clear();
+      report_.activity = {};
+      return Release{};
+    }
+    Prepare chore{order_.job.kind, {}};
+    for (const BlobRef& blob : order_.job.blobs) {
+      if (store_.find(blob) == nullptr) return std::nullopt;
+      chore.blobs.push_back(*store_.find(blob));
+    }
+    report_.job = order_.job.id;
+    begun_round_ = 0;
+    failures_in_a_row_ = 0;
+    return chore;
+  }
+  if (!is_ready_for_order() || !has_new_task()) return std::nullopt;
+  Run chore{std::nullopt, order_.task->units};
+  if (needs_input()) {
+    const Buffer* input = store_.find(order_.task->input);
+    if (input == nullptr) return std::nullopt;
+    chore.input = *input;
+  }
+  begun_round_ = order_.task->round;
+  report_.activity = {Phase::kRunning, *order_.task, {}};
+  return chore;
+}
+
+void GroupClient::prepared() { report_.prepared = true; }
+
+void GroupClient::finished(const BlobRef& result, Buffer data) {
+  store_.put(result, std::move(data));
+  report_.activity.phase = Phase::kDone;
+  report_.activity.result = result;
+  failures_in_a_row_ = 0;
+}
+
+void GroupClient::failed(std::string_view error) {
+  constexpr int kMostFailuresInARow = 3;
+  if (report_.prepared) report_.activity.phase = Phase::kFailed;
+  begun_round_ = 0;
+  if (!report_.prepared || ++failures_in_a_row_ >= kMostFailuresInARow)
+    report_.refusal = printable(error.empty() ? "an error with no message" : error);
+}
+
+}  // namespace sigmaq

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "common/net/blob_store.h"
+#include "common/net/repeater.h"
+
+namespace sigmaq {
+
+// A slave group's side of the protocol, with no socket, clock or thread. It turns the server's orders into
+// chores, and what comes of them into reports.
+class GroupClient {
+ public:
+  struct Prepare {
+    std::string kind;
+    std::vector<Buffer> blobs;
+  };
+  struct Run {
+    std::optional<Buffer> input;  // given when the worker has yet to begin this round
+    UnitRange units;
+  };
+  struct Release {};
+  using Chore = std::variant<Prepare, Run, Release>;
+
+  GroupClient(PeerId id, std::string host, std::uint32_t ranks, std::uint32_t threads,
+              const Tuning& tuning = {});
+
+  void receive(const Envelope& envelope, Seconds now, Mail& out);
+  void advance(Seconds now, Mail& out);
+
+  // Prepare is answered with prepared() or failed(), and Run with finished() or failed(), before the next
+  // call.
+  std::optional<Chore> next_chore();
+  void prepared();
+  void finished(const BlobRef& result, Buffer data);
+  void failed(std::string_view error);
+
+ private:
+  bool is_ready_for_order() const;
+  bool has_new_task() const;
+  bool needs_input() const;
+
+  PeerId id_;
+  Tuning tuning_;
+  BlobStore store_;
+  GroupOrder order_;
+  Seconds ordered_at_ = 0;
+  Seconds job_ordered_at_ = 0;
+  GroupReport report_;
+  Repeater<GroupReport> reports_;
+  std::uint64_t sequence_ = 0;
+  std::uint64_t begun_round_ = 0;
+  int failures_in_a_row_ = 0;
+};
+
+}  // namespace sigmaq

@@ -1,0 +1,172 @@
+#include "slave/group_worker.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "common/net/process.h"
+#include "common/protocol/buffer.h"
+#include "common/protocol/codec.h"
+
+namespace sigmaq {
+namespace {
+
+enum class Verb : std::uint8_t { kPrepare, kBeginRound, kRun, kSendResult, kRelease, kDismiss };
+
+// The data of `sizes` follows as broadcasts. A follower answers kPrepare and kRun with its error, or "".
+struct Command {
+  Verb verb = Verb::kDismiss;
+  UnitRange units;
+  std::string kind;
+  std::vector<std::uint64_t> sizes;
+};
+
+std::string text_of(ByteView bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
+
+void tell_follower(const Ranks& ranks, int rank, const Command& command) {
+  ByteWriter note;
+  note.put(command.verb);
+  note.put(command.units);
+  note.put_array(command.kind);
+  note.put_array(command.sizes);
+  ranks.tell(rank, note.take());
+}
+
+Command hear_command(const Ranks& ranks) {
+  const Bytes bytes = ranks.hear(0);
+  ByteReader note(bytes);
+  return {note.get<Verb>(), note.get<UnitRange>(), text_of(note.view_array<char>()),
+          note.get_array<std::uint64_t>()};
+}
+
+void command_followers(const Ranks& ranks, Verb verb, UnitRange units = {}, std::string_view kind = {},
+                       std::span<const ByteView> data = {}) {
+  Command command{verb, units, std::string(kind), {}};
+  for (const ByteView view : data) command.sizes.push_back(view.size());
+  for (int rank = 1; rank < ranks.size(); ++rank) tell_follower(ranks, rank, command);
+  for (const ByteView view : data)
+    ranks.broadcast_from_first({const_cast<std::byte*>(view.data()), view.size()});
+}
+
+UnitRange part_of(UnitRange units, int rank, int ranks) {
+  const auto boundary = [&](std::uint64_t index) {
+    return std::uint32_t(units.first + units.size() * index / ranks);
+  };
+  return {boundary(rank), boundary(rank + 1)};
+}
+
+// A rank that throws must still answer, or the others would wait for ever.
+std::string error_of(const Ranks& ranks, const auto& action) {
+  try {
+    action();
+    return "";
+  } catch (const std::exception& error) {
+    return printable(fmt::format("{} (rank {} on {})", error.what(), ranks.rank(), host_name()));
+  }
+}
+
+class GroupWorker : public Worker {
+ public:
+  explicit GroupWorker(const Ranks& ranks) : ranks_(ranks) {}
+  ~GroupWorker() override { command_followers(ranks_, Verb::kRelease); }
+
+  void prepare(const WorkerFactory& factory, std::string_view kind, std::span<const ByteView> blobs,
+               const Resources& resources) {
+    command_followers(ranks_, Verb::kPrepare, {}, kind, blobs);
+    throw_first_error(error_of(ranks_, [&] { own_ = factory(kind, blobs, resources); }));
+  }
+
+  void begin_round(ByteView input) override {
+    command_followers(ranks_, Verb::kBeginRound, {}, {}, std::span(&input, 1));
+    own_->begin_round(input);
+  }
+
+  std::size_t result_size(UnitRange units) const override { return own_->result_size(units); }
+
+  void run(UnitRange units, std::span<std::byte> result) override {
+    std::vector<std::span<std::byte>> parts;
+    for (int rank = 0; rank < ranks_.size(); ++rank) {
+      const UnitRange part = part_of(units, rank, ranks_.size());
+      parts.push_back(result.first(part.size() == 0 ? 0 : own_->result_size(part)));
+      result = result.subspan(parts.back().size());
+    }
+    command_followers(ranks_, Verb::kRun, units);
+    const UnitRange own_part = part_of(units, 0, ranks_.size());
+    throw_first_error(error_of(ranks_, [&] {
+      if (own_part.size() != 0) own_->run(own_part, parts[0]);
+    }));
+    for (int rank = 1; rank < ranks_.size(); ++rank) {
+      if (parts[rank].empty()) continue;
+      tell_follower(ranks_, rank, {Verb::kSendResult, {}, {}, {}});
+      ranks_.receive(rank, parts[rank]);
+    }
+  }
+
+ private:
+  void throw_first_error(std::string error) const {
+    for (int rank = 1; rank < ranks_.size(); ++rank)
+      if (const Bytes answer = ranks_.hear(rank); error.empty()) error = text_of(answer);
+    if (!error.empty()) throw std::runtime_error(error);
+  }
+
+  const Ranks& ranks_;
+  std::unique_ptr<Worker> own_;
+};
+
+}  // namespace
+
+WorkerFactory group_factory(const Ranks& ranks, WorkerFactory factory) {
+  if (ranks.size() == 1) return factory;
+  return [&ranks, factory = std::move(factory)](std::string_view kind, std::span<const ByteView> blobs,
+                                                const Resources& resources) {
+    auto worker = std::make_unique<GroupWorker>(ranks);
+    worker->prepare(factory, kind, blobs, resources);
+    return worker;
+  };
+}
+
+void follow_first_rank(const Ranks& ranks, const WorkerFactory& factory, const Resources& resources) {
+  std::unique_ptr<Worker> worker;
+  WritableBuffer result;
+  std::string error;
+  const auto answer = [&] { ranks.tell(0, std::as_bytes(std::span(error))); };
+  while (true) {
+    const Command command = hear_command(ranks);
+    std::vector<WritableBuffer> received;
+    std::vector<ByteView> data;
+    for (const std::uint64_t size : command.sizes) {
+      ranks.broadcast_from_first(received.emplace_back(size).bytes);
+      data.emplace_back(received.back().bytes);
+    }
+    const UnitRange part = part_of(command.units, ranks.rank(), ranks.size());
+    switch (command.verb) {
+      case Verb::kPrepare:
+        error = error_of(ranks, [&] { worker = factory(command.kind, data, resources); });
+        answer();
+        break;
+      case Verb::kBeginRound:
+        error = error_of(ranks, [&] { worker->begin_round(data.at(0)); });
+        break;
+      case Verb::kRun:
+        if (error.empty() && part.size() != 0)
+          error = error_of(ranks, [&] {
+            result = WritableBuffer(worker->result_size(part));
+            worker->run(part, result.bytes);
+          });
+        answer();
+        break;
+      case Verb::kSendResult:
+        ranks.send(0, std::exchange(result, {}).bytes);
+        break;
+      case Verb::kRelease:
+        worker.reset();
+        break;
+      case Verb::kDismiss:
+        return;
+    }
+  }
+}
+
+void dismiss_followers(const Ranks& ranks) { command_followers(ranks, Verb::kDismiss); }
+
+}  // namespace sigmaq

@@ -1,0 +1,102 @@
+#include "slave/slave.h"
+
+#include <fmt/core.h>
+
+#include "common/net/session.h"
+#include "common/support/progress.h"
+#include "slave/group_client.h"
+
+namespace sigmaq {
+namespace {
+
+class Slave {
+ public:
+  Slave(const SlaveOptions& options, const WorkerFactory& factory)
+      : options_(options), factory_(factory), session_(options.destination) {
+    client_.emplace(session_.id(), host_name(), options.ranks, options.threads);
+    session_.start([this](const Mail& in, Seconds now, Mail& out) { return step(in, now, out); },
+                   [this](Session::Lock& lock) { abandon_long_task(lock); });
+  }
+
+  void run() {
+    Session::Lock lock = session_.lock();
+    while (!session_.has_ended()) {
+      std::optional<GroupClient::Chore> chore = client_->next_chore();
+      if (!chore) {
+        session_.wait(lock);
+        continue;
+      }
+      busy_ = true;
+      lock.unlock();
+      session_.wake();
+      const Outcome outcome = attempt(std::move(*chore));
+      lock.lock();
+      busy_ = false;
+      outcome(*client_);
+      session_.wake();
+    }
+    if (session_.error()) std::rethrow_exception(session_.error());
+  }
+
+ private:
+  using Outcome = std::function<void(GroupClient&)>;
+
+  bool step(const Mail& in, Seconds now, Mail& out) {
+    for (const Envelope& envelope : in) client_->receive(envelope, now, out);
+    client_->advance(now, out);
+    return !options_.stop_requested();
+  }
+
+  void abandon_long_task(Session::Lock& lock) {
+    constexpr Seconds kGrace = 0.5;
+    for (const Stopwatch watch; busy_ && watch.seconds() < kGrace;) session_.wait(lock);
+    if (busy_ && options_.abandon_task) options_.abandon_task(session_.error());
+  }
+
+  Outcome attempt(GroupClient::Chore chore) {
+    try {
+      return std::visit([this](auto& step) { return perform(step); }, chore);
+    } catch (const std::exception& error) {
+      const std::string cause =
+          dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what();
+      show_note(fmt::format("a task failed: {}", cause));
+      return [cause](GroupClient& client) { client.failed(cause); };
+    }
+  }
+
+  Outcome perform(const GroupClient::Release& /*chore*/) {
+    worker_.reset();
+    return [](GroupClient& /*client*/) {};
+  }
+
+  Outcome perform(const GroupClient::Prepare& chore) {
+    std::vector<ByteView> blobs(chore.blobs.size());
+    std::ranges::transform(chore.blobs, blobs.begin(), &Buffer::view);
+    worker_ = factory_(chore.kind, blobs, options_.resources);
+    show_note(fmt::format("prepared a job of kind '{}'", chore.kind));
+    return [](GroupClient& client) { client.prepared(); };
+  }
+
+  Outcome perform(GroupClient::Run& chore) {
+    if (chore.input) worker_->begin_round(chore.input->view);
+    chore.input.reset();
+    const WritableBuffer result(worker_->result_size(chore.units));
+    worker_->run(chore.units, result.bytes);
+    return [name = BlobRef::of(result.bytes), data = result.shared](GroupClient& client) {
+      client.finished(name, data);
+    };
+  }
+
+  const SlaveOptions& options_;
+  const WorkerFactory& factory_;
+  std::unique_ptr<Worker> worker_;
+  std::optional<GroupClient> client_;
+  bool busy_ = false;
+  Session session_;  // last, so that its thread ends before the rest does
+};
+
+}  // namespace
+
+void run_slave(const SlaveOptions& options, const WorkerFactory& factory) { Slave(options, factory).run(); }
+
+}  // namespace sigmaq

@@ -1,0 +1,84 @@
+#include "taskserver/server.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "common/net/hub.h"
+#include "common/net/process.h"
+#include "common/support/errors.h"
+#include "common/support/progress.h"
+#include "taskserver/queue.h"
+
+namespace sigmaq {
+namespace {
+
+JobFile chosen_job_file(const ServerOptions& options) {
+  JobFile job_file = read_job_file(options.job_file)
+                         .value_or(JobFile{{}, {"127.0.0.1", 0}, KeyPair::generate(), KeyPair::generate()});
+  if (!options.listen) return job_file;
+  // A restart with the same arguments keeps its port, even when they ask for a free one.
+  const bool keeps_port = options.listen->port == 0 && options.listen->host == job_file.listen.host;
+  if (!keeps_port) job_file.listen = *options.listen;
+  return job_file;
+}
+
+void publish(JobFile job_file, const Address& listening, const std::filesystem::path& path) {
+  const std::string& host = listening.host;
+  const bool is_wildcard = host == "*" || host == "0.0.0.0" || host == "[::]";
+  job_file.listen = listening;
+  job_file.address = {is_wildcard ? host_name() : host, listening.port};
+  try {
+    write_job_file(path, job_file);
+  } catch (const std::system_error& error) {
+    throw InputError("{}", error.what());
+  }
+  show_note(fmt::format("listening on {}; the job file is {}", listening.text(), path.string()));
+}
+
+void show_job_progress(const Status& status) {
+  const auto job = std::ranges::find(status.jobs, "running", &JobStatus::state);
+  if (job == status.jobs.end()) return;
+  show_progress(job->units == 0 ? 0 : double(job->units_done) / job->units,
+                fmt::format("{}: round {}, {} of {} units, {} groups, {} stored", job->title, job->round,
+                            job->units_done, job->units, status.group_count,
+                            format_bytes(double(status.stored_bytes))));
+}
+
+}  // namespace
+
+void run_task_server(const ServerOptions& options) {
+  const JobFile job_file = chosen_job_file(options);
+  Hub hub(job_file.listen, job_file.server, job_file.client.public_key);
+  publish(job_file, hub.address(), options.job_file);
+
+  Queue queue(random_id(), options.memory);
+  AwakeClock clock;
+  const Seconds progress_interval = isatty(STDERR_FILENO) != 0 ? 0.25 : 10;
+  Seconds progress_at = 0;
+  for (Mail out; !options.stop_requested(); out.clear()) {
+    wait_for_input(hub.sockets(), kTick);
+    const Seconds now = clock.now();
+    std::vector<PeerId> asking;
+    for (const Envelope& envelope : hub.receive(now)) {
+      if (is_signal(envelope.message, Signal::kStop)) {
+        show_note("stopping");
+        return hub.dismiss_peers(1);
+      }
+      if (is_signal(envelope.message, Signal::kGetStatus)) asking.push_back(envelope.peer);
+      queue.receive(envelope, now, out);
+    }
+    queue.advance(now, out);
+    for (const PeerId peer : asking) {
+      Status status = queue.status(now);
+      status.refused_messages = hub.refused_messages();
+      out.push_back({peer, std::move(status)});
+    }
+    for (const Envelope& envelope : out) hub.send(envelope);
+    for (const std::string& note : queue.take_notes()) show_note(note);
+    if (now - progress_at < progress_interval) continue;
+    progress_at = now;
+    show_job_progress(queue.status(now));
+  }
+}
+
+}  // namespace sigmaq

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "common/net/uplink.h"
+
+namespace sigmaq {
+
+struct TunnelOptions {
+  Destination destination;
+  Address listen;
+  std::uint64_t memory = 0;              // for the cache
+  std::function<bool()> stop_requested;  // leaves the programs below waiting for a restart
+};
+
+void run_tunnel(const TunnelOptions& options);
+
+}  // namespace sigmaq
