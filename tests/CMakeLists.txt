@@ -13,3 +13,4 @@ function(sigmaq_test room)
 endfunction()
 
 add_subdirectory(support)
+add_subdirectory(distributed)

@@ -1,0 +1,215 @@
+"""Real sigmaq programs on loopback, and links between them that can be cut. For scripts/chaos and the tests."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+import signal
+import socket
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+MPI_ENVIRONMENT = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+}
+
+
+def eventually(condition: Callable[[], T | None], what: str, timeout: float = 60) -> T:
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"waited {timeout} s for {what}")
+        time.sleep(0.05)
+    return value
+
+
+class Program:
+    """A process that can be signalled together with its MPI ranks, and started again."""
+
+    def __init__(self, command: Sequence[object], log: Path, environment: dict[str, str]) -> None:
+        self.command = [str(word) for word in command]
+        self.log = log
+        self.environment = {**os.environ, **MPI_ENVIRONMENT, **environment}
+        self.start()
+
+    def start(self) -> None:
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(
+                self.command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=self.environment
+            )
+
+    @property
+    def output(self) -> str:
+        return self.log.read_text(errors="replace")
+
+    def running(self) -> bool:
+        return self.process.poll() is None
+
+    def ranks(self) -> list[int]:
+        """The processes that mpirun has started, in the order of their ranks."""
+        children: list[int] = []
+        for thread in Path(f"/proc/{self.process.pid}/task").glob("*"):
+            with contextlib.suppress(OSError):
+                children += map(int, (thread / "children").read_text().split())
+        return sorted(children)
+
+    def signal(self, number: int) -> None:
+        if self.running():
+            for pid in [*self.ranks(), self.process.pid]:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, number)
+
+    def kill(self) -> None:
+        self.signal(signal.SIGKILL)
+        self.process.wait()
+
+    def wait(self, timeout: float = 60) -> int:
+        try:
+            return self.process.wait(timeout)
+        except subprocess.TimeoutExpired:
+            raise TimeoutError(f"{self.log.name} is still running:\n{self.output[-2000:]}") from None
+
+    def says(self, pattern: str, timeout: float = 60) -> re.Match[str]:
+        return eventually(lambda: re.search(pattern, self.output), f"{pattern!r} in {self.log}", timeout)
+
+    def address(self) -> str:
+        """Of a task server or a tunnel."""
+        return self.says(r"listening on (\S+:\d+)")[1]
+
+
+class Link:
+    """Forwards a port of its own. Cut, it swallows everything in silence, as an unplugged cable does."""
+
+    def __init__(self, target: str, delay: float = 0) -> None:
+        host, port = target.rsplit(":", 1)
+        self.target = (host, int(port))
+        self.delay = delay
+        self.bytes_down = 0
+        self.whole = threading.Event()
+        self.whole.set()
+        self.connections: list[socket.socket] = []
+        self.listener = socket.create_server(("127.0.0.1", 0))
+        self.address = f"127.0.0.1:{self.listener.getsockname()[1]}"
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def cut(self) -> None:
+        self.whole.clear()
+
+    def restore(self) -> None:
+        self.whole.set()
+
+    def reset(self) -> None:
+        """Closes every connection, and loses what was on its way."""
+        _shut(*self.connections)
+
+    def close(self) -> None:
+        _shut(self.listener, *self.connections)
+        self.listener.close()
+        self.restore()
+
+    def _accept(self) -> None:
+        with contextlib.suppress(OSError):
+            while True:
+                threading.Thread(target=self._join, args=(self.listener.accept()[0],), daemon=True).start()
+
+    def _join(self, near: socket.socket) -> None:
+        self.whole.wait()
+        with near, contextlib.suppress(OSError), socket.create_connection(self.target) as far:
+            self.connections += [near, far]
+            upward = threading.Thread(target=self._pump, args=(near, far, False), daemon=True)
+            upward.start()
+            self._pump(far, near, True)
+            upward.join()
+
+    def _pump(self, source: socket.socket, sink: socket.socket, downward: bool) -> None:
+        with contextlib.suppress(OSError):
+            sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            while data := source.recv(1 << 20):
+                time.sleep(self.delay)
+                self.whole.wait()
+                self.bytes_down += len(data) * downward
+                sink.sendall(data)
+        self.whole.wait()
+        _shut(source, sink)
+
+
+def _shut(*sockets: socket.socket) -> None:
+    for each in sockets:
+        with contextlib.suppress(OSError):
+            each.shutdown(socket.SHUT_RDWR)
+
+
+class Cluster:
+    """Owns the programs and links of one job file, and ends them all on exit."""
+
+    def __init__(self, programs: Path, folder: Path) -> None:
+        self.bin = programs
+        self.folder = folder
+        self.job_file = folder / "run.job"
+        self.master_program: list[object] = [programs / "sigmaq"]
+        self.slave_program: list[object] = [programs / "sigmaq-slave"]
+        self.programs: list[Program] = []
+        self.links: list[Link] = []
+
+    def __enter__(self) -> Cluster:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for program in self.programs:
+            program.kill()
+        for link in self.links:
+            link.close()
+
+    def start(self, name: str, *command: object, **environment: str) -> Program:
+        log = self.folder / f"{len(self.programs)}-{name}.log"
+        # What a killed mpirun cannot remove goes with the folder.
+        scratch = {"TMPDIR": str(self.folder), "OMPI_MCA_btl_vader_backing_directory": str(self.folder)}
+        scratch["OMPI_MCA_osc_sm_backing_directory"] = str(self.folder)
+        self.programs.append(Program([*command, "--job-file", self.job_file], log, scratch | environment))
+        return self.programs[-1]
+
+    def server(self, *arguments: object) -> Program:
+        return self.start("server", self.bin / "sigmaq-taskserver", *arguments)
+
+    def tunnel(self, connect: str | None = None, *arguments: object) -> Program:
+        """Once it listens, its command names the port, so that a restart keeps it."""
+        towards = ["--connect", connect] if connect else []
+        tunnel = self.start(
+            "tunnel", self.bin / "sigmaq-tunnel", "--listen", "127.0.0.1:0", *towards, *arguments
+        )
+        tunnel.command[2] = tunnel.address()
+        return tunnel
+
+    def slave(self, connect: str | None = None, ranks: int = 0, **environment: str) -> Program:
+        launcher = ["mpirun", "-n", ranks] if ranks else []
+        towards = ["--connect", connect] if connect else []
+        return self.start("slave", *launcher, *self.slave_program, "--threads", 1, *towards, **environment)
+
+    def link(self, target: str, delay: float = 0) -> Link:
+        self.links.append(Link(target, delay))
+        return self.links[-1]
+
+    def ask(self, *arguments: object) -> subprocess.CompletedProcess[str]:
+        command = [str(word) for word in (*self.master_program, *arguments, "--job-file", self.job_file)]
+        return subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
+
+    def status(self) -> dict[str, Any]:
+        answer = self.ask("status", "--json")
+        if answer.returncode != 0:
+            raise RuntimeError(answer.stderr)
+        return dict(json.loads(answer.stdout))
+
+    def await_groups(self, count: int) -> None:
+        eventually(lambda: len(self.status()["groups"]) == count, f"{count} groups")
