@@ -1,4 +1,4 @@
-"""Real sigmaq programs on loopback, and links between them that can be cut. For scripts/chaos and the tests."""
+"""Real sigmaq programs on loopback, and links between them that can be cut."""
 
 from __future__ import annotations
 
