@@ -45,5 +45,6 @@ add_subdirectory(slave)
 add_subdirectory(master/remote)
 
 if(BUILD_TESTING)
+  add_subdirectory(scripts/benchmark/grow)
   add_subdirectory(tests)
 endif()

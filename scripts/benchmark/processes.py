@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from loopback_cluster import MPI_ENVIRONMENT
+
 Command = Sequence[str | int | float | Path]
 
 
@@ -28,7 +30,7 @@ class Finished:
 def environment(threads: int) -> dict[str, str]:
     """OpenBLAS chooses its own kernels, and has no threads: beside OpenMP's they slow PySCF down."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
-    return kept | {"OMP_NUM_THREADS": str(threads), "OPENBLAS_NUM_THREADS": "1"}
+    return kept | MPI_ENVIRONMENT | {"OMP_NUM_THREADS": str(threads), "OPENBLAS_NUM_THREADS": "1"}
 
 
 @contextmanager

@@ -2,17 +2,16 @@
 
 import json
 import math
-import os
 import re
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+from loopback_cluster import Cluster
 
 from benchmark import determinants, processes
 from benchmark.cases import Case
@@ -70,27 +69,19 @@ def _solve_in_least_memory(arguments: Command, settings: Settings) -> Measuremen
             mebibytes = math.ceil(1.01 * max(asked, mebibytes))
 
 
-@contextmanager
-def _slaves(settings: Settings) -> Iterator[Path]:
-    """The job file of a task server that has one one-thread slave for each thread."""
-    with tempfile.TemporaryDirectory() as scratch, ExitStack() as running:
-        job_file = Path(scratch, "run.job")
-        slave: Command = [settings.programs / "sigmaq-slave", "--threads", 1]
-        for command in [[settings.programs / "sigmaq-taskserver"], *[slave] * settings.threads]:
-            quiet = subprocess.DEVNULL
-            running.enter_context(
-                processes.started([*command, "--job-file", job_file], 1, stdout=quiet, stderr=quiet)
-            )
-        status: Command = [settings.programs / "sigmaq", "status", "--json", "--job-file", job_file]
-        deadline = time.monotonic() + 60
-        while (
-            not job_file.exists()
-            or len(json.loads(processes.run(status, 1).output)["groups"]) < settings.threads
-        ):
-            if time.monotonic() > deadline:
-                raise Failed("the slaves did not join within a minute")
-            time.sleep(0.05)
-        yield job_file
+def _solve_through_slaves(arguments: Command, settings: Settings) -> Measurement:
+    """One one-thread slave for each thread. They have joined before the clock starts."""
+    with tempfile.TemporaryDirectory() as scratch, Cluster(settings.programs, Path(scratch)) as cluster:
+        try:
+            cluster.server().address()
+            for _ in range(settings.threads):
+                cluster.slave()
+            cluster.await_groups(settings.threads)
+        except (OSError, RuntimeError) as error:
+            raise Failed(f"the slaves did not start: {error}") from error
+        return _solve(
+            [*arguments, "--job-file", cluster.job_file, "--no-local-work"], settings.threads, settings
+        )
 
 
 def sigmaq(case: Case, inputs: Inputs, settings: Settings) -> Measurement:
@@ -100,8 +91,7 @@ def sigmaq(case: Case, inputs: Inputs, settings: Settings) -> Measurement:
     if case.mode == "no-index":
         return _solve_in_least_memory(arguments, settings)
     if case.mode == "slaves":
-        with _slaves(settings) as job_file:
-            return _solve([*arguments, "--job-file", job_file, "--no-local-work"], settings.threads, settings)
+        return _solve_through_slaves(arguments, settings)
     return _solve(arguments, 1 if case.mode == "one-thread" else settings.threads, settings)
 
 
@@ -149,8 +139,7 @@ def dice(case: Case, inputs: Inputs, settings: Settings) -> Measurement:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         _write_dice_input(folder, case, inputs)
-        launcher = ["mpirun", "--oversubscribe", *(["--allow-run-as-root"] if os.geteuid() == 0 else [])]
-        command: Command = [*launcher, "-n", settings.threads, *processes.recording_peak(folder / "peak")]
+        command: Command = ["mpirun", "-n", settings.threads, *processes.recording_peak(folder / "peak")]
         start = time.perf_counter()
         began, iteration = None, None
         with processes.started(
