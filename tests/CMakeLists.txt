@@ -12,5 +12,10 @@ function(sigmaq_test room)
   set_tests_properties(${room} PROPERTIES TIMEOUT 600)
 endfunction()
 
+add_subdirectory(formats)
 add_subdirectory(support)
 add_subdirectory(distributed)
+
+if(SIGMAQ_FUZZ)
+  add_subdirectory(fuzz/formats)
+endif()

@@ -15,6 +15,16 @@ bool is_title_word(std::string_view field) {
          std::ranges::count_if(word, is_foreign) >= 2 && word != "INF" && word != "NAN";
 }
 
+// Such as "2200 0,9": a comma between digits, in a row without a point that something else divides into
+// columns.
+bool has_decimal_comma(std::string_view row) {
+  const auto is_digit = [&](std::size_t i) { return i < row.size() && row[i] >= '0' && row[i] <= '9'; };
+  const std::size_t comma = row.find(',');
+  const std::size_t divider = row.find_first_of("; \t", row.find_first_not_of(" \t"));
+  return comma != std::string_view::npos && is_digit(comma - 1) && is_digit(comma + 1) &&
+         row.find('.') == std::string_view::npos && divider < row.find_last_not_of("; \t");
+}
+
 }  // namespace
 
 bool OccupationTable::is_occupation(std::string_view field) const {
@@ -56,6 +66,9 @@ bool OccupationTable::split(std::string_view line) {
     if (!may_be_row && std::ranges::any_of(fields_, is_title_word)) return false;
     choose_columns(line);
   }
+
+  if (has_decimal_comma(without_comment(line)))
+    throw lines_.error("{} has a decimal comma; write a point", excerpt(line));
   if (fields_.size() <= before_ + after_)
     throw lines_.error("expected {} numbers beside the occupations, as in the first row, found {}",
                        before_ + after_, excerpt(line));

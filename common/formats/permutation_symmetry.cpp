@@ -66,7 +66,7 @@ struct Survey {
   std::optional<std::pair<TwoBodyEntry, TwoBodyEntry>> unequal_partners;
   bool lists_partners = false;
   std::vector<TwoBodyEntry> lone;  // integrals whose partner is not listed
-  bool lone_have_conjugates = true;
+  bool spells_out_all = true;      // whatever the four-fold symmetry implies is listed too
   std::size_t reassigned = 0;
 };
 
@@ -91,6 +91,13 @@ void survey_class(const ListedIntegrals& listed, std::span<const TwoBodyEntry> s
   bool has_both_sides = false;
   bool has_conjugate = false;
   for (const TwoBodyEntry& a : spellings) {
+    const auto lists = [&](int p, int q, int r, int s) {
+      return std::ranges::any_of(spellings,
+                                 [&](const TwoBodyEntry& e) { return has_indices(e, p, q, r, s); });
+    };
+    const bool mixes_spins = a.p / listed.orbitals != a.r / listed.orbitals;
+    if (std::abs(a.value) > kIntegralNoise)
+      survey.spells_out_all &= lists(a.q, a.p, a.s, a.r) && (mixes_spins || lists(a.r, a.s, a.p, a.q));
     for (const TwoBodyEntry& b : spellings) {
       has_both_sides |= side_of(a) != side_of(b);
       has_conjugate |= are_conjugate(a, b);
@@ -109,7 +116,6 @@ void survey_class(const ListedIntegrals& listed, std::span<const TwoBodyEntry> s
   survey.lists_partners |= has_both_sides;
   if (has_both_sides || !has_partner(first)) return;
   survey.lone.push_back(first);
-  survey.lone_have_conjugates &= has_conjugate;
 }
 
 Survey survey_of(const ListedIntegrals& listed) {
@@ -139,15 +145,17 @@ std::optional<bool> missing_partners_are_implied(const ListedIntegrals& listed, 
   const bool conserves_momentum = std::ranges::all_of(
       survey.lone, [&](const TwoBodyEntry& e) { return transfers.has_direction(e.p, e.q); });
 
-  if (survey.lone_have_conjugates)  // the writer does not save lines
-    return conserves_momentum || survey.lists_partners ? std::optional(false) : std::nullopt;
-  if (!conserves_momentum) return true;
-  if (listed.orbitals_may_be_complex) return false;
   // Complex orbitals give exchange integrals (pq|qp) and others. Models such as Kanamori's have one kind
   // only.
   const auto exchanges =
       std::ranges::count_if(survey.lone, [](const TwoBodyEntry& e) { return e.p == e.s && e.q == e.r; });
-  if (!survey.lists_partners && (exchanges == 0 || exchanges == std::ssize(survey.lone))) return true;
+  const bool has_both_kinds = exchanges != 0 && exchanges != std::ssize(survey.lone);
+
+  if (conserves_momentum && listed.orbitals_may_be_complex) return false;
+  if (survey.spells_out_all)
+    return survey.lists_partners || (conserves_momentum && has_both_kinds) ? std::optional(false)
+                                                                           : std::nullopt;
+  if (!conserves_momentum || (!survey.lists_partners && !has_both_kinds)) return true;
   // Each confirmation halves the chance that a writer of real orbitals chose these spellings at random.
   constexpr std::size_t kBeyondChance = 20;
   return confirmations >= kBeyondChance ? std::optional(false) : std::nullopt;

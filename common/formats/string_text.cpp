@@ -6,6 +6,22 @@
 
 namespace sigmaq {
 
+namespace {
+
+// Python's bin() writes 0b and drops the leading zeros.
+std::optional<std::string> padded_literal(std::string_view line, std::span<const Shape> shapes) {
+  line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
+  if (!line.starts_with("0b")) return std::nullopt;
+  line.remove_prefix(2);
+  const std::size_t digits = std::min(line.find_first_not_of("01"), line.size());
+  const auto fits =
+      std::ranges::find(shapes, std::ranges::count(line.substr(0, digits), '1'), &Shape::electrons);
+  const int orbitals = (fits == shapes.end() ? shapes[0] : *fits).orbitals;
+  return std::string(orbitals - std::min<std::size_t>(digits, orbitals), '0').append(line);
+}
+
+}  // namespace
+
 StringList read_strings(const std::filesystem::path& path, std::span<const StringShape> accepted) {
   std::vector<Shape> shapes;
   for (const StringShape shape : accepted) shapes.push_back({shape.orbitals, shape.electrons});
@@ -15,7 +31,8 @@ StringList read_strings(const std::filesystem::path& path, std::span<const Strin
   StringList strings;
   Shape first{};
   for (std::string_view line; lines.next(line);) {
-    if (!table.split(line)) continue;
+    const std::optional<std::string> padded = padded_literal(line, shapes);
+    if (!table.split(padded ? *padded : line)) continue;
     const std::string_view bits = table.occupations();
     const Shape shape{int(bits.size()), int(std::ranges::count(bits, '1'))};
     if (strings.size() == 0) {

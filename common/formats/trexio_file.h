@@ -31,15 +31,19 @@ class TrexioFile {
 
   const std::string& name() const { return name_; }
 
-  // Whether the call succeeds.
   template <class Signature, class... Args>
-  bool has(TrexioFunction<Signature> function, Args... args) const {
-    return resolve(function)(handle_, args...) == TREXIO_SUCCESS;
+  trexio_exit_code attempt(TrexioFunction<Signature> function, Args... args) const {
+    return resolve(function)(handle_, args...);
+  }
+
+  template <class Signature>
+  bool has(TrexioFunction<Signature> function) const {
+    return attempt(function) == TREXIO_SUCCESS;
   }
 
   template <class Signature, class... Args>
   void call(TrexioFunction<Signature> function, Args... args) const {
-    check(resolve(function)(handle_, args...), function.name);
+    check(attempt(function, args...), function.name);
   }
 
   template <class T>
@@ -62,6 +66,7 @@ class TrexioFile {
 
   std::string name_;
   bool is_writing_;
+  bool hdf5_has_failed_ = false;
   void* library_;
   trexio_t* handle_ = nullptr;
 };

@@ -130,13 +130,15 @@ void read_two_body(const TrexioFile& file, std::size_t memory, ListedIntegrals& 
   std::array<std::int32_t, 4> indices{};
   double value = 0;
   if (is_trexio_folder(file.name()) &&
-      file.has(SIGMAQ_TREXIO(read_mo_2e_int_eri), total, &one, indices.data(), &value))
+      file.attempt(SIGMAQ_TREXIO(read_mo_2e_int_eri), total, &one, indices.data(), &value) == TREXIO_SUCCESS)
     throw InputError("{}: mo_2e_int.eri holds more than the {} integrals that it counts", file.name(), total);
 }
 
 double read_nuclear_repulsion(const TrexioFile& file, std::vector<std::string>& notes) {
   if (file.has(SIGMAQ_TREXIO(has_nucleus_repulsion))) return file.get(SIGMAQ_TREXIO(read_nucleus_repulsion));
-  if (!file.has(SIGMAQ_TREXIO(has_nucleus_num))) {
+  if (const auto code = file.attempt(SIGMAQ_TREXIO(has_nucleus_num)); code != TREXIO_SUCCESS) {
+    if (code != TREXIO_HAS_NOT && std::filesystem::exists(file.name() + "/nucleus.txt"))
+      throw InputError("{}: nucleus.txt is truncated or damaged", file.name());
     notes.emplace_back("the file has no nuclei and no nucleus.repulsion, so the core energy is 0");
     return 0;
   }

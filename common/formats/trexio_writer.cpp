@@ -174,6 +174,7 @@ void write_trexio(const fs::path& output, TrexioBackEnd back_end, const WaveFunc
   const bool widen = back_end == TrexioBackEnd::kText && needs_wide_list(file, wave_function.determinants);
   file.close();
   if (widen) write_wide_trexio_text_list(draft.path(), wave_function.determinants);
+
   draft.commit();
 }
 

@@ -1,0 +1,5 @@
+foreach(reader fcidump determinants strings)
+  add_executable(${reader}_fuzzer ${reader}_fuzzer.cpp)
+  target_link_libraries(${reader}_fuzzer PRIVATE sigmaq_formats)
+  target_link_options(${reader}_fuzzer PRIVATE -fsanitize=fuzzer)
+endforeach()
