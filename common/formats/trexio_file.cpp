@@ -26,12 +26,16 @@ void watch_hdf5(void* library, bool* has_failed) {
 
 }  // namespace
 
-// The library stays loaded for the next file.
-TrexioFile::TrexioFile(const std::filesystem::path& path, char mode, back_end_t back_end, std::string name)
-    : name_(std::move(name)), is_writing_(mode != 'r'), library_(dlopen(SIGMAQ_TREXIO_LIBRARY, RTLD_LAZY)) {
-  if (library_ == nullptr) throw std::runtime_error(fmt::format("{} needs libtrexio: {}", name_, dlerror()));
+void* TrexioFile::load_library() {
+  void* library = dlopen(SIGMAQ_TREXIO_LIBRARY, RTLD_LAZY);
+  if (library == nullptr) throw std::runtime_error(fmt::format("TREXIO files need libtrexio: {}", dlerror()));
   // After a failed write, HDF5's work at the end of the process would crash.
-  if (void* skip_exit_work = dlsym(library_, "H5dont_atexit")) reinterpret_cast<int (*)()>(skip_exit_work)();
+  if (void* skip_exit_work = dlsym(library, "H5dont_atexit")) reinterpret_cast<int (*)()>(skip_exit_work)();
+  return library;
+}
+
+TrexioFile::TrexioFile(const std::filesystem::path& path, char mode, back_end_t back_end, std::string name)
+    : name_(std::move(name)), is_writing_(mode != 'r'), library_(load_library()) {
   watch_hdf5(library_, nullptr);
   trexio_exit_code code = TREXIO_SUCCESS;
   handle_ = resolve(SIGMAQ_TREXIO(open))(path.c_str(), mode, back_end, &code);

@@ -29,6 +29,9 @@ class TrexioFile {
   TrexioFile& operator=(const TrexioFile&) = delete;
   ~TrexioFile();
 
+  // The library stays loaded for the next file.
+  static void* load_library();
+
   const std::string& name() const { return name_; }
 
   template <class Signature, class... Args>

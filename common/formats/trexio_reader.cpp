@@ -1,6 +1,11 @@
 #include "common/formats/trexio_reader.h"
 
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <cerrno>
 #include <cmath>
 #include <limits>
 
@@ -17,10 +22,6 @@ namespace {
 
 // Arrays are read in pieces, so that memory follows what the file holds and not what it claims.
 constexpr std::int64_t kTrexioPiece = 1 << 20;
-
-TrexioFile open_trexio(const std::filesystem::path& path) {
-  return {path, 'r', std::filesystem::is_directory(path) ? TREXIO_TEXT : TREXIO_HDF5, path.string()};
-}
 
 void require_field(const TrexioFile& file, bool is_present, std::string_view field) {
   if (!is_present) throw InputError("{}: the TREXIO file has no {}", file.name(), field);
@@ -231,6 +232,46 @@ void read_orbital_classes(const TrexioFile& file, int orbitals, Input& input) {
   }
 }
 
+// Touches every group that is read later, but no long array.
+void rehearse(const TrexioFile& file) {
+  ListedIntegrals listed;
+  listed.orbitals = trexio_orbitals(file);
+  file.has(SIGMAQ_TREXIO(has_state_num));
+  file.has(SIGMAQ_TREXIO(has_determinant_num));
+  file.has(SIGMAQ_TREXIO(has_determinant_list));
+  file.has(SIGMAQ_TREXIO(has_determinant_coefficient));
+  file.has(SIGMAQ_TREXIO(has_mo_2e_int_eri));
+  trexio_electrons(file, listed.orbitals);
+  read_one_body(file, listed);
+  Input input;
+  read_nuclear_repulsion(file, input.notes);
+  if (file.has(SIGMAQ_TREXIO(has_mo_symmetry)))
+    read_orbital_names(file, SIGMAQ_TREXIO(read_mo_symmetry), listed.orbitals);
+  read_orbital_classes(file, listed.orbitals, input);
+}
+
+// libtrexio and HDF5 crash on some damaged files, so a child process goes first.
+TrexioFile open_trexio(const std::filesystem::path& path) {
+  const back_end_t back_end = std::filesystem::is_directory(path) ? TREXIO_TEXT : TREXIO_HDF5;
+  TrexioFile::load_library();
+  const pid_t child = fork();
+  if (child == 0) {
+    close(STDERR_FILENO);
+    const rlimit no_core{};
+    setrlimit(RLIMIT_CORE, &no_core);
+    try {
+      rehearse(TrexioFile(path, 'r', back_end, ""));
+    } catch (...) {  // The parent meets the same error, and reports it.
+    }
+    _exit(0);
+  }
+  int status = 0;
+  while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  if (status != 0) throw InputError("{}: the TREXIO file is truncated or damaged", path.string());
+  return {path, 'r', back_end, path.string()};
+}
+
 }  // namespace
 
 bool is_trexio_folder(const std::filesystem::path& path) {
@@ -246,8 +287,8 @@ Input read_trexio(const std::filesystem::path& path, std::size_t memory) {
   listed.file = file.name();
   listed.orbitals = trexio_orbitals(file);
   system.electrons = trexio_electrons(file, listed.orbitals);
-  read_two_body(file, memory, listed);
   read_one_body(file, listed);
+  read_two_body(file, memory, listed);
   listed.core = read_nuclear_repulsion(file, input.notes);
   check_finite(file, {&listed.core, 1}, "nucleus.repulsion");
 

@@ -1,7 +1,6 @@
 #include "common/formats/trexio_text_list.h"
 
 #include <charconv>
-#include <iterator>
 
 #include "common/formats/fields.h"
 #include "common/formats/line_reader.h"
@@ -40,7 +39,7 @@ void write_wide_trexio_text_list(const std::filesystem::path& folder, const Dete
   std::string text;
   for (std::size_t i = 0; i < list.size(); ++i) {
     for (const String string : {list.alpha[i], list.beta[i]})
-      for (const Word word : string) fmt::format_to(std::back_inserter(text), "{:20} ", std::int64_t(word));
+      for (const Word word : string) text += fmt::format("{:20} ", std::int64_t(word));
     text += '\n';
     if (text.size() < 1 << 20 && i + 1 < list.size()) continue;
     file.write(std::as_bytes(std::span(text)));

@@ -145,8 +145,11 @@ TEST_P(Trexio, AResultReplacesTheStatesAndKeepsTheRest) {
 }
 
 TEST_P(Trexio, WhatIsMissingOrUnsupportedIsNamed) {
-  EXPECT_THAT(refusal_for([](trexio_t*) {}), HasSubstr("has no two-electron integrals"));
-  EXPECT_THAT(refusal_for(add_two_body), HasSubstr("has no one-electron integrals"));
+  EXPECT_THAT(refusal_for([](trexio_t*) {}), HasSubstr("has no one-electron integrals"));
+  const auto add_one_body = [](trexio_t* made) {
+    trexio_write_mo_1e_int_core_hamiltonian(made, one_body().data());
+  };
+  EXPECT_THAT(refusal_for(add_one_body), HasSubstr("has no two-electron integrals"));
   EXPECT_THAT(refusal_for([](trexio_t* made) {
                 trexio_write_mo_spin(made, std::array{0, 0, 1}.data());
               }),
@@ -156,7 +159,8 @@ TEST_P(Trexio, WhatIsMissingOrUnsupportedIsNamed) {
                 trexio_write_mo_1e_int_core_hamiltonian_im(made, one_body().data());
               }),
               HasSubstr("complex"));
-  EXPECT_THAT(refusal_for([](trexio_t* made) {
+  EXPECT_THAT(refusal_for([&](trexio_t* made) {
+                add_one_body(made);
                 trexio_write_mo_2e_int_eri(made, 0, 1, std::array{3, 3, 3, 3}.data(), std::array{0.5}.data());
               }),
               HasSubstr("has the index 3"));
