@@ -31,8 +31,9 @@ bool OccupationTable::is_occupation(std::string_view field) const {
   return std::ranges::all_of(field, [&](char c) { return alphabet_.find(c) != std::string_view::npos; });
 }
 
-// The occupations are the longest run of fields that hold nothing else.
-void OccupationTable::choose_columns(std::string_view line) {
+// The occupations are the longest run of fields that hold nothing else. Returns false for a title.
+bool OccupationTable::choose_columns(std::string_view line) {
+  const auto fits = [&](std::size_t width) { return std::ranges::count(widths_, width) != 0; };
   std::size_t longest = 0;
   for (std::size_t first = 0, last = 0; first < fields_.size(); first = ++last) {
     std::size_t width = 0;
@@ -42,31 +43,25 @@ void OccupationTable::choose_columns(std::string_view line) {
     before_ = first;
     after_ = fields_.size() - last;
   }
+  const bool looks_like_row = longest > 1 && 2 * longest > std::size_t(std::ranges::min(widths_));
+  if (!looks_like_row && std::ranges::any_of(fields_, is_title_word)) return false;
   if (longest == 0)
     throw lines_.error("expected one of the characters {} for each orbital, found {}", alphabet_,
                        excerpt(line));
-  const auto fits = [&](std::size_t width) { return std::ranges::count(widths_, width) != 0; };
   // A row number 0 or 1 may have joined the run.
   if (!fits(longest) && fields_.size() - before_ - after_ == 2 && fields_[before_].size() == 1 &&
       fits(longest - 1))
     ++before_;
   constexpr std::size_t kMostColumns = 1000;
   if (before_ + after_ > kMostColumns) throw lines_.error("more than {} columns of numbers", kMostColumns);
-  has_columns_ = true;
+  return true;
 }
 
 bool OccupationTable::split(std::string_view line) {
   split_fields(without_comment(line), fields_);
   if (fields_.empty()) return false;
-  if (!has_columns_) {
-    const auto is_whole_row = [&](std::string_view field) {
-      return is_occupation(field) && std::ranges::count(widths_, field.size()) != 0;
-    };
-    const bool may_be_row = is_whole_row(fields_[0]) || (fields_.size() > 1 && is_occupation(fields_[0]));
-    if (!may_be_row && std::ranges::any_of(fields_, is_title_word)) return false;
-    choose_columns(line);
-  }
-
+  if (!has_columns_) has_columns_ = choose_columns(line);
+  if (!has_columns_) return false;
   if (has_decimal_comma(without_comment(line)))
     throw lines_.error("{} has a decimal comma; write a point", excerpt(line));
   if (fields_.size() <= before_ + after_)
@@ -81,6 +76,10 @@ bool OccupationTable::split(std::string_view line) {
                            excerpt(fields_[i]));
       occupations_ += fields_[i];
     } else if (const std::optional<double> number = real_in(fields_[i])) {
+      if (fields_[i].data() != line.data() && *(fields_[i].data() - 1) == '(' &&
+          line.substr(fields_[i].end() - line.begin()).starts_with(')'))
+        throw lines_.error("brackets around {} may mean a negative number; write its sign",
+                           excerpt(fields_[i]));
       numbers_.push_back(*number);
     } else {
       throw lines_.error("{} is neither a number nor made of the characters {}", excerpt(fields_[i]),

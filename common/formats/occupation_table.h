@@ -29,7 +29,7 @@ class OccupationTable {
 
  private:
   bool is_occupation(std::string_view field) const;
-  void choose_columns(std::string_view line);
+  bool choose_columns(std::string_view line);
 
   const LineReader& lines_;
   std::string_view alphabet_;

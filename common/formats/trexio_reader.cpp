@@ -137,8 +137,9 @@ void read_two_body(const TrexioFile& file, std::size_t memory, ListedIntegrals& 
 
 double read_nuclear_repulsion(const TrexioFile& file, std::vector<std::string>& notes) {
   if (file.has(SIGMAQ_TREXIO(has_nucleus_repulsion))) return file.get(SIGMAQ_TREXIO(read_nucleus_repulsion));
-  if (const auto code = file.attempt(SIGMAQ_TREXIO(has_nucleus_num)); code != TREXIO_SUCCESS) {
-    if (code != TREXIO_HAS_NOT && std::filesystem::exists(file.name() + "/nucleus.txt"))
+  if (!file.has(SIGMAQ_TREXIO(has_nucleus_num))) {
+    std::error_code absent;
+    if (std::filesystem::file_size(file.name() + "/nucleus.txt", absent) != 0 && !absent)
       throw InputError("{}: nucleus.txt is truncated or damaged", file.name());
     notes.emplace_back("the file has no nuclei and no nucleus.repulsion, so the core energy is 0");
     return 0;

@@ -109,6 +109,8 @@ TEST_F(Lists, ABadListIsNamedWithItsLine) {
             "f:2: the determinant has 3 alpha and 1 beta electrons, but the first has 2 and 2"},
            {"2200 0.9\n2020\n", "f:2: expected 1 numbers beside the occupations"},
            {"2200 0.9\n2020 nan\n", "f:2: \"nan\" is neither a number"},
+           {"0.9 2 2 0 0 reference\n0.1 2 0 2 0\n", "f:1: \"reference\" is neither a number"},
+           {"2200 0.9\n2020 (0.1)\n", "f:2: brackets around \"0.1\" may mean a negative number"},
            {"2200 0,9\n2020 -0,1\n", "f:1: \"2200 0,9\" has a decimal comma"},
            {"0,9;2200\n-0,1;2020\n", "f:1: \"0,9;2200\" has a decimal comma"},
            {"2200 0.9\n2020 0.1\n2200 0.8\n", "f:3: the determinant of line 1 comes again"}})
