@@ -34,6 +34,8 @@ endfunction()
 add_subdirectory(common/support)
 add_subdirectory(common/chemistry)
 add_subdirectory(common/formats)
+add_subdirectory(common/simd)
+add_subdirectory(common/sigma)
 
 add_subdirectory(common/jobs)
 
@@ -42,7 +44,7 @@ add_subdirectory(common/net)
 add_subdirectory(taskserver)
 add_subdirectory(tunnel)
 add_subdirectory(slave)
-add_subdirectory(master/remote)
+add_subdirectory(master)
 
 if(BUILD_TESTING)
   add_subdirectory(scripts/benchmark/grow)

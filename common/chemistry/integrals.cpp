@@ -53,4 +53,10 @@ std::vector<const TwoBodyIntegrals*> Integrals::distinct_blocks() const {
   return blocks;
 }
 
+std::size_t Integrals::bytes() const {
+  std::size_t sum = 2 * sizeof(double) * one_body[kAlpha].size();
+  for (const TwoBodyIntegrals* block : distinct_blocks()) sum += block->bytes();
+  return sum;
+}
+
 }  // namespace sigmaq

@@ -105,6 +105,7 @@ struct Integrals {
   bool is_restricted() const { return spins_are_alike() && opposite_spin == same_spin[kAlpha]; }
 
   std::vector<const TwoBodyIntegrals*> distinct_blocks() const;
+  std::size_t bytes() const;
 };
 
 }  // namespace sigmaq

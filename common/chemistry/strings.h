@@ -23,21 +23,34 @@ inline bool occupies(String string, int orbital) { return (string[orbital / 64] 
 
 inline void toggle(MutableString string, int orbital) { string[orbital / 64] ^= Word{1} << (orbital % 64); }
 
+// Plain x86-64 has no instruction for this, and std::popcount would be a call into libgcc.
+inline int bits_in(Word word) {
+  word -= word >> 1 & 0x5555555555555555;
+  word = (word & 0x3333333333333333) + (word >> 2 & 0x3333333333333333);
+  return int(((word + (word >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56);
+}
+
 inline int electrons_in(String string) {
   int count = 0;
-  for (const Word word : string) count += std::popcount(word);
+  for (const Word word : string) count += bits_in(word);
   return count;
 }
 
 inline int electrons_below(String string, int orbital) {
   return electrons_in(string.first(orbital / 64)) +
-         std::popcount(string[orbital / 64] & ((Word{1} << (orbital % 64)) - 1));
+         bits_in(string[orbital / 64] & ((Word{1} << (orbital % 64)) - 1));
 }
 
 template <class Visit>
 void for_each_orbital(String string, Visit visit) {
   for (std::size_t w = 0; w < string.size(); ++w)
     for (Word rest = string[w]; rest != 0; rest &= rest - 1) visit(int(64 * w) + std::countr_zero(rest));
+}
+
+inline std::vector<int> orbitals_of(String string) {
+  std::vector<int> orbitals;
+  for_each_orbital(string, [&](int orbital) { orbitals.push_back(orbital); });
+  return orbitals;
 }
 
 // Strings over the same orbitals, end to end.
@@ -57,6 +70,7 @@ class StringList {
   String operator[](std::size_t i) const { return {bits_.data() + i * words_, words_}; }
   MutableString operator[](std::size_t i) { return {bits_.data() + i * words_, words_}; }
 
+  void clear() { bits_.clear(); }
   void reserve(std::size_t count) { bits_.reserve(count * words_); }
 
   // Appends a copy of `string`, which must not lie in this list, and returns the copy.

@@ -1,3 +1,3 @@
 sigmaq_room(jobs
-  SOURCES kinds.cpp local_executor.cpp
-  USES sigmaq_support)
+  SOURCES chemistry_blobs.cpp kinds.cpp local_executor.cpp sigma_job.cpp trial_vectors.cpp
+  USES sigmaq_support sigmaq_sigma)

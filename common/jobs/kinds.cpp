@@ -2,12 +2,13 @@
 
 #include <stdexcept>
 
-#include "common/jobs/job.h"
+#include "common/jobs/sigma_job.h"
 
 namespace sigmaq {
 
-std::unique_ptr<Worker> prepare_worker(std::string_view kind, std::span<const ByteView> /*blobs*/,
-                                       const Resources& /*resources*/) {
+std::unique_ptr<Worker> prepare_worker(std::string_view kind, std::span<const ByteView> blobs,
+                                       const Resources& resources) {
+  if (kind == kSigmaKind) return make_sigma_worker(blobs, resources);
   throw std::runtime_error(fmt::format("this build does not know jobs of kind '{}'", kind));
 }
 

@@ -6,6 +6,7 @@
 #include <new>
 
 #include "common/support/errors.h"
+#include "common/support/progress.h"
 
 namespace sigmaq {
 
@@ -13,7 +14,7 @@ std::string_view version() { return SIGMAQ_VERSION; }
 
 int run_program(std::string_view name, const std::function<int()>& body) {
   const auto fail = [&](std::string_view cause, ExitStatus status) {
-    fmt::print(stderr, "{}: {}\n", name, cause);
+    show_note(fmt::format("{}: {}", name, cause));
     return status;
   };
   try {

@@ -29,7 +29,12 @@ void show_progress(double fraction, std::string_view text) {
 }
 
 void show_note(std::string_view text) {
-  emit(fmt::format("{}{}\n", isatty(STDERR_FILENO) != 0 ? kClearLine : "", text));
+  end_progress();
+  emit(fmt::format("{}\n", text));
+}
+
+void end_progress() {
+  if (isatty(STDERR_FILENO) != 0) emit(std::string(kClearLine));
 }
 
 }  // namespace sigmaq

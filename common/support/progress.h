@@ -6,11 +6,14 @@
 namespace sigmaq {
 
 // Progress on standard error: a bar redrawn in place on a terminal, and a plain line in a log.
-// Both functions may be called from any thread.
+// These functions may be called from any thread.
 void show_progress(double fraction, std::string_view text);
 
 // A line that stays, on standard error. It ends any bar.
 void show_note(std::string_view text);
+
+// Clears the bar, before other output.
+void end_progress();
 
 class Stopwatch {
  public:

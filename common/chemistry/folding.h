@@ -1,0 +1,53 @@
+#pragma once
+
+#include <numbers>
+#include <span>
+#include <vector>
+
+#include "common/chemistry/space.h"
+#include "common/support/parallel.h"
+
+namespace sigmaq {
+
+// The weight of determinant (a, b) in its function of the sector.
+inline double weight_in_sector(const Space& part, Determinant determinant) {
+  return part.sector.flip == 0 || determinant.alpha == determinant.beta ? 1 : std::numbers::sqrt2 / 2;
+}
+
+// Calls visit(function, place, weight), on all threads, for each determinant of each function in `rows` of
+// `part`. `unfolded` is the same sector with flip = 0, and places count from its rows' `row_start`.
+template <class Visit>
+void for_each_unfolded(const Space& part, const Space& unfolded, std::span<const std::uint64_t> row_start,
+                       Interval rows, const Visit& visit) {
+  const std::size_t size = part.row_start[rows.last] - part.row_start[rows.first];
+  const auto runs = part.split_rows(rows, std::max<std::size_t>(size / (4 * omp_get_max_threads()), 1 << 14));
+  parallel_for(runs.size(), [&](std::size_t run) {
+    // As a rises, (b, a) moves along row b, so each row is searched once.
+    std::vector<std::uint32_t> mirror(part.sector.flip == 0 ? 0 : runs[run].last, kNoString);
+    for (auto a = std::uint32_t(runs[run].first); a < runs[run].last; ++a) {
+      std::size_t function = part.row_start[a];
+      std::size_t place = row_start[a];
+      for (const std::uint32_t b : part.betas(a)) {
+        const double weight = weight_in_sector(part, {a, b});
+        visit(function, place++, weight);
+        if (part.sector.flip != 0 && a != b) {
+          if (mirror[b] == kNoString) mirror[b] = std::uint32_t(unfolded.place_in_row(b, a));
+          visit(function, row_start[b] + mirror[b]++, part.sector.flip * weight);
+        }
+        ++function;
+      }
+    }
+  });
+}
+
+// The coefficients of the determinants of `unfolded`, from those of the functions of `part`.
+inline Vector unfold(const Space& part, const Space& unfolded, std::span<const double> x) {
+  Vector result(unfolded.size());
+  if (part.sector.flip < 0) std::fill(result.begin(), result.end(), 0.0);
+  for_each_unfolded(
+      part, unfolded, unfolded.row_start, {0, part.rows()},
+      [&](std::size_t function, std::size_t place, double weight) { result[place] = weight * x[function]; });
+  return result;
+}
+
+}  // namespace sigmaq

@@ -1,0 +1,240 @@
+#include "common/chemistry/space_builders.h"
+
+#include <numeric>
+
+#include "common/support/parallel.h"
+
+namespace sigmaq {
+namespace {
+
+using Ids = LargeVector<std::uint32_t>;
+
+// The strings of one stretch of a list, numbered on their own so that threads need not share a table.
+struct Stretch {
+  Interval determinants;
+  std::array<StringTable, 2> tables;
+};
+
+std::array<std::shared_ptr<const StringSet>, 2> string_sets(const std::vector<Stretch>& stretches,
+                                                            bool shared, const Symmetry& symmetry) {
+  std::array<StringTable, 2> all = stretches.front().tables;
+  for (const Stretch& stretch : stretches)
+    for (const Spin spin : {kAlpha, kBeta})
+      for (std::size_t i = 0; i < stretch.tables[spin].size(); ++i)
+        all[shared ? kAlpha : spin].insert(stretch.tables[spin].strings()[i]);
+  const auto alpha = std::make_shared<const StringSet>(all[kAlpha].strings(), symmetry);
+  return {alpha, shared ? alpha : std::make_shared<const StringSet>(all[kBeta].strings(), symmetry)};
+}
+
+std::array<Ids, 2> number_strings(const DeterminantList& list, Space& space) {
+  const std::size_t count = std::min<std::size_t>(omp_get_max_threads(), list.size() / 20000 + 1);
+  std::vector<Stretch> stretches(count);
+  std::array<Ids, 2> ids{Ids(list.size()), Ids(list.size())};
+  parallel_for(count, [&](std::size_t s) {
+    Stretch stretch{{list.size() * s / count, list.size() * (s + 1) / count},
+                    {StringTable(space.orbitals()), StringTable(space.orbitals())}};
+    for (std::size_t d = stretch.determinants.first; d < stretch.determinants.last; ++d) {
+      ids[kAlpha][d] = stretch.tables[kAlpha].insert(list.alpha[d]);
+      ids[kBeta][d] = stretch.tables[kBeta].insert(list.beta[d]);
+    }
+    stretches[s] = std::move(stretch);
+  });
+  const bool shared = list.size() != 0 && electrons_in(list.alpha[0]) == electrons_in(list.beta[0]);
+  space.strings = string_sets(stretches, shared, space.symmetry);
+  parallel_for(2 * count, [&](std::size_t job) {
+    const auto spin = Spin(job % 2);
+    const Stretch& stretch = stretches[job / 2];
+    std::vector<std::uint32_t> final_id(stretch.tables[spin].size());
+    for (std::size_t i = 0; i < final_id.size(); ++i)
+      final_id[i] = space.strings[spin]->find(stretch.tables[spin].strings()[i]);
+    for (std::size_t d = stretch.determinants.first; d < stretch.determinants.last; ++d)
+      ids[spin][d] = final_id[ids[spin][d]];
+  });
+  return ids;
+}
+
+std::vector<std::uint64_t> bucket_starts(const Ids& keys, std::size_t buckets) {
+  std::vector<std::uint64_t> starts(buckets + 1);
+  for (const std::uint32_t key : keys) ++starts[key + 1];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  return starts;
+}
+
+// Two counting sorts, by beta and then by alpha, leave each row in order and its repeats adjacent.
+void fill_rows(std::array<Ids, 2> ids, Space& space) {
+  std::array<std::vector<std::uint64_t>, 2> next;
+  parallel_for(2,
+               [&](std::size_t spin) { next[spin] = bucket_starts(ids[spin], space.strings[spin]->size()); });
+  space.beta_start.assign(next[kAlpha].begin(), next[kAlpha].end() - 1);
+  Ids alphas(ids[kAlpha].size());
+  for (std::size_t d = 0; d < alphas.size(); ++d) alphas[next[kBeta][ids[kBeta][d]]++] = ids[kAlpha][d];
+  Ids& betas = ids[kBeta];
+  std::vector<std::uint32_t> latest(space.rows(), kNoString);
+  std::size_t d = 0;
+  for (std::uint32_t beta = 0; beta < space.strings[kBeta]->size(); ++beta)
+    for (; d < next[kBeta][beta]; ++d)
+      if (std::exchange(latest[alphas[d]], beta) != beta) betas[next[kAlpha][alphas[d]]++] = beta;
+  space.row_start.assign(1, 0);
+  for (std::uint32_t row = 0; row < space.rows(); ++row) {
+    const std::uint64_t first = space.row_start.back();
+    const std::uint64_t size = next[kAlpha][row] - space.beta_start[row];
+    if (first != space.beta_start[row])
+      std::copy_n(betas.data() + space.beta_start[row], size, betas.data() + first);
+    space.beta_start[row] = first;
+    space.row_start.push_back(first + size);
+  }
+  betas.resize(space.size());
+  space.beta_ids = std::make_shared<const Ids>(std::move(betas));
+}
+
+bool equals_its_transpose(const Space& space) {
+  std::vector<std::uint32_t> seen(space.rows());
+  for (std::uint32_t a = 0; a < space.rows(); ++a)
+    for (const std::uint32_t b : space.betas(a))
+      if (seen[b] == space.betas(b).size() || space.betas(b)[seen[b]++] != a) return false;
+  return true;
+}
+
+std::vector<int> empty_orbitals(const std::vector<int>& occupied, int orbitals) {
+  std::vector<int> empty;
+  for (int p = 0; p < orbitals; ++p)
+    if (std::find(occupied.begin(), occupied.end(), p) == occupied.end()) empty.push_back(p);
+  return empty;
+}
+
+int highest_level(const std::vector<int>& occupied, int orbitals) {
+  return int(std::min(occupied.size(), orbitals - occupied.size()));
+}
+
+StringList excited_strings(const std::vector<int>& occupied, int orbitals, int most) {
+  StringList strings(orbitals);
+  const std::vector<int> empty = empty_orbitals(occupied, orbitals);
+  for (int level = 0; level <= std::min(most, highest_level(occupied, orbitals)); ++level)
+    for_each_choice(occupied, int(occupied.size()) - level, [&](const std::vector<int>& kept) {
+      for_each_choice(empty, level, [&](const std::vector<int>& entered) {
+        const MutableString string = strings.push_empty();
+        for (const int p : kept) toggle(string, p);
+        for (const int p : entered) toggle(string, p);
+      });
+    });
+  return strings;
+}
+
+using CountsByLabel = std::vector<double>;
+
+CountsByLabel combine_counts(const CountsByLabel& left, const CountsByLabel& right) {
+  CountsByLabel both(left.size());
+  for (std::size_t g = 0; g < left.size(); ++g)
+    for (std::size_t h = 0; h < right.size(); ++h)
+      if (left[g] != 0 && right[h] != 0) both[g ^ h] += left[g] * right[h];
+  return both;
+}
+
+// Element k counts the ways to choose k of the orbitals.
+std::vector<CountsByLabel> count_choices(const std::vector<int>& orbitals, const Symmetry& symmetry) {
+  std::vector<CountsByLabel> counts(orbitals.size() + 1, CountsByLabel(symmetry.label_count()));
+  counts[0][0] = 1;
+  for (const int p : orbitals)
+    for (std::size_t k = orbitals.size(); k > 0; --k)
+      for (int g = 0; g < symmetry.label_count(); ++g) counts[k][g ^ symmetry.labels[p]] += counts[k - 1][g];
+  return counts;
+}
+
+}  // namespace
+
+Space list_space(const DeterminantList& list, const Symmetry& symmetry) {
+  // With fewer than two electrons one spin has a single string, and there are no pairs to group by.
+  if (list.size() != 0 && electrons_in(list.alpha[0]) + electrons_in(list.beta[0]) < 2)
+    return product_space(list.alpha, list.beta, symmetry);
+  Space space;
+  space.symmetry = symmetry;
+  fill_rows(number_strings(list, space), space);
+  space.is_flip_closed = space.strings[kAlpha] == space.strings[kBeta] && equals_its_transpose(space);
+  return space;
+}
+
+Space product_space(const StringList& alpha, const StringList& beta, const Symmetry& symmetry) {
+  Space space;
+  space.symmetry = symmetry;
+  space.strings = {std::make_shared<const StringSet>(alpha, symmetry),
+                   std::make_shared<const StringSet>(beta, symmetry)};
+  space.is_product = true;
+  space.is_flip_closed = space.strings[kAlpha]->list() == space.strings[kBeta]->list();
+  if (space.is_flip_closed) space.strings[kBeta] = space.strings[kAlpha];
+  Ids ids(space.strings[kBeta]->size());
+  std::iota(ids.begin(), ids.end(), 0);
+  space.beta_start.resize(space.strings[kAlpha]->size());
+  for (std::size_t row = 0; row <= space.rows(); ++row) space.row_start.push_back(row * ids.size());
+  space.beta_ids = std::make_shared<const Ids>(std::move(ids));
+  return space;
+}
+
+Space excitation_space(const Excitations& excitations, const Symmetry& symmetry) {
+  const auto& [occupied, most] = excitations;
+  const int n = int(symmetry.labels.size());
+  Space space = product_space(excited_strings(occupied[kAlpha], n, most),
+                              excited_strings(occupied[kBeta], n, most), symmetry);
+  if (most >= highest_level(occupied[kAlpha], n) + highest_level(occupied[kBeta], n)) return space;
+  if (occupied[kAlpha].size() + occupied[kBeta].size() < 2) return space;
+  const auto level_of = [&](Spin spin, std::uint32_t id) {
+    const String string = space.string(spin, id);
+    return int(
+        std::ranges::count_if(excitations.occupied[spin], [&](int p) { return !occupies(string, p); }));
+  };
+  Ids ids;
+  std::vector<std::size_t> start{0};  // by the level of the alpha string
+  for (int level = 0; level <= most; ++level) {
+    for (std::uint32_t beta = 0; beta < space.strings[kBeta]->size(); ++beta)
+      if (level + level_of(kBeta, beta) <= most) ids.push_back(beta);
+    start.push_back(ids.size());
+  }
+  for (std::uint32_t row = 0; row < space.rows(); ++row) {
+    const int level = level_of(kAlpha, row);
+    space.beta_start[row] = start[level];
+    space.row_start[row + 1] = space.row_start[row] + start[level + 1] - start[level];
+  }
+  space.beta_ids = std::make_shared<const Ids>(std::move(ids));
+  space.is_product = false;
+  space.is_flip_closed = std::ranges::is_permutation(occupied[kAlpha], occupied[kBeta]);
+  return space;
+}
+
+SpaceSize count_excitations(const Excitations& excitations, const Symmetry& symmetry) {
+  const int n = int(symmetry.labels.size());
+  SpaceSize size{CountsByLabel(symmetry.label_count())};
+  std::array<std::vector<CountsByLabel>, 2> by_level;
+  for (const Spin spin : {kAlpha, kBeta}) {
+    const std::vector<int>& occupied = excitations.occupied[spin];
+    const auto kept = count_choices(occupied, symmetry);
+    const auto entered = count_choices(empty_orbitals(occupied, n), symmetry);
+    for (int level = 0; level <= std::min(excitations.level, highest_level(occupied, n)); ++level) {
+      const CountsByLabel& counts =
+          by_level[spin].emplace_back(combine_counts(kept[occupied.size() - level], entered[level]));
+      size.strings[spin] = std::accumulate(counts.begin(), counts.end(), size.strings[spin]);
+    }
+  }
+  auto& betas_up_to = by_level[kBeta];
+  for (std::size_t level = 1; level < betas_up_to.size(); ++level)
+    std::ranges::transform(betas_up_to[level], betas_up_to[level - 1], betas_up_to[level].begin(),
+                           std::plus());
+  for (std::size_t level = 0; level < by_level[kAlpha].size(); ++level) {
+    const CountsByLabel& betas = betas_up_to[std::min(excitations.level - level, betas_up_to.size() - 1)];
+    std::ranges::transform(size.determinants, combine_counts(by_level[kAlpha][level], betas),
+                           size.determinants.begin(), std::plus());
+  }
+  return size;
+}
+
+SpaceSize count_determinants(const Space& space) {
+  const StringSet& beta = *space.strings[kBeta];
+  SpaceSize size{CountsByLabel(space.symmetry.label_count()), {double(space.rows()), double(beta.size())}};
+  for (std::uint32_t row = 0; row < space.rows(); ++row)
+    for (std::size_t first = 0, last = 0; first < space.betas(row).size(); first = last) {
+      const int label = beta.label(space.betas(row)[first]);
+      last = space.place_in_row(row, beta.first_of(label + 1));
+      size.determinants[label ^ space.strings[kAlpha]->label(row)] += double(last - first);
+    }
+  return size;
+}
+
+}  // namespace sigmaq

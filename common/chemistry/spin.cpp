@@ -1,0 +1,234 @@
+#include "common/chemistry/spin.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "common/chemistry/removals.h"
+#include "common/chemistry/space_builders.h"
+#include "common/support/parallel.h"
+
+namespace sigmaq {
+namespace {
+
+// For each string with one more alpha electron than the space has, the rows that S₊ can turn into it.
+Lists<Removal> rows_by_raised_string(const Space& space) {
+  StringTable raised(space.orbitals());
+  Removals steps;
+  std::vector<Word> reachable(words_for(space.orbitals()));
+  std::vector<Word> string(reachable.size());
+  for (std::uint32_t row = 0; row < space.rows(); ++row) {
+    const String alpha = space.string(kAlpha, row);
+    for (std::size_t w = 0; w < reachable.size(); ++w) {
+      Word any = 0;
+      for (const std::uint32_t beta : space.betas(row)) any |= space.string(kBeta, beta)[w];
+      reachable[w] = any & ~alpha[w];
+    }
+    for_each_orbital(reachable, [&](int p) {
+      std::ranges::copy(alpha, string.begin());
+      toggle(string, p);
+      steps.of_string.items.push_back(
+          {raised.insert(string), std::uint32_t(2 * p + electrons_below(alpha, p) % 2)});
+    });
+    steps.of_string.close_list();
+  }
+  steps.remainders = std::uint32_t(raised.size());
+  return steps.parents();
+}
+
+// Two strings as one key.
+class PairTable {
+ public:
+  explicit PairTable(int orbitals) : table_(128 * words_for(orbitals)) {}
+
+  std::uint32_t insert(String first, String second) {
+    key_.assign(first.begin(), first.end());
+    key_.insert(key_.end(), second.begin(), second.end());
+    return table_.insert(key_);
+  }
+
+ private:
+  StringTable table_;
+  std::vector<Word> key_;
+};
+
+// Turns one electron of spin `from` into one of the other spin, up to a sign that all determinants share.
+WaveFunction flip_one_spin(const WaveFunction& source, Spin from) {
+  const int orbitals = source.determinants.alpha.orbitals();
+  WaveFunction result{{StringList(orbitals), StringList(orbitals)}, {}};
+  for (const auto& state : source.states) result.states.push_back({state.energy, {}});
+  PairTable table(orbitals);
+  std::array<std::vector<Word>, 2> moved;
+  for (std::size_t d = 0; d < source.determinants.size(); ++d) {
+    const std::array<String, 2> strings{source.determinants.alpha[d], source.determinants.beta[d]};
+    for_each_orbital(strings[from], [&](int p) {
+      if (occupies(strings[1 - from], p)) return;
+      int swaps = 0;
+      for (const Spin spin : {kAlpha, kBeta}) {
+        moved[spin].assign(strings[spin].begin(), strings[spin].end());
+        toggle(moved[spin], p);
+        swaps += electrons_below(strings[spin], p);
+      }
+      const std::uint32_t id = table.insert(moved[kAlpha], moved[kBeta]);
+      if (id == result.determinants.size()) {
+        result.determinants.alpha.push_back(moved[kAlpha]);
+        result.determinants.beta.push_back(moved[kBeta]);
+        for (auto& state : result.states) state.coefficients.push_back(0);
+      }
+      for (std::size_t k = 0; k < source.states.size(); ++k)
+        result.states[k].coefficients[id] += (swaps % 2 == 0 ? 1 : -1) * source.states[k].coefficients[d];
+    });
+  }
+  return result;
+}
+
+}  // namespace
+
+Integrals with_spin_penalty(const Integrals& integrals, double strength, int beta_electrons) {
+  // S₋S₊ = N_beta - Σ E^alpha_pq E^beta_qp, so only the integrals (pq|qp) between the spins change.
+  const TwoBodyIntegrals& plain = *integrals.opposite_spin;
+  std::vector<TwoBodyEntry> entries = plain.entries();
+  if (plain.permutations().within_pairs)
+    for (const auto [p, q, r, s, value] : plain.entries()) entries.push_back({q, p, r, s, value});
+  for (int p = 0; p < integrals.orbitals; ++p)
+    for (int q = 0; q <= p; ++q) {
+      const auto [i, j] = std::array{std::uint16_t(p), std::uint16_t(q)};
+      entries.push_back({i, j, j, i, plain(p, q, q, p) - strength});
+    }
+  Integrals result = integrals;
+  result.core += strength * beta_electrons;
+  result.opposite_spin = std::make_shared<const TwoBodyIntegrals>(
+      integrals.orbitals, Permutations{false, plain.permutations().of_electrons}, entries);
+  return result;
+}
+
+double raised_norm(const Space& space, std::span<const double> x) {
+  const Lists<Removal> batches = rows_by_raised_string(space);
+  const Removals lowered = find_removals(*space.strings[kBeta], space.symmetry, 1);
+  const StringList& beta_strings = space.strings[kBeta]->list();
+  struct alignas(64) Scratch {
+    std::vector<double> image;  // by beta remainder
+    std::vector<std::uint32_t> touched;
+    std::vector<std::uint32_t> places;
+    double sum = 0;
+  };
+  std::vector<Scratch> scratches(omp_get_max_threads());
+  parallel_runs(batches.size(), 32, [&](std::size_t first, std::size_t last) {
+    auto& [image, touched, places, sum] = scratches[omp_get_thread_num()];
+    image.resize(lowered.remainders);
+    for (std::size_t batch = first; batch < last; ++batch) {
+      for (const Removal row : batches[batch]) {
+        const auto betas = space.betas(row.other);
+        const double* coefficients = &x[space.row_start[row.other]];
+        if (places.size() < betas.size()) places.resize(betas.size());
+        std::size_t count = 0;
+        for (std::uint32_t i = 0; i < betas.size(); ++i) {
+          places[count] = i;
+          count += occupies(beta_strings[betas[i]], row.removed()) ? 1 : 0;
+        }
+        for (const std::uint32_t i : std::span(places).first(count)) {
+          const Removal step =
+              lowered.of_string[betas[i]][electrons_below(beta_strings[betas[i]], row.removed())];
+          image[step.other] += (1 - 2 * int((step.tag ^ row.tag) & 1)) * coefficients[i];
+          touched.push_back(step.other);
+        }
+      }
+      double squares = 0;
+      for (const std::uint32_t remainder : touched) {
+        squares += image[remainder] * image[remainder];
+        image[remainder] = 0;
+      }
+      sum += squares;
+      touched.clear();
+    }
+  });
+  return std::accumulate(scratches.begin(), scratches.end(), 0.0,
+                         [](double total, const Scratch& scratch) { return total + scratch.sum; });
+}
+
+double count_spin_partners(String alpha, String beta, int alpha_electrons) {
+  int open = 0;
+  int open_alpha = alpha_electrons;
+  for (std::size_t w = 0; w < alpha.size(); ++w) {
+    open += bits_in(alpha[w] ^ beta[w]);
+    open_alpha -= bits_in(alpha[w] & beta[w]);
+  }
+  double count = open_alpha >= 0 && open_alpha <= open ? 1 : 0;
+  for (int k = 0; k < std::min(open_alpha, open); ++k) count = count * (open - k) / (k + 1);
+  return count;
+}
+
+void for_each_spin_partner(String alpha, String beta, int alpha_electrons,
+                           const std::function<void(String, String)>& visit) {
+  std::vector<Word> closed(alpha.size());
+  std::vector<Word> open(alpha.size());
+  for (std::size_t w = 0; w < alpha.size(); ++w) closed[w] = alpha[w] & beta[w], open[w] = alpha[w] ^ beta[w];
+  std::vector<Word> new_alpha;
+  std::vector<Word> new_beta(alpha.size());
+  for_each_choice(orbitals_of(open), alpha_electrons - electrons_in(closed),
+                  [&](const std::vector<int>& chosen) {
+                    new_alpha = closed;
+                    for (const int p : chosen) toggle(new_alpha, p);
+                    for (std::size_t w = 0; w < open.size(); ++w) new_beta[w] = new_alpha[w] ^ open[w];
+                    visit(new_alpha, new_beta);
+                  });
+}
+
+DeterminantList configurations_of(const Space& space) {
+  DeterminantList configurations{StringList(space.orbitals()), StringList(space.orbitals())};
+  PairTable table(space.orbitals());
+  std::vector<Word> closed(words_for(space.orbitals()));
+  std::vector<Word> open(closed.size());
+  for (std::uint32_t row = 0; row < space.rows(); ++row)
+    for (const std::uint32_t id : space.betas(row)) {
+      const String alpha = space.string(kAlpha, row);
+      const String beta = space.string(kBeta, id);
+      for (std::size_t w = 0; w < open.size(); ++w)
+        closed[w] = alpha[w] & beta[w], open[w] = alpha[w] ^ beta[w];
+      if (table.insert(closed, open) < configurations.size()) continue;
+      configurations.alpha.push_back(alpha);
+      configurations.beta.push_back(beta);
+    }
+  return configurations;
+}
+
+double count_spin_partners(const DeterminantList& configurations, int alpha_electrons) {
+  double count = 0;
+  for (std::size_t c = 0; c < configurations.size(); ++c)
+    count += count_spin_partners(configurations.alpha[c], configurations.beta[c], alpha_electrons);
+  return count;
+}
+
+DeterminantList spin_partners(const DeterminantList& configurations, int alpha_electrons) {
+  const int orbitals = configurations.alpha.orbitals();
+  DeterminantList list{StringList(orbitals), StringList(orbitals)};
+  for (std::size_t c = 0; c < configurations.size(); ++c)
+    for_each_spin_partner(configurations.alpha[c], configurations.beta[c], alpha_electrons,
+                          [&](String alpha, String beta) {
+                            list.alpha.push_back(alpha);
+                            list.beta.push_back(beta);
+                          });
+  return list;
+}
+
+std::size_t count_lowest_spin_states(const Space& space) {
+  // Every state of a higher spin also appears with one more alpha electron.
+  const DeterminantList configurations = configurations_of(space);
+  return space.size() -
+         std::size_t(std::llround(count_spin_partners(configurations, space.electrons(kAlpha) + 1)));
+}
+
+WaveFunction shift_spin_projection(WaveFunction wave_function, int alpha_electrons) {
+  while (wave_function.determinants.size() != 0) {
+    const int present = electrons_in(wave_function.determinants.alpha[0]);
+    if (present == alpha_electrons) break;
+    wave_function = flip_one_spin(wave_function, present > alpha_electrons ? kAlpha : kBeta);
+    for (auto& [energy, coefficients] : wave_function.states) {
+      const double norm =
+          std::sqrt(std::inner_product(coefficients.begin(), coefficients.end(), coefficients.begin(), 0.0));
+      for (double& coefficient : coefficients) coefficient /= norm > 0 ? norm : 1;
+    }
+  }
+  return wave_function;
+}
+
+}  // namespace sigmaq

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "common/chemistry/integrals.h"
+#include "common/chemistry/space.h"
+#include "common/chemistry/wave_function.h"
+
+namespace sigmaq {
+
+// H + strength × S₋S₊ for `beta_electrons`. With M_s = S it leaves the states of spin S alone and raises
+// those of each higher spin S' by strength × (S'(S' + 1) - S(S + 1)).
+Integrals with_spin_penalty(const Integrals& integrals, double strength, int beta_electrons);
+
+// ‖S₊x‖² over a space that is not folded. ⟨S²⟩ is this plus M_s(M_s + 1).
+double raised_norm(const Space& space, std::span<const double> x);
+
+// How many determinants with `alpha_electrons` have the same spatial occupations as (alpha, beta).
+double count_spin_partners(String alpha, String beta, int alpha_electrons);
+void for_each_spin_partner(String alpha, String beta, int alpha_electrons,
+                           const std::function<void(String, String)>& visit);
+
+// One determinant for each distinct set of spatial occupations.
+DeterminantList configurations_of(const Space& space);
+double count_spin_partners(const DeterminantList& configurations, int alpha_electrons);
+DeterminantList spin_partners(const DeterminantList& configurations, int alpha_electrons);
+
+// The number of states with S = M_s in a space that holds all its spin partners and is not folded.
+std::size_t count_lowest_spin_states(const Space& space);
+
+// Applies S₊ or S₋ until there are `alpha_electrons`, and normalises each state that is left.
+WaveFunction shift_spin_projection(WaveFunction wave_function, int alpha_electrons);
+
+}  // namespace sigmaq

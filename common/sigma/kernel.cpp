@@ -1,0 +1,79 @@
+#include "common/sigma/kernel.h"
+
+#include <numeric>
+
+namespace sigmaq {
+namespace {
+
+double pairs_among(double count) { return count * (count - 1) / 2; }
+
+double largest_sector(const KernelShape& shape) { return std::ranges::max(shape.size.determinants); }
+
+double all_determinants(const KernelShape& shape) {
+  return std::accumulate(shape.size.determinants.begin(), shape.size.determinants.end(), 0.0);
+}
+
+// An upper estimate of the links between strings.
+double product_table_bytes(const KernelShape& shape) {
+  const double same_label = largest_sector(shape) / all_determinants(shape);
+  double bytes = 0;
+  for (const Spin spin : {kAlpha, kBeta}) {
+    const double strings = shape.size.strings[spin];
+    const double filled = shape.electrons[spin];
+    const double empty = shape.orbitals - filled;
+    double all_strings = 1;
+    for (int k = 0; k < filled; ++k) all_strings *= (shape.orbitals - k) / (k + 1.0);
+    // A selected set is compact: its strings keep far more of their neighbours than its share of all strings.
+    const double present = std::min(1.0, std::max(strings / all_strings, 0.25));
+    const double singles = std::min(strings, present * filled * empty) + filled;
+    const double doubles = std::min(strings, present * pairs_among(filled) * pairs_among(empty));
+    bytes += strings * (12 * singles + 16 * same_label * (singles + doubles));
+  }
+  return bytes;
+}
+
+// With very few electrons of one spin, the other spin's links would be H itself.
+bool suits_product_kernel(const KernelShape& shape) {
+  if (!shape.is_product) return false;
+  if (shape.electrons[kAlpha] + shape.electrons[kBeta] < 2) return true;
+  constexpr double kSmallTables = 256 << 20;
+  return product_table_bytes(shape) <= std::max(kSmallTables, 400 * largest_sector(shape));
+}
+
+}  // namespace
+
+KernelShape shape_of(const Space& space) {
+  return {count_determinants(space),
+          {space.electrons(kAlpha), space.electrons(kBeta)},
+          space.orbitals(),
+          space.is_product};
+}
+
+double space_bytes(const KernelShape& shape) {
+  const double labels =
+      double(std::ranges::count_if(shape.size.determinants, [](double count) { return count > 0; }));
+  const double per_string = 24 + 8 * words_for(shape.orbitals) + 24 * labels;
+  return per_string * (shape.size.strings[kAlpha] + shape.size.strings[kBeta]) +
+         (shape.is_product ? 0 : 4 * all_determinants(shape));
+}
+
+std::unique_ptr<Kernel> make_kernel(const Integrals& integrals, const Space& space,
+                                    std::size_t spare_memory) {
+  if (space.is_product && suits_product_kernel(shape_of(space))) return make_product_kernel(integrals, space);
+  return make_list_kernel(integrals, space, spare_memory);
+}
+
+double least_kernel_memory(const KernelShape& shape, int width, int threads) {
+  const double vector = 8 * largest_sector(shape);
+  if (suits_product_kernel(shape))
+    return product_table_bytes(shape) + 2 * width * vector + std::min(vector, threads * 16e6);
+  double removals = 0;
+  for (const Spin spin : {kAlpha, kBeta})
+    removals +=
+        shape.size.strings[spin] * (24 * shape.electrons[spin] + 6 * pairs_among(shape.electrons[spin]));
+  const double batches =
+      std::min(threads, shape.electrons[kAlpha] + 1) * (shape.electrons[kBeta] + 2.0 * width) * vector / 8;
+  return removals + batches + (2 + (1 + std::min(threads, kMostSigmaCopies)) * width) * vector;
+}
+
+}  // namespace sigmaq

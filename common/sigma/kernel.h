@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+
+#include "common/chemistry/integrals.h"
+#include "common/chemistry/space_builders.h"
+#include "common/simd/group_products.h"
+
+namespace sigmaq {
+
+struct IndexStatistics {
+  double seconds = 0;              // spent on tables, before the first product
+  double seconds_in_products = 0;  // spent on groups that are kept
+  std::size_t bytes = 0;
+  double kept = 1;  // the share of the index that fits the memory allowed
+};
+
+// σ = H·X, less the core energy, without storing H. It runs on all OpenMP threads.
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+
+  // `x` holds, for each function of `part`, the coefficients of `width` vectors: at most kWidestBlock.
+  // `part` is a sector of the kernel's space, and must outlive the products that follow.
+  virtual void load(const Space& part, Vector x, int width) = 0;
+
+  // Assigns those rows of σ, laid out like x.
+  virtual void multiply(Interval functions, double* sigma) = 0;
+
+  virtual IndexStatistics statistics() const = 0;
+};
+
+// The arguments must outlive the kernel. `spare_memory` is what it may use beyond least_kernel_memory.
+std::unique_ptr<Kernel> make_kernel(const Integrals& integrals, const Space& space, std::size_t spare_memory);
+
+struct KernelShape {
+  SpaceSize size;
+  std::array<int, 2> electrons{};
+  int orbitals = 0;
+  bool is_product = false;
+};
+
+KernelShape shape_of(const Space& space);
+double space_bytes(const KernelShape& shape);
+
+// An estimate of the bytes that a kernel needs with no index kept.
+double least_kernel_memory(const KernelShape& shape, int width, int threads);
+
+// The two designs that make_kernel chooses between. The list kernel needs two electrons or more.
+std::unique_ptr<Kernel> make_list_kernel(const Integrals& integrals, const Space& space,
+                                         std::size_t spare_memory);
+std::unique_ptr<Kernel> make_product_kernel(const Integrals& integrals, const Space& space);
+
+// Threads that add into one copy of σ must take turns, so the list kernel keeps up to this many copies.
+constexpr int kMostSigmaCopies = 4;
+
+}  // namespace sigmaq

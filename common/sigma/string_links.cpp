@@ -1,0 +1,174 @@
+#include "common/sigma/string_links.h"
+
+#include <numeric>
+
+#include "common/chemistry/slater_condon.h"
+#include "common/support/parallel.h"
+
+namespace sigmaq {
+namespace {
+
+// Strings that share a remainder are each other's excitations.
+class Neighbours {
+ public:
+  Neighbours(const Space& space, Spin spin, int electrons)
+      : removals_(find_removals(*space.strings[spin], space.symmetry, electrons)),
+        parents_(removals_.parents()) {}
+
+  // Calls visit(own removal, neighbour with its removal) for those in `range`; a string is its own neighbour.
+  template <class Visit>
+  void for_each(std::size_t string, Interval range, Visit visit) const {
+    for (const Removal own : removals_.of_string[string]) {
+      const auto parents = parents_[own.other];
+      for (auto neighbour = std::ranges::lower_bound(parents, range.first, {}, &Removal::other);
+           neighbour != parents.end() && neighbour->other < range.last; ++neighbour)
+        visit(own, *neighbour);
+    }
+  }
+
+ private:
+  Removals removals_;
+  Lists<Removal> parents_;
+};
+
+// Fills list i with what generate(i, add) adds. It runs twice, on all threads: first to count.
+template <class Item, class Generate>
+Lists<Item> generate_lists(std::size_t count, const Generate& generate) {
+  Lists<Item> lists;
+  lists.start.resize(count + 1);
+  parallel_runs(count, 256, [&](std::size_t first, std::size_t last) {
+    for (std::size_t i = first; i < last; ++i) generate(i, [&](const Item&) { ++lists.start[i + 1]; });
+  });
+  std::partial_sum(lists.start.begin(), lists.start.end(), lists.start.begin());
+  lists.items.resize(lists.start.back());
+  parallel_runs(count, 256, [&](std::size_t first, std::size_t last) {
+    Item* next = lists.items.data() + lists.start[first];
+    for (std::size_t i = first; i < last; ++i) generate(i, [&](const Item& item) { *next++ = item; });
+  });
+  return lists;
+}
+
+bool moves_two_electrons(const TwoBodyIntegrals& block) {
+  return std::ranges::any_of(block.entries(), [](const TwoBodyEntry& e) { return e.p != e.q && e.r != e.s; });
+}
+
+}  // namespace
+
+SameSpinMatrix::SameSpinMatrix(const Integrals& integrals, const Space& space, Spin spin) {
+  const StringSet& strings = *space.strings[spin];
+  const TwoBodyIntegrals& g = *integrals.same_spin[spin];
+  const Neighbours singles(space, spin, 1);
+  const Neighbours doubles(space, spin, moves_two_electrons(g) ? 2 : 0);
+  const int n = integrals.orbitals;
+  constexpr std::size_t kRun = 64;
+  struct Part {
+    std::vector<std::uint32_t> sources;
+    std::vector<double> values;
+  };
+  std::vector<Part> parts((strings.size() + kRun - 1) / kRun);
+  links.start.resize(strings.size() + 1);
+  parallel_runs(strings.size(), kRun, [&](std::size_t first, std::size_t last) {
+    Part part;
+    for (auto id = std::uint32_t(first); id < last; ++id) {
+      const Interval same_label{strings.first_of(strings.label(id)), strings.first_of(strings.label(id) + 1)};
+      const auto add = [&](std::uint32_t source, double value) {
+        if (value == 0) return;
+        part.sources.push_back(std::uint32_t(source - same_label.first));
+        part.values.push_back(value);
+        ++links.start[id + 1];
+      };
+      add(id, same_spin_element(integrals, spin, strings[id], strings[id]));
+      singles.for_each(id, same_label, [&](Removal, Removal other) {
+        if (other.other != id)
+          add(other.other, same_spin_element(integrals, spin, strings[id], strings[other.other]));
+      });
+      doubles.for_each(id, same_label, [&](Removal own, Removal other) {
+        const auto [p, r] = std::div(own.removed(), n);
+        const auto [q, s] = std::div(other.removed(), n);
+        if (p != q && p != s && r != q && r != s)
+          add(other.other, (own.is_odd() == other.is_odd() ? 1 : -1) * (g(p, q, r, s) - g(p, s, r, q)));
+      });
+    }
+    parts[first / kRun] = std::move(part);
+  });
+  std::partial_sum(links.start.begin(), links.start.end(), links.start.begin());
+  if (links.start.back() > UINT32_MAX)
+    throw std::length_error("the strings of one spin have over 2^32 couplings");
+  links.items.resize(links.start.back());
+  values.resize(links.start.back());
+  parallel_for(parts.size(), [&](std::size_t run) {
+    const Part part = std::move(parts[run]);
+    auto place = std::uint32_t(links.start[run * kRun]);
+    std::ranges::copy(part.values, values.begin() + place);
+    for (const std::uint32_t source : part.sources) links.items[place] = {source, place}, ++place;
+  });
+}
+
+OppositeSpinLinks::OppositeSpinLinks(const Integrals& integrals, const Space& space)
+    : beta_pairs_(space.symmetry.label_count()) {
+  const std::size_t n = integrals.orbitals;
+  const std::vector<int>& labels = space.symmetry.labels;
+  const TwoBodyIntegrals& g = *integrals.opposite_spin;
+  // Where (pq|rs) = (qp|rs), both directions share one operator, which fills the tiles better.
+  const bool is_unordered = g.permutations().within_pairs;
+  const auto key = [&](int p, int q) { return is_unordered && p < q ? q * n + p : p * n + q; };
+  std::array<std::vector<std::uint32_t>, 2> number{std::vector(n * n, kNoString),
+                                                   std::vector(n * n, kNoString)};
+  const auto for_each_integral = [&](auto visit) {
+    g.for_each([&](int p, int q, int r, int s, double value) {
+      const int label = labels[p] ^ labels[q];
+      if (label == (labels[r] ^ labels[s]) && !(is_unordered && (p < q || r < s)))
+        visit(label, number[kAlpha][key(p, q)], number[kBeta][key(r, s)], value);
+    });
+  };
+  for_each_integral([&](int label, std::uint32_t& alpha, std::uint32_t& beta, double) {
+    if (alpha == kNoString)
+      alpha = std::uint32_t(alpha_label_.size()), alpha_label_.push_back(label),
+      integrals_.start.push_back(0);
+    if (beta == kNoString) beta = beta_pairs_[label]++;
+    ++integrals_.start[alpha + 1];
+  });
+  std::partial_sum(integrals_.start.begin(), integrals_.start.end(), integrals_.start.begin());
+  integrals_.items.resize(integrals_.start.back());
+  std::vector<std::uint64_t> next = integrals_.start;
+  for_each_integral([&](int, std::uint32_t alpha, std::uint32_t beta, double value) {
+    integrals_.items[next[alpha]++] = {beta, value};
+  });
+
+  const auto links_of = [&](Spin spin, const Neighbours& singles, std::optional<int> label) {
+    const StringSet& strings = *space.strings[spin];
+    return generate_lists<Link>(strings.size(), [&](std::size_t id, const auto& add) {
+      const int source_label = strings.label(std::uint32_t(id)) ^ label.value_or(0);
+      const Interval sources =
+          label ? Interval{strings.first_of(source_label), strings.first_of(source_label + 1)}
+                : Interval{0, strings.size()};
+      singles.for_each(id, sources, [&](Removal own, Removal other) {
+        const std::uint32_t pair = number[spin][key(own.removed(), other.removed())];
+        if (pair != kNoString)
+          add({other.other - strings.first_of(strings.label(other.other)),
+               2 * pair + ((own.tag ^ other.tag) & 1)});
+      });
+    });
+  };
+  alpha_links_ = links_of(kAlpha, Neighbours(space, kAlpha, 1), std::nullopt);
+  const Neighbours beta_singles(space, kBeta, 1);
+  for (int label = 0; label < space.symmetry.label_count(); ++label)
+    beta_links_.push_back(beta_pairs_[label] == 0 ? Lists<Link>() : links_of(kBeta, beta_singles, label));
+}
+
+SparseRows OppositeSpinLinks::beta_operator(std::size_t alpha_pair, std::size_t first_string,
+                                            std::vector<double>& values) const {
+  const int label = label_of(alpha_pair);
+  values.assign(2 * std::size_t(beta_pairs_[label]), 0);
+  for (const auto [pair, value] : integrals_[alpha_pair])
+    values[2 * pair] = value, values[2 * pair + 1] = -value;
+  return {&beta_links_[label].start[first_string], beta_links_[label].items.data(), values.data()};
+}
+
+std::size_t OppositeSpinLinks::bytes() const {
+  std::size_t sum = alpha_links_.bytes() + integrals_.bytes();
+  for (const Lists<Link>& links : beta_links_) sum += links.bytes();
+  return sum;
+}
+
+}  // namespace sigmaq

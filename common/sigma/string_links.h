@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "common/chemistry/integrals.h"
+#include "common/chemistry/removals.h"
+#include "common/simd/tile_products.h"
+
+namespace sigmaq {
+
+// In all of these, a link's source counts from the first string of its label.
+
+// The part of H that acts on one spin, between that spin's strings.
+struct SameSpinMatrix {
+  SameSpinMatrix(const Integrals& integrals, const Space& space, Spin spin);
+
+  SparseRows from_row(std::size_t first) const {
+    return {&links.start[first], links.items.data(), values.data()};
+  }
+  std::size_t bytes() const { return links.bytes() + 8 * values.size(); }
+
+  Lists<Link> links;
+  Vector values;
+};
+
+// The part between the spins, Σ (pq|rs) E^alpha_pq E^beta_rs, as single excitations of each spin's strings.
+// Orbital pairs whose integrals are all zero are left out, which makes lattice models cheap.
+class OppositeSpinLinks {
+ public:
+  OppositeSpinLinks(const Integrals& integrals, const Space& space);
+
+  // A link's value is twice its alpha pair, plus 1 for a minus sign.
+  const Lists<Link>& alpha_links() const { return alpha_links_; }
+  std::size_t alpha_pairs() const { return alpha_label_.size(); }
+  int label_of(std::size_t alpha_pair) const { return alpha_label_[alpha_pair]; }
+
+  // Σ_rs (pq|rs) E^beta_rs for one alpha pair, from one beta string on. It uses `values`.
+  SparseRows beta_operator(std::size_t alpha_pair, std::size_t first_string,
+                           std::vector<double>& values) const;
+
+  std::size_t bytes() const;
+
+ private:
+  struct Element {
+    std::uint32_t beta_pair;
+    double value;
+  };
+
+  Lists<Link> alpha_links_;
+  std::vector<int> alpha_label_;
+  Lists<Element> integrals_;               // by alpha pair
+  std::vector<Lists<Link>> beta_links_;    // by the label of the pair
+  std::vector<std::uint32_t> beta_pairs_;  // how many, by label
+};
+
+}  // namespace sigmaq

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace sigmaq {
+
+// Groups up to this size are stored without a header, and multiplied by unrolled code.
+constexpr std::size_t kSmallGroup = 8;
+constexpr int kWidestBlock = 8;
+
+// The groups of one batch. A member is (place in the batch << shift | pair << 1 | 1 for a minus sign), in 32
+// bits where that fits and in 64 otherwise. Small groups come first, by size. Each other group starts with
+// its size and with (targets << 1 | 1 to count it half); its targets come before its other members.
+struct Groups {
+  const void* members = nullptr;
+  bool is_wide = false;
+  int shift = 0;
+  std::array<std::uint32_t, kSmallGroup + 1> small{};  // how many, by size
+  std::uint32_t large = 0;
+};
+
+// The pairs of one label have adjacent numbers, from and to a multiple of 8.
+struct PairRow {
+  const double* values;  // values[other pair], for the pairs of the same label
+  std::uint32_t first;
+  std::uint32_t last;
+};
+
+// σ_t += Σ_s V[pair_t][pair_s] x_s in each group. Each place of `batch` holds `width` x and then `width` σ;
+// `width` is 1, 2, 4 or 8. `scratch` is aligned, holds (width + 2) × pairs numbers, and its first `pairs`
+// are zero before and after.
+void multiply_groups(const Groups& groups, const PairRow* rows, std::size_t pairs, int width, double* batch,
+                     double* scratch);
+
+}  // namespace sigmaq

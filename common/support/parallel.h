@@ -1,0 +1,36 @@
+#pragma once
+
+#include <omp.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <exception>
+
+namespace sigmaq {
+
+// Calls body(i) for every i below `count`, handing them out in order to whichever thread is free. An
+// exception, which must not leave an OpenMP region, is thrown again outside it.
+template <class Body>
+void parallel_for(std::size_t count, const Body& body) {
+  std::atomic<std::size_t> next = 0;
+  std::exception_ptr failure;
+#pragma omp parallel if (count > 1)
+  try {
+    for (std::size_t i = next++; i < count; i = next++) body(i);
+  } catch (...) {
+    next = count;
+#pragma omp critical(sigmaq_failure)
+    failure = std::current_exception();
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+// Calls body(first, last) on runs of at most `grain` that cover [0, count).
+template <class Body>
+void parallel_runs(std::size_t count, std::size_t grain, const Body& body) {
+  parallel_for((count + grain - 1) / grain,
+               [&](std::size_t run) { body(run * grain, std::min(count, (run + 1) * grain)); });
+}
+
+}  // namespace sigmaq

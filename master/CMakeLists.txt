@@ -1,0 +1,4 @@
+add_subdirectory(davidson)
+add_subdirectory(remote)
+add_subdirectory(solver)
+add_subdirectory(command)

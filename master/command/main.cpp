@@ -1,0 +1,41 @@
+#include <fmt/core.h>
+
+#include <array>
+
+#include "common/support/errors.h"
+#include "common/support/program.h"
+#include "master/command/solve_command.h"
+#include "master/remote/commands.h"
+
+namespace {
+
+struct Command {
+  std::string_view name;
+  std::string_view summary;
+  int (*run)(std::span<char* const>);
+};
+
+constexpr std::array<Command, 4> kCommands{{
+    {"solve", "find the lowest states of an FCIDUMP or TREXIO file", sigmaq::solve_command},
+    {"info", "show what a file holds, and the size and memory of a solve", sigmaq::info_command},
+    {"status", "show the jobs and slave groups of a task server", sigmaq::status_command},
+    {"stop", "end a task server, its tunnels and its slaves", sigmaq::stop_command},
+}};
+
+int dispatch(std::span<char* const> arguments) {
+  if (arguments.empty()) throw sigmaq::InputError("name a command: solve, info, status or stop (see --help)");
+  std::string usage = "Usage: sigmaq COMMAND [options]\n\nCommands (each has its own --help):";
+  for (const Command& command : kCommands) {
+    if (command.name == arguments[0]) return command.run(arguments.subspan(1));
+    usage += fmt::format("\n  {:<8}{}", command.name, command.summary);
+  }
+  if (arguments[0][0] == '-' && !sigmaq::parse_options(arguments.first(1), usage, {"Options"}))
+    return sigmaq::kExitSuccess;
+  throw sigmaq::InputError("'{}' is not a command: use solve, info, status or stop", arguments[0]);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  return sigmaq::run_program("sigmaq", [&] { return dispatch(std::span(argv, argc).subspan(1)); });
+}

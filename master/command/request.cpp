@@ -1,0 +1,124 @@
+#include "master/command/request.h"
+
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/lexical_cast/try_lexical_convert.hpp>
+#include <cmath>
+
+#include "common/support/errors.h"
+#include "common/support/program.h"
+
+namespace sigmaq {
+namespace {
+
+constexpr int kMostRoots = 1000;
+constexpr std::array<std::pair<std::string_view, int>, 5> kSpaces{
+    {{"full", kFullCi}, {"cis", 1}, {"cisd", 2}, {"cisdt", 3}, {"cisdtq", 4}}};
+
+options::options_description solve_options() {
+  const auto text = [](const char* name) { return options::value<std::string>()->value_name(name); };
+  const auto number = [](const char* name) { return options::value<int>()->value_name(name); };
+  options::options_description space("The space", 100);
+  space.add_options()  //
+      ("space", text("NAME"),
+       "full, cis, cisd, cisdt or cisdtq (default: full, or a TREXIO file's own determinants)")        //
+      ("dets", text("F"), "a list of determinants")                                                    //
+      ("alpha-strings", text("F"), "alpha strings; the space is their product with the beta strings")  //
+      ("beta-strings", text("F"), "beta strings (default: the alpha strings)")                         //
+      ("frozen", number("N"), "keep the N lowest orbitals doubly occupied")                            //
+      ("active", number("N"), "keep the next N orbitals, and leave the rest empty");
+  options::options_description states("The states", 100);
+  states.add_options()                                                                          //
+      ("roots", number("K")->default_value(1), "how many of the lowest states")                 //
+      ("multiplicity", number("M"), "only states with 2S + 1 = M (default: any spin)")          //
+      ("irrep", text("N|all"), "only states of this irrep (default: as the file's ISYM says)")  //
+      ("tol", options::value<double>()->value_name("R")->default_value(1e-5, "1e-5"),
+       "residual 2-norm of every root")  //
+      ("max-iterations", number("N")->default_value(1000), "give up after N iterations in one symmetry");
+  options::options_description files("Files", 100);
+  files.add_options()                                                                       //
+      ("json", text("F"), "write the results as JSON; - for standard output")               //
+      ("output", text("F"), "write the wave function; TREXIO if F ends in .h5 or .trexio")  //
+      ("guess", text("F"), "start from a wave function")                                    //
+      ("checkpoint", text("DIR"), "save every iteration there, and resume from it");
+  options::options_description machines("Machines", 100);
+  add_resource_options(machines);
+  machines.add_options()                                                             //
+      ("job-file", text("F"), "share the work with the slaves of this task server")  //
+      ("no-local-work", "leave all products to the slaves");
+  options::options_description all(100);
+  all.add(space).add(states).add(files).add(machines);
+  return all;
+}
+
+std::optional<int> number_in_range(const options::variables_map& given, const char* name, int least,
+                                   int most) {
+  if (given.count(name) == 0) return std::nullopt;
+  const int value = given[name].as<int>();
+  if (value < least || value > most)
+    throw InputError("--{} is {}, but must be from {} to {}", name, value, least, most);
+  return value;
+}
+
+int level_named(const std::string& name) {
+  for (const auto& [known, level] : kSpaces)
+    if (known == boost::to_lower_copy(name)) return level;
+  throw InputError("--space is '{}', but must be full, cis, cisd, cisdt or cisdtq", name);
+}
+
+int irrep_named(const std::string& name) {
+  if (boost::to_lower_copy(name) == "all") return kAllIrreps;
+  int irrep = 0;
+  if (!boost::conversion::try_lexical_convert(name, irrep) || irrep < 1 || irrep > 8)
+    throw InputError("--irrep is '{}', but must be a number from 1 to 8, or all", name);
+  return irrep;
+}
+
+}  // namespace
+
+std::optional<Request> parse_request(std::span<char* const> arguments, std::string_view usage) {
+  const auto parsed = parse_options(arguments, usage, solve_options(), "file");
+  if (!parsed) return std::nullopt;
+  const options::variables_map& given = *parsed;
+  const auto path = [&](const char* name) -> Request::OptionalPath {
+    if (given.count(name) == 0) return std::nullopt;
+    if (given[name].as<std::string>().empty()) throw InputError("--{} names no file", name);
+    return given[name].as<std::string>();
+  };
+  if (given.count("file") == 0) throw InputError("name an FCIDUMP or TREXIO file (see --help)");
+  if (given.count("space") + given.count("dets") + given.count("alpha-strings") > 1)
+    throw InputError("--space, --dets and --alpha-strings each choose the space: give one of them");
+  if (given.count("beta-strings") > given.count("alpha-strings"))
+    throw InputError("--beta-strings needs --alpha-strings");
+  if (given.count("no-local-work") > given.count("job-file"))
+    throw InputError("--no-local-work needs --job-file");
+
+  Request request;
+  request.input = given["file"].as<std::string>();
+  if (given.count("space") != 0) request.excitation_level = level_named(given["space"].as<std::string>());
+  request.determinants = path("dets");
+  request.alpha_strings = path("alpha-strings");
+  request.beta_strings = path("beta-strings");
+  request.frozen = number_in_range(given, "frozen", 0, kMostOrbitals).value_or(0);
+  request.active = number_in_range(given, "active", 1, kMostOrbitals);
+  request.states.roots = number_in_range(given, "roots", 1, kMostRoots).value_or(1);
+  request.states.multiplicity = number_in_range(given, "multiplicity", 1, kMostOrbitals + 1);
+  if (given.count("irrep") != 0) request.states.irrep = irrep_named(given["irrep"].as<std::string>());
+  request.states.tolerance = given["tol"].as<double>();
+  if (!(request.states.tolerance > 0) || !std::isfinite(request.states.tolerance))
+    throw InputError("--tol is {}, but must be a positive number", request.states.tolerance);
+  request.most_iterations = number_in_range(given, "max-iterations", 1, INT32_MAX).value_or(1);
+  request.resources = chosen_resources(given);
+  request.json = path("json");
+  request.output = path("output");
+  request.guess = path("guess");
+  request.checkpoint = path("checkpoint");
+  request.job_file = path("job-file");
+  request.local_work = given.count("no-local-work") == 0;
+  return request;
+}
+
+std::string_view space_name(int excitation_level) {
+  return std::ranges::find(kSpaces, excitation_level, &std::pair<std::string_view, int>::second)->first;
+}
+
+}  // namespace sigmaq

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <functional>
+#include <limits>
+#include <memory>
+#include <vector>
+
+#include "master/davidson/block_operator.h"
+#include "master/davidson/search_state.h"
+
+namespace sigmaq {
+
+// One diagonal block of the matrix whose lowest roots are wanted.
+struct SearchBlock {
+  BlockOperator* matrix = nullptr;
+  // Family 0 always counts. Another counts only if its lowest root is not above family 0's lowest.
+  int family = 0;
+  std::size_t most_roots = std::numeric_limits<std::size_t>::max();
+  std::vector<Vector> guesses;
+};
+
+struct SearchSettings {
+  std::size_t roots = 1;
+  std::uint32_t most_steps = 1000;  // in one block
+  bool is_memory_tight = false;
+  bool checks_products = false;  // throw when a product is not that of a symmetric matrix
+};
+
+// An upper estimate of how many vectors, as long as the largest block's, a search holds at once.
+double vectors_held(const SearchSettings& settings, std::size_t blocks, double largest_block);
+
+struct Root {
+  std::size_t block;
+  int index;  // in its block
+  double value;
+  double residual;
+};
+
+// Finds the lowest roots of a block-diagonal matrix. Davidson never leaves the symmetry of its start vectors,
+// so every block gets a model, and each of the model's roots that could fall below the last wanted root is
+// followed as a guard until it is clearly above.
+class RootSearch {
+ public:
+  // `saved`, unless empty, is the state of an earlier search on the same blocks and roots.
+  RootSearch(std::vector<SearchBlock> blocks, const SearchSettings& settings, SearchState saved = {});
+  RootSearch(const RootSearch&) = delete;
+  RootSearch& operator=(const RootSearch&) = delete;
+  ~RootSearch();
+
+  // Calls `monitor` after each step with the largest residual of the roots, and goes on while that returns
+  // true. Returns whether the roots are under `tolerance` and every guard is settled. It may be called again.
+  bool converge(double tolerance, const std::function<bool(double)>& monitor);
+
+  // Lowest first; fewer than asked if the matrix has no more, or if the search has not reached them yet.
+  std::vector<Root> roots() const;
+  Vector vector_of(const Root& root) const;
+  Vector image_of(const Root& root) const;
+  const SearchState& state() const { return state_; }
+
+ private:
+  struct Block;
+  struct Plan;
+
+  std::vector<double> thresholds() const;
+  double window() const;
+  Plan plan_for(std::size_t block, double threshold, double window, double tolerance) const;
+  bool step(const Plan& plan);
+  void open(std::size_t block);
+  void reset(std::size_t block);
+  Vector start_vector(std::size_t block, std::uint32_t candidate) const;
+
+  SearchSettings settings_;
+  SearchState state_;
+  std::vector<Block> blocks_;
+  double largest_block_ = 0;
+};
+
+}  // namespace sigmaq

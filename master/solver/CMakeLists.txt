@@ -1,0 +1,3 @@
+sigmaq_room(solver
+  SOURCES checkpoint.cpp memory_plan.cpp problem.cpp sector_operator.cpp solver.cpp state_vectors.cpp
+  USES sigmaq_jobs sigmaq_davidson)

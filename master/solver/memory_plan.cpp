@@ -1,0 +1,72 @@
+#include "master/solver/memory_plan.h"
+
+#include <cmath>
+
+#include "common/jobs/sigma_job.h"
+#include "common/support/errors.h"
+
+namespace sigmaq {
+namespace {
+
+constexpr double kProcessBytes = 12 << 20;
+
+// Lists of selected determinants keep about this share of each determinant's pairs of electrons.
+double typical_index_bytes(const Problem& problem) {
+  const double electrons = problem.shape.electrons[kAlpha] + problem.shape.electrons[kBeta];
+  return problem.shape.is_product ? 0 : 0.7 * 4 * electrons * (electrons - 1) / 2 * problem.largest_block();
+}
+
+}  // namespace
+
+MemoryPlan plan_memory(const Problem& problem, const Resources& resources, const MemoryUse& use) {
+  const Integrals& integrals = problem.system.integrals;
+  const double block = problem.largest_block();
+  const auto width_for = [&](bool is_tight) {
+    // Vectors share a pass over a list's index; the product kernel has none to share.
+    return is_tight || problem.shape.is_product
+               ? 1
+               : int(std::min<std::size_t>(kWidestBlock, problem.states.roots + 1));
+  };
+  const auto for_master = [&](bool is_tight) {
+    const double vectors =
+        vectors_held({problem.states.roots, 0, is_tight}, problem.blocks.size(), block) + width_for(is_tight);
+    const double stored = use.stored_states == 0
+                              ? 0
+                              : problem.determinants() * 2 *
+                                    (16.0 * words_for(integrals.orbitals) + 8 * double(use.stored_states));
+    const double copies = (problem.states.multiplicity ? 5 : 1) + (use.computes_locally ? 0 : 1);
+    return kProcessBytes + copies * double(integrals.bytes()) + space_bytes(problem.shape) +
+           8 * block * vectors + stored;
+  };
+  const auto in_all = [&](bool is_tight) {
+    return for_master(is_tight) +
+           (use.computes_locally
+                ? least_worker_memory(integrals, problem.shape, width_for(is_tight), resources.threads)
+                : 0);
+  };
+  MemoryPlan plan;
+  plan.least = in_all(true);
+  plan.preferred = in_all(false) + (use.computes_locally ? typical_index_bytes(problem) : 0);
+  plan.is_tight = !(plan.preferred <= double(resources.memory));
+  plan.widest = width_for(plan.is_tight);
+  plan.for_worker = std::max(0.0, double(resources.memory) - for_master(plan.is_tight));
+  return plan;
+}
+
+void require_fit(const Problem& problem, const MemoryPlan& plan, const Resources& resources) {
+  const char* advice = std::holds_alternative<Excitations>(problem.source)
+                           ? "try --frozen, --active, a lower --space or a list"
+                           : "try fewer determinants or roots";
+  const double size = 2 * problem.largest_block();
+  if (!std::isfinite(plan.least) || size > 1e15)
+    throw InputError("the space has over 1e15 determinants, too many for any memory: {}", advice);
+  // Rounded up, so that the figure can be given back as --memory.
+  if (plan.least > double(resources.memory))
+    throw InputError("a space of {:.0f} determinants needs {} of memory and {} are allowed: {}",
+                     problem.determinants(), format_bytes(1.005 * plan.least),
+                     format_bytes(double(resources.memory)), advice);
+  if (std::max(problem.shape.size.strings[kAlpha], problem.shape.size.strings[kBeta]) >= 0x1p27)
+    throw InputError("the space has over 2^27 strings of one spin: {}", advice);
+}
+
+}  // namespace sigmaq

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "common/support/resources.h"
+#include "master/davidson/root_search.h"
+#include "master/solver/problem.h"
+
+namespace sigmaq {
+
+// How a solve shares the memory allowed. Sizes are estimates, in bytes.
+struct MemoryPlan {
+  double least = 0;      // with the shortest basis and no index kept
+  double preferred = 0;  // with the usual basis and, for a list, a typical index
+  bool is_tight = false;
+  int widest = 1;  // vectors in one product
+  double for_worker = 0;
+};
+
+struct MemoryUse {
+  bool computes_locally = true;
+  std::size_t stored_states = 0;  // wave functions that are held whole: guesses and output
+};
+
+MemoryPlan plan_memory(const Problem& problem, const Resources& resources, const MemoryUse& use);
+
+// Throws InputError if even the least is too much.
+void require_fit(const Problem& problem, const MemoryPlan& plan, const Resources& resources);
+
+}  // namespace sigmaq

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "common/chemistry/space_builders.h"
+#include "common/chemistry/system.h"
+#include "common/sigma/kernel.h"
+
+namespace sigmaq {
+
+constexpr int kFullCi = 2 * kMostOrbitals;
+constexpr int kAllIrreps = 0;
+
+struct StringProduct {
+  StringList alpha;
+  StringList beta;
+};
+
+// An excitation level (kFullCi for no limit), a list, or a product of strings.
+using SpaceChoice = std::variant<int, DeterminantList, StringProduct>;
+
+struct StateChoice {
+  std::size_t roots = 1;
+  std::optional<int> multiplicity;
+  std::optional<int> irrep;  // from 1, or kAllIrreps; empty leaves it to the file's ISYM
+  double tolerance = 1e-5;
+};
+
+// What is to be solved, and how large it is. The space itself is built only once it is known to fit.
+struct Problem {
+  struct Block {
+    Sector sector;
+    int family;  // see SearchBlock
+    double size;
+  };
+
+  // Spin partners of these configurations, which are still to be listed.
+  struct Configurations {
+    DeterminantList list;
+  };
+
+  System system;
+  StateChoice states;
+  Symmetry symmetry;
+  std::variant<Space, Excitations, Configurations> source;
+  // With a multiplicity the solver works at M_s = S, where no lower spin exists. Users see their own M_s.
+  KernelShape shape;
+  int given_alpha_electrons = 0;
+  std::vector<double> given_determinants;  // by label, at the user's M_s, spin partners included
+  std::vector<double> added_by_label;      // how many of those are spin partners that it lacked
+  std::vector<Block> blocks;
+
+  int irrep_of(int label) const { return symmetry.irrep_of(label) + 1; }
+  // The labels that the user's space has, given the irreps in which states were found.
+  std::vector<int> labels_in_use(const std::vector<int>& irreps = {}) const;
+  double determinants(const std::vector<int>& irreps = {}) const { return total(given_determinants, irreps); }
+  double added_spin_partners(const std::vector<int>& irreps = {}) const {
+    return total(added_by_label, irreps);
+  }
+  double largest_block() const;
+
+ private:
+  double total(const std::vector<double>& by_label, const std::vector<int>& irreps) const;
+};
+
+// Throws InputError if the choices do not fit the system.
+Problem make_problem(System system, SpaceChoice space, const StateChoice& states, std::size_t memory);
+
+Space build_space(const Problem& problem);
+
+}  // namespace sigmaq

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <random>
+
+#include "common/chemistry/slater_condon.h"
+#include "common/jobs/executor.h"
+#include "master/davidson/block_operator.h"
+
+namespace sigmaq {
+
+// What the sectors of one Hamiltonian share. The executor is running its sigma job.
+struct SigmaContext {
+  const Integrals& integrals;
+  const Diagonal& diagonal;
+  Executor& executor;
+  int widest;
+  double& seconds;  // spent in products
+};
+
+// H on one sector, for Davidson: products go to an executor.
+class SectorOperator : public BlockOperator {
+ public:
+  SectorOperator(const SigmaContext& context, Space part) : context_(context), part_(std::move(part)) {}
+
+  const Space& part() const { return part_; }
+
+  std::size_t size() const override { return part_.size(); }
+  Vector diagonal() const override { return context_.diagonal.of(part_); }
+  Model model(std::size_t rows) const override;
+  std::vector<Vector> multiply(std::span<Vector> vectors, bool may_round) override;
+
+  // Recomputes `samples` random rows among `rows` by the Slater-Condon rules. `sigma` holds those rows, with
+  // the products of all `vectors` side by side.
+  bool sample_agrees(std::span<const Vector> vectors, Interval rows, std::span<const double> sigma,
+                     int samples);
+
+ private:
+  std::vector<std::size_t> lowest_on_diagonal(std::size_t count) const;
+  std::vector<Vector> multiply_together(std::span<Vector> vectors, bool may_round);
+
+  SigmaContext context_;
+  Space part_;
+  std::minstd_rand random_;
+};
+
+}  // namespace sigmaq

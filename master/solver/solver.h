@@ -1,0 +1,59 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "common/chemistry/wave_function.h"
+#include "common/jobs/executor.h"
+#include "master/solver/memory_plan.h"
+#include "master/solver/problem.h"
+
+namespace sigmaq {
+
+struct SolveProgress {
+  std::uint64_t iterations;
+  double energy;    // of the lowest root
+  double residual;  // the largest of the roots'
+};
+
+struct SolveOptions {
+  Resources resources;
+  MemoryPlan memory;
+  std::uint32_t most_iterations = 1000;  // in one sector
+  bool is_distributed = false;           // products are then checked
+  bool keeps_wave_function = false;
+  WaveFunction guess;
+  std::optional<std::filesystem::path> checkpoint;
+  std::function<void(const SolveProgress&)> show_progress = [](const SolveProgress&) {};
+  std::function<void(std::string_view)> show_note = [](std::string_view) {};
+  std::function<bool()> stop_requested = [] { return false; };
+};
+
+struct Solution {
+  struct State {
+    double energy;
+    std::optional<double> spin_squared;  // unknown for unrestricted orbitals
+    int irrep;
+    double residual;
+    WaveFunction leading;
+  };
+
+  bool converged = false;
+  std::string why_not;  // if it did not converge
+  std::vector<State> states;
+  WaveFunction wave_function;
+  std::uint64_t iterations = 0;
+  std::uint64_t products = 0;
+  std::uint64_t resumed_iterations = 0;  // of those, how many a checkpoint held
+  double sigma_seconds = 0;
+  double search_seconds = 0;  // products included
+  double analysis_seconds = 0;
+
+  std::vector<int> irreps() const;
+};
+
+Solution solve(const Problem& problem, Executor& executor, SolveOptions options);
+
+}  // namespace sigmaq
