@@ -55,6 +55,9 @@ class DeterminantText {
       : lines_(stream), accepted_(accepted) {}
 
   WaveFunction read() && {
+    // Pages that stay untouched cost nothing, while growing would take as long as parsing does.
+    alpha_.reserve(1 << 22);
+    beta_.reserve(1 << 22);
     if (!read_first_row()) throw InputError("{}: there are no determinants in the file", lines_.name());
     for (std::string_view line; lines_.next(line);) {
       if (columns_ == 0 && line.size() == orbitals_ && pack_occupations(line, packed_)) {
