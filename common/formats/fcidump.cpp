@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "common/formats/permutation_symmetry.h"
 #include "common/formats/point_group.h"
@@ -61,21 +62,26 @@ void refuse_if_truncated(const ListedIntegrals& listed, std::size_t last_line) {
         listed.file, last_line, sign);
   };
   if (listed.one_body.empty()) throw truncated("it has no one-electron integrals");
-  const int last = listed.orbitals * (listed.is_unrestricted ? 2 : 1) - 1;
-  const auto is_diagonal = [](const OneBodyEntry& e) { return e.p == e.q; };
-  const auto moves_electrons = [](const TwoBodyEntry& e) { return e.p != e.q || e.r != e.s; };
-  if (std::ranges::none_of(listed.two_body, moves_electrons) ||
-      std::ranges::none_of(listed.one_body, is_diagonal))
-    return;
-  if (std::ranges::none_of(listed.one_body,
-                           [&](const OneBodyEntry& e) { return e.p == last && e.q == last; }))
-    throw truncated("the one-electron integrals stop before the last orbital");
-  const auto is_last_coulomb = [&](const TwoBodyEntry& e) {
-    return (e.p == last && e.q == last && e.r == e.s) || (e.r == last && e.s == last && e.p == e.q);
+  // A molecule has h(p,p) and (pp|pp) for every orbital. It differs from a model, which need not, in having
+  // integrals that move electrons and orbitals of unequal repulsion.
+  std::map<int, double> repulsions;
+  bool moves_electrons = false;
+  for (const auto [p, q, r, s, value] : listed.two_body) {
+    moves_electrons |= p != q || r != s;
+    if (p == q && q == r && r == s) repulsions[p] = value;
+  }
+  const auto is_unlike_first = [&](const auto& own) {
+    return differ_beyond_noise(own.second, repulsions.begin()->second);
   };
-  const bool is_dense = std::ssize(listed.two_body) > 4 * std::ssize(listed.one_body);
-  if (is_dense && std::ranges::none_of(listed.two_body, is_last_coulomb))
-    throw truncated("the two-electron integrals stop before the last orbital");
+  if (!moves_electrons || std::ranges::none_of(repulsions, is_unlike_first)) return;
+  std::vector<bool> has_diagonal(listed.orbitals * (listed.is_unrestricted ? 2 : 1));
+  for (const OneBodyEntry& e : listed.one_body)
+    if (e.p == e.q) has_diagonal[e.p] = true;
+  if (std::find(has_diagonal.begin(), has_diagonal.end(), false) != has_diagonal.end())
+    throw truncated("some orbitals have no one-electron integrals");
+  const bool is_dense = listed.two_body.size() > 4 * listed.one_body.size();
+  if (is_dense && repulsions.size() < has_diagonal.size())
+    throw truncated("some orbitals have no two-electron integrals");
 }
 
 double core_energy(const FcidumpBody& body, std::vector<std::string>& notes) {

@@ -7,14 +7,13 @@ using Fcidump = WithFiles;
 
 TEST_F(Fcidump, EveryWritersHeaderIsRead) {
   for (const std::string text : {
-           " &FCI NORB=  3,NELEC=  3,MS2= 1,\n  ORBSYM=1,1,1,\n  ISYM=1,\n /\n",             // Molpro
-           " &FCI NORB=   3,NELEC= 3,MS2=1,\n  ORBSYM=0,0,0\n  ISYM=1,\n &END\n",            // PySCF
-           "&FCI\nNORB=3,\nNELEC=3,\nMS2=1,\nUHF=.FALSE.,\nORBSYM=1,1,1,\nISYM=1,\n&END\n",  // Psi4
-           "  &FCI NORB=  3,NELEC=  3,MS2=  1,\n  ORBSYM= 1, 1, 1,\n  ISYM=0\n &END\n",      // OpenMolcas
-           " &FCI NORB=    3 , NELEC=    3 , MS2=    1 ,\n ORBSYM=1,1,1,\n ISYM=0,\n /\n",   // QP
-           " &FCI NORB= 3 NELEC= 3,MS2= 1,\n ISYM=1 UHF=.FALSE.\n SYMLZ=-20,0,1,\n NPROP = 1 1 "
-           "1\n&End\n",                                                               // NECI
-           "&FCI NORB=   3,NELEC=   3,MS2=   1,\n ORBSYM=1,1,1,,\n ISYM=1,\n&END\n",  // Qiskit
+           " &FCI NORB=  3,NELEC=  3,MS2= 1,\n  ORBSYM=1,1,1,\n  ISYM=1,\n /\n",              // Molpro
+           " &FCI NORB=   3,NELEC= 3,MS2=1,\n  ORBSYM=0,0,0\n  ISYM=1,\n &END\n",             // PySCF
+           "&FCI\nNORB=3,\nNELEC=3,\nMS2=1,\nUHF=.FALSE.,\nORBSYM=1,1,1,\nISYM=1,\n&END\n",   // Psi4
+           "  &FCI NORB=  3,NELEC=  3,MS2=  1,\n  ORBSYM= 1, 1, 1,\n  ISYM=0\n &END\n",       // OpenMolcas
+           " &FCI NORB=    3 , NELEC=    3 , MS2=    1 ,\n ORBSYM=1,1,1,\n ISYM=0,\n /\n",    // QP
+           "&FCI NORB=3 NELEC=3,MS2=1 UHF=.FALSE.\n SYMLZ=-20,0,1,\n NPROP = 1 1 1\n&End\n",  // NECI
+           "&FCI NORB=   3,NELEC=   3,MS2=   1,\n ORBSYM=1,1,1,,\n ISYM=1,\n&END\n",          // Qiskit
            " $fci ms2=1 nelec=3 orbsym=3*1 norb=3 uhf=f $end\n",
            "Water, 6-31G\n\n! a comment\n&FCI NORB\n=3, !NORB=4\nNELEC=3 MS2=+1 TITLE='a/b &END ! "
            "x=y' /\n",
@@ -104,7 +103,7 @@ TEST_F(Fcidump, HubbardRingsInMomentumSpaceStayFourFold) {
         if (eri(p, q, r, s) != 0 && (lists_all || is_first))
           body += integral_line(0.5, p + 1, q + 1, r + 1, s + 1);
       });
-      for (int p = 1; p <= n; ++p) body += integral_line(p, p, p, 0, 0);
+      for (int p = 1; p <= n; ++p) body += p % 3 == 0 ? "" : integral_line(p, p, p, 0, 0);
       SCOPED_TRACE(fmt::format("{} sites, {}", n, lists_all));
       // So few lines could also be real orbitals, spelled at random.
       const bool is_ambiguous = !lists_all && n <= 4;
