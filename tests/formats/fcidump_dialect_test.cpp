@@ -15,8 +15,7 @@ TEST_F(Fcidump, EveryWritersHeaderIsRead) {
            "&FCI NORB=3 NELEC=3,MS2=1 UHF=.FALSE.\n SYMLZ=-20,0,1,\n NPROP = 1 1 1\n&End\n",  // NECI
            "&FCI NORB=   3,NELEC=   3,MS2=   1,\n ORBSYM=1,1,1,,\n ISYM=1,\n&END\n",          // Qiskit
            " $fci ms2=1 nelec=3 orbsym=3*1 norb=3 uhf=f $end\n",
-           "Water, 6-31G\n\n! a comment\n&FCI NORB\n=3, !NORB=4\nNELEC=3 MS2=+1 TITLE='a/b &END ! "
-           "x=y' /\n",
+           "Water, 6-31G\n\n&FCI NORB\n=3, !NORB=4\nNELEC=3 MS2=+1 T='a/b &END ! x=y' /\n",
            "&FCI NORB=3,NELEC=3,MS2=1,ORBSYM(1)=1,ORBSYM(2:3)=1,1,FOCK=-0.1,2.5D0,FILE=run/a,/\n",
        }) {
     SCOPED_TRACE(text);

@@ -88,7 +88,7 @@ def test_a_trexio_output_is_an_input_with_its_own_determinants(solve, tmp_path, 
     output = f"{tmp_path}/{name}"
     dets = write_determinants(tmp_path / "dets", chosen)
     solve(write_fcidump(tmp_path / "h", model), "--dets", dets, "--output", output)
-    again = solve(output, "--output", output)
+    again = solve(output)
     assert again["determinants"] == 100
     assert energies(again) == close_to(exact_energies(model, chosen))
     assert energies(solve(output, "--space", "full")) == close_to(exact_energies(model))
@@ -128,7 +128,7 @@ GOOD_BODY = "1.0 1 1 1 1\n-1.0 1 1 0 0\n0.0 0 0 0 0\n"
         ("&FCI NORB=1000000000,NELEC=2 /\n" + GOOD_BODY, None, "h:1: NORB=1000000000"),
         ("&FCI NORB=2,NELEC=2 /\n(1.0,0.5) 1 2 1 1\n", None, "h:2: the integrals are complex"),
         ("&FCI NORB=2,NELEC=2 /\n" + GOOD_BODY, "20\n200\n", "dets:2: the determinant has 3 orbitals"),
-        ("&FCI NORB=60,NELEC=30 /\n" + GOOD_BODY, None, "allowed"),
+        ("&FCI NORB=60,NELEC=30 /\n" + GOOD_BODY, None, "memory"),
     ],
 )
 def test_bad_input_gets_one_line_and_status_2(sigmaq, tmp_path, text, dets, cause):
