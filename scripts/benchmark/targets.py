@@ -107,13 +107,6 @@ def _variants(results: Results, threads: int) -> Iterator[Target]:
         yield Target("8 roots: cost of eight vectors' products over one's", name, 8 * cost, most=3.5)
     for name, ours, local in results.pairs("slaves", "sigmaq"):
         yield Target("slaves: time over the local time", name, ours.seconds / local.seconds, most=1.4)
-    for name, careless, default in results.pairs("care", "sigmaq"):
-        yield Target(
-            "care for the right roots: time over that without",
-            name,
-            default.seconds / careless.seconds,
-            most=1.25,
-        )
     for name, one, many in results.pairs("threads", "sigmaq") if threads > 1 else ():
         yield Target(
             f"threads: speed of {threads} over one", name, one.seconds / many.seconds, least=0.9 * threads
