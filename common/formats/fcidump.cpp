@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
+#include "common/formats/missing_integrals.h"
 #include "common/formats/permutation_symmetry.h"
 #include "common/formats/point_group.h"
 #include "common/formats/spin_layout.h"
@@ -52,38 +52,6 @@ void read_listing_keys(const Namelist& header, ListedIntegrals& listed) {
                                     has("NPROP", [](std::int64_t points) { return points > 2; });
 }
 
-// Writers end with the one-electron integrals and the core energy. Models may lack the latter, so its absence
-// alone proves nothing.
-void refuse_if_truncated(const ListedIntegrals& listed, std::size_t last_line) {
-  const auto truncated = [&](std::string_view sign) {
-    return InputError(
-        "{}:{}: the file looks truncated: {}, and no core energy ends it (if it is whole, add the "
-        "line \"0 0 0 0 0\")",
-        listed.file, last_line, sign);
-  };
-  if (listed.one_body.empty()) throw truncated("it has no one-electron integrals");
-  // A molecule has h(p,p) and (pp|pp) for every orbital. It differs from a model, which need not, in having
-  // integrals that move electrons and orbitals of unequal repulsion.
-  std::map<int, double> repulsions;
-  bool moves_electrons = false;
-  for (const auto [p, q, r, s, value] : listed.two_body) {
-    moves_electrons |= p != q || r != s;
-    if (p == q && q == r && r == s) repulsions[p] = value;
-  }
-  const auto is_unlike_first = [&](const auto& own) {
-    return differ_beyond_noise(own.second, repulsions.begin()->second);
-  };
-  if (!moves_electrons || std::ranges::none_of(repulsions, is_unlike_first)) return;
-  std::vector<bool> has_diagonal(listed.orbitals * (listed.is_unrestricted ? 2 : 1));
-  for (const OneBodyEntry& e : listed.one_body)
-    if (e.p == e.q) has_diagonal[e.p] = true;
-  if (std::find(has_diagonal.begin(), has_diagonal.end(), false) != has_diagonal.end())
-    throw truncated("some orbitals have no one-electron integrals");
-  const bool is_dense = listed.two_body.size() > 4 * listed.one_body.size();
-  if (is_dense && repulsions.size() < has_diagonal.size())
-    throw truncated("some orbitals have no two-electron integrals");
-}
-
 double core_energy(const FcidumpBody& body, std::vector<std::string>& notes) {
   if (body.constants.empty()) notes.emplace_back("the file gives no core energy, so it is 0");
   const FcidumpBody::Constant* core = nullptr;
@@ -112,12 +80,27 @@ std::vector<std::int64_t> spatial_orbsym(std::vector<std::int64_t> orbsym, SpinL
   return spatial;
 }
 
+// OpenMolcas counts ISYM from 0, though it counts ORBSYM from 1. Only its fixed columns tell it from Molpro.
+bool is_from_openmolcas(const Namelist& header) {
+  const std::vector<std::string>& text = header.text();
+  return text.size() == 4 && text[0].starts_with("  &FCI NORB=") && text[0].find(",NELEC=") == 15 &&
+         text[0].find(",MS2=") == 25 && text[1].starts_with("  ORBSYM= ") && text[2].starts_with("  ISYM=") &&
+         text[2].find(',') == std::string::npos && text[3].starts_with(" &END");
+}
+
+std::int64_t requested_irrep(const Namelist& header, std::vector<std::string>& notes) {
+  const std::int64_t isym = header.integer("ISYM").value_or(0);
+  if (isym < 1 || isym > 7 || !is_from_openmolcas(header)) return isym;
+  notes.push_back(fmt::format("OpenMolcas wrote this header, so ISYM={} means irrep {}", isym, isym + 1));
+  return isym + 1;
+}
+
 // Sets the labels and ISYM, and returns words for Input::format.
 std::string read_point_group(const Namelist& header, SpinLayout layout, ListedIntegrals& listed,
                              Input& input) {
   const std::vector<std::int64_t> orbsym = header.integers("ORBSYM");
   const std::vector<std::int64_t> spatial = spatial_orbsym(orbsym, layout, listed.orbitals);
-  const std::int64_t isym = header.integer("ISYM").value_or(0);
+  const std::int64_t isym = requested_irrep(header, input.notes);
   std::optional<IrrepLabels> group;
   if (std::ssize(spatial) == listed.orbitals) {
     // Without the labels a solve is merely slower, unless the file asks for one irrep.
@@ -176,7 +159,7 @@ Input read_fcidump(ByteStream& stream, std::size_t memory) {
   const SpinLayout layout = resolve_spin_layout(header, body);
   ListedIntegrals& listed = body.listed;
   check_orbital_count(header, listed.orbitals, kMostOrbitals);
-  if (!ends_with_constant) refuse_if_truncated(listed, lines.number());
+  refuse_missing_integrals(listed, ends_with_constant, lines.number());
   if (layout == SpinLayout::kBlocks && body.constants.empty())
     throw lines.error("the file is truncated: no core energy follows the five blocks");
 

@@ -32,11 +32,11 @@ std::string normalised(std::string_view line) {
   return in_capitals(text);
 }
 
-// Skips any title, and returns what follows &FCI in its line.
-std::string open_header(LineReader& lines) {
+// Skips any title, leaves the line of &FCI in `line`, and returns what follows that word.
+std::string open_header(LineReader& lines, std::string_view& line) {
   std::vector<std::string_view> fields;
   bool is_empty = true;
-  for (std::string_view line; lines.number() < kMostTitleLines && lines.next(line);) {
+  while (lines.number() < kMostTitleLines && lines.next(line)) {
     std::string text = normalised(line);
     split_fields(text, fields);
     if (fields.empty()) continue;
@@ -66,9 +66,11 @@ std::size_t find_closing(std::string_view text) {
 std::vector<Namelist::Token> Namelist::read_tokens(LineReader& lines) {
   std::vector<Token> tokens;
   std::vector<std::string_view> fields;
-  std::string text = open_header(lines);
+  std::string_view line;
+  std::string text = open_header(lines, line);
   const std::size_t first_line = lines.number();
-  for (std::size_t bytes = 0; bytes < kLargestHeader; bytes += text.size() + 1) {
+  for (std::size_t bytes = 0; bytes < kLargestHeader; bytes += line.size() + 1) {
+    if (text.find_first_not_of(" \t") != std::string::npos) text_.emplace_back(line);
     const std::size_t closing = find_closing(text);
     split_fields(std::string_view(text).substr(0, closing), fields);
     for (const std::string_view field : fields) tokens.push_back({lines.number(), std::string(field)});
@@ -78,7 +80,6 @@ std::vector<Namelist::Token> Namelist::read_tokens(LineReader& lines) {
         throw lines.error("an integral stands in the line that closes the header; give it a line of its own");
       return tokens;
     }
-    std::string_view line;
     if (!lines.next(line)) break;
     text = normalised(line);
   }

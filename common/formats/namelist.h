@@ -24,6 +24,9 @@ class Namelist {
   // "file:line" of a key, or of the header's end.
   std::string place_of(const std::string& key) const;
 
+  // The header's lines as they were written, since some writers can be told only by their layout.
+  const std::vector<std::string>& text() const { return text_; }
+
  private:
   struct Entry {
     std::size_t line;
@@ -34,10 +37,11 @@ class Namelist {
     std::string text;
   };
 
-  static std::vector<Token> read_tokens(LineReader& lines);
+  std::vector<Token> read_tokens(LineReader& lines);
   void assign(const Token& key, std::vector<std::string> values);
 
   std::string name_;
+  std::vector<std::string> text_;
   std::size_t last_line_ = 0;
   std::map<std::string, Entry> entries_;
 };

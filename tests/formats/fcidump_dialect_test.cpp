@@ -183,6 +183,19 @@ TEST_F(Fcidump, OrbsymThatDoesNotFitIsDroppedWithIsym) {
   }
 }
 
+TEST_F(Fcidump, OnlyOpenMolcasCountsIsymFromZero) {
+  const auto isym = [&](const std::string& start, const std::string& end) {
+    return read(start + "&FCI NORB=  4,NELEC=  2,MS2=  0,\n  ORBSYM= 1, 2, 3, 4,\n  ISYM=" + end +
+                kFourIrreps)
+        .system.isym;
+  };
+  EXPECT_EQ(isym("  ", "3\n &END\n"), 4);
+  EXPECT_EQ(isym("  ", "1\r\n &END\r\n"), 2);
+  EXPECT_EQ(isym("  ", "0\n &END\n"), std::nullopt);
+  EXPECT_EQ(isym(" ", "3,\n &END\n"), 3);
+  EXPECT_EQ(isym(" ", "3\n &END\n"), 3);
+}
+
 TEST_F(Fcidump, NoiseThatBreaksTheGroupIsErased) {
   const System system =
       read(header(4, "ORBSYM=1,2,3,4,ISYM=3") + "1e-9 2 1 1 1\n1e-9 2 1 0 0\n" + kFourIrreps).system;

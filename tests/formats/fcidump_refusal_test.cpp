@@ -82,6 +82,13 @@ TEST_F(BadFcidump, AFileThatStartsWithItsOneBodyPartShowsACutToo) {
   EXPECT_THAT(refusal(text.substr(0, text.find('\n', text.size() / 2))), HasSubstr("looks truncated"));
 }
 
+TEST_F(BadFcidump, AMoleculeThatLacksTheOneBodyPartOfAnOrbitalIsRefused) {
+  const std::string text =
+      header(3) + two_body_lines(3, 0, 0, from_one) + one_body_lines(2, 0, from_one) + "1 0 0 0 0\n";
+  EXPECT_THAT(refusal(text), HasSubstr("incomplete: it has no h(3,3)"));
+  EXPECT_EQ(refusal(text + "0 3 3 0 0\n"), "(accepted)");
+}
+
 TEST_F(BadFcidump, DamagedGzipIsRefused) {
   std::string packed = gzipped(header(3) + restricted_body(3));
   for (const std::size_t size : {std::size_t{5}, packed.size() / 2, packed.size() - 1})
