@@ -93,6 +93,7 @@ void GroupClient::finished(const BlobRef& result, Buffer data) {
   store_.put(result, std::move(data));
   report_.activity.phase = Phase::kDone;
   report_.activity.result = result;
+  ++report_.tasks_done;
   failures_in_a_row_ = 0;
 }
 

@@ -200,6 +200,7 @@ Status Queue::status(Seconds now) const {
     shown.peer = peer_status(group, now);
     shown.ranks = group.report.ranks;
     shown.threads = group.report.threads;
+    shown.tasks_done = group.report.tasks_done;
     shown.state = kPhaseNames.at(std::size_t(group.report.activity.phase));
     if (scheduler_) scheduler_->fill(shown);
   }

@@ -142,7 +142,6 @@ void Scheduler::release(Member& member, bool finished, Seconds now) {
     member.known_from = std::min(member.known_from, from);
     member.known_to = std::max(member.known_to, from + lease.fraction);
     member.units_per_second = lease.task.units.size() / taken;
-    ++member.tasks_done;
   }
   member.settled_task = lease.task.id;
   member.lease.reset();
@@ -278,7 +277,6 @@ void Scheduler::fill(GroupStatus& status) const {
   if (member.trouble.empty() && !member.prepared) status.state = "preparing";
   if (member.lease) status.units = member.lease->task.units;
   status.units_per_second = member.units_per_second;
-  status.tasks_done = member.tasks_done;
 }
 
 }  // namespace sigmaq

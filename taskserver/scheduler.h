@@ -50,7 +50,6 @@ class Scheduler {
     Pace pace;
     double known_from = 1, known_to = 0;  // the part of a round that it has run before
     double units_per_second = 0;
-    std::uint64_t tasks_done = 0;
   };
   struct Crash {
     PeerId group = 0;

@@ -105,16 +105,16 @@ void BlobStore::request(const BlobRef& blob, Entry& entry, std::size_t window, S
   if (again) ++fetch.retries;
   // Two groups that ran one task hold the same blob, so a stalled transfer moves on to the other.
   const auto& sources = entry.sources;
-  if (!sources.empty() && (again || std::ranges::count(sources, fetch.source) == 0)) {
-    fetch.source = sources[fetch.retries % sources.size()];
+  if (!sources.empty() && (again || std::ranges::count(sources, entry.source) == 0)) {
+    entry.source = sources[fetch.retries % sources.size()];
     again = true;
   }
   if (again || fetch.awaited.empty()) fetch.progress_at = now;
   if (again)
-    for (const std::uint64_t index : fetch.awaited) out.push_back({fetch.source, GetChunk{blob, index}});
+    for (const std::uint64_t index : fetch.awaited) out.push_back({entry.source, GetChunk{blob, index}});
   for (; fetch.awaited.size() < window && fetch.next < chunk_count(blob); ++fetch.next) {
     fetch.awaited.insert(fetch.next);
-    out.push_back({fetch.source, GetChunk{blob, fetch.next}});
+    out.push_back({entry.source, GetChunk{blob, fetch.next}});
   }
 }
 

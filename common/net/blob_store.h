@@ -38,7 +38,6 @@ class BlobStore {
     WritableBuffer buffer;
     std::set<std::uint64_t> awaited;  // the chunks before `next` that have not come
     std::uint64_t next = 0;
-    PeerId source = 0;
     Seconds progress_at = 0;
     int retries = 0;
     std::set<std::pair<std::uint64_t, PeerId>> parked;  // requests for chunks that have not come
@@ -46,6 +45,7 @@ class BlobStore {
   struct Entry {
     std::optional<Buffer> whole;
     Fetch fetch;
+    PeerId source = 0;
     std::vector<PeerId> sources;  // named since the last advance()
     Seconds until = 0;
     int mismatches = 0;

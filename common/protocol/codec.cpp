@@ -37,7 +37,8 @@ auto fields(Is<MasterOrder> auto& m) {
   return std::tie(m.job, m.helpers, m.queued, m.task, m.offers, m.troubles, m.failure);
 }
 auto fields(Is<GroupReport> auto& m) {
-  return std::tie(m.sequence, m.host, m.ranks, m.threads, m.job, m.prepared, m.refusal, m.activity);
+  return std::tie(m.sequence, m.host, m.ranks, m.threads, m.job, m.prepared, m.refusal, m.activity,
+                  m.tasks_done);
 }
 auto fields(Is<GroupOrder> auto& m) { return std::tie(m.job, m.task); }
 auto fields(Is<TunnelReport> auto& m) { return std::tie(m.host, m.cached_bytes, m.served_bytes); }

@@ -105,6 +105,7 @@ struct GroupReport {
   bool prepared = false;
   std::string refusal;  // why it has given up on `job`
   Activity activity;
+  std::uint64_t tasks_done = 0;
   bool operator==(const GroupReport&) const = default;
 };
 

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "common/protocol/messages.h"
+
+namespace sigmaq {
+
+// One of each type, with no field left at its default.
+inline Mail sample_messages() {
+  const BlobRef blob{{1, 2}, 3};
+  const Task task{4, 5, 6, {7, 8}, blob};
+  const Activity activity{Phase::kDone, task, blob};
+  const JobSpec job{5, "kind", {blob, {{9, 10}, std::uint64_t(5) << 30}}};
+  const PeerStatus peer{11, "höst", 0.5, {12, 13}};
+  const std::vector<Message> messages = {
+      Signal::kGetStatus,
+      MasterReport{14, "host", "title", 2, job, {6, 20, blob, 160, {{{0, 3}, {5, 20}}}}, activity, {15}, 1.5},
+      MasterOrder{5, 3, true, task, {{task, blob, 16, "host"}}, {"trouble"}, "failure"},
+      GroupReport{17, "host", 2, 4, 5, true, "refusal", activity, 18},
+      GroupOrder{job, task},
+      TunnelReport{"host", 19, 20},
+      GetChunk{blob, 21},
+      Chunk{blob, 22, Buffer::adopt(Bytes(3, std::byte(7)))},
+      Goodbye{true},
+      Status{{{peer, "title", "running", 6, 20, 2, 1, 3.5, 4.5, 5.5}},
+             {{peer, 2, 4, "idle", {7, 8}, 6.5, 23}},
+             {{peer, 24, 25}},
+             26,
+             27,
+             28,
+             29}};
+  Mail mail;
+  for (const Message& message : messages) mail.push_back({30, message, {31, 32}});
+  return mail;
+}
+
+}  // namespace sigmaq
