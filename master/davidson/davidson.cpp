@@ -85,6 +85,9 @@ void Davidson::find_corrections(std::size_t roots) {
   Matrix all_in_model(model_rows.size(), all.size());
   for (Eigen::Index j = 0; j < all_in_model.cols(); ++j)
     for (Eigen::Index i = 0; i < all_in_model.rows(); ++i) all_in_model(i, j) = all[j][model_rows[i]];
+  const Eigen::VectorXd weights =
+      (all_in_model.leftCols(space_.size()) * factors.topRows(space_.size())).colwise().squaredNorm();
+  state_.model_weights.assign(weights.begin(), weights.end());
   correction_products_ = sums.leftCols(count) + all_in_model.transpose() * all_in_model.rightCols(count);
 }
 

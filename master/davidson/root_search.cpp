@@ -17,23 +17,6 @@ namespace {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kDegenerate = 1e-7;
 
-// How hard to look for roots that the models rank too high. Small matrices can afford more.
-struct Care {
-  // A model's root is followed if it lies within `drops` × (the most that any root has fallen below its
-  // model's value) + `margin` of the last wanted root.
-  double drops;
-  double margin;
-  std::size_t guards;  // in each block, beyond its wanted roots
-  // A guard is settled once it lies this many residuals above the last wanted root. Lower states then make up
-  // less than 1 / (1 + residuals²) of it.
-  double residuals;
-};
-
-Care care_for(std::size_t roots, double largest_block) {
-  if (largest_block <= 20000) return {3, 0.1, 2 + roots / 6, 6};
-  return {2, 0.03, 1 + roots / 12, 2};
-}
-
 std::size_t model_size(std::size_t size, std::size_t roots) {
   return std::max<std::size_t>(3 * roots + 32,
                                std::min<std::size_t>(500, std::size_t(2 * std::cbrt(double(size)))));
@@ -60,6 +43,8 @@ struct RootSearch::Block {
   std::unique_ptr<Davidson> davidson;
   double best_residual = kInfinity;
   int steps_without_gain = 0;
+
+  bool is_exact() const { return model.rows.size() == given.matrix->size(); }
 };
 
 struct RootSearch::Plan {
@@ -68,7 +53,8 @@ struct RootSearch::Plan {
   std::size_t launched = 0;  // of the candidates
   bool holds_wanted_root = false;
   bool needs_opening = false;  // it has guesses to try, or was ruled out too early
-  double residual = 0;
+  double residual = 0;         // the largest of the active roots'
+  double wanted_residual = 0;  // of those that are no guards
 
   bool has_work() const { return !active.empty() || launched != 0 || needs_opening; }
 };
@@ -105,7 +91,7 @@ RootSearch::~RootSearch() = default;
 
 void RootSearch::reset(std::size_t block) {
   BlockState& state = state_.blocks[block];
-  state = {{}, {}, {}, std::vector<std::uint32_t>(blocks_[block].model.rows.size()), 0, state.steps};
+  state = {{}, {}, {}, {}, std::vector<std::uint32_t>(blocks_[block].model.rows.size()), 0, state.steps};
   std::iota(state.candidates.begin(), state.candidates.end(), 0);
 }
 
@@ -141,40 +127,43 @@ std::vector<double> RootSearch::thresholds() const {
   return thresholds;
 }
 
-double RootSearch::window() const {
+Outlook RootSearch::outlook() const {
   double drop = 0;
-  for (std::size_t b = 0; b < blocks_.size(); ++b)
-    for (Eigen::Index k = 0;
-         k < std::min(std::ssize(state_.blocks[b].values), blocks_[b].model_values.size()); ++k)
-      drop = std::max(drop, blocks_[b].model_values[k] - state_.blocks[b].values[k]);
+  std::pair<double, double> lowest{kInfinity, 1};
+  for (std::size_t b = 0; b < blocks_.size(); ++b) {
+    const BlockState& state = state_.blocks[b];
+    for (Eigen::Index k = 0; k < std::min(std::ssize(state.values), blocks_[b].model_values.size()); ++k) {
+      drop = std::max(drop, blocks_[b].model_values[k] - state.values[k]);
+      lowest = std::min(lowest, {state.values[k], state.model_weights[k]});
+    }
+  }
   const Care care = care_for(settings_.roots, largest_block_);
-  return care.drops * drop + care.margin;
+  return {care, care.drops * drop + care.margin, lowest.second};
 }
 
-RootSearch::Plan RootSearch::plan_for(std::size_t b, double threshold, double window,
+RootSearch::Plan RootSearch::plan_for(std::size_t b, double threshold, const Outlook& outlook,
                                       double tolerance) const {
   const Block& block = blocks_[b];
   const BlockState& state = state_.blocks[b];
-  const Care care = care_for(settings_.roots, largest_block_);
   Plan plan{b, {}};
   std::size_t wanted = 0;
   for (std::size_t k = 0; k < state.values.size(); ++k) {
     if (state.values[k] <= threshold) ++wanted;
-    if (state.residuals[k] <= tolerance || state.values[k] - care.residuals * state.residuals[k] > threshold)
-      continue;
+    if (state.residuals[k] <= tolerance || outlook.is_settled(state, k, threshold)) continue;
     plan.active.push_back(int(k));
     plan.residual = std::max(plan.residual, state.residuals[k]);
+    if (state.values[k] <= threshold) plan.wanted_residual = plan.residual;
   }
-  if (block.model.rows.size() == block.given.matrix->size()) window = 0;  // the model is exact
+  const double window = block.is_exact() ? 0 : outlook.window;
   for (const std::uint32_t candidate : state.candidates) {
     const std::size_t followed = state.values.size() + plan.launched;
     const double value = block.model_values[candidate];
-    // Roots that tie with the last wanted one need not all be followed.
-    const bool is_wanted =
-        value <= threshold && (wanted < settings_.roots || value < threshold - kDegenerate);
-    const bool is_guard =
-        value - window <= threshold &&
-        followed < std::max<std::size_t>(std::min(wanted, settings_.roots), state.guesses) + care.guards;
+    // Enough roots are followed already, unless they have converged above this one.
+    const bool is_missed = plan.active.empty() && wanted < settings_.roots;
+    const bool is_wanted = value <= threshold && (followed < settings_.roots || is_missed);
+    const bool is_guard = value - window <= threshold &&
+                          followed < std::max<std::size_t>(std::min(wanted, settings_.roots), state.guesses) +
+                                         outlook.care.guards;
     if (followed >= block.given.most_roots + state.guesses || !(is_wanted || is_guard)) break;
     wanted += is_wanted ? 1 : 0;
     ++plan.launched;
@@ -190,7 +179,7 @@ Vector RootSearch::start_vector(std::size_t b, std::uint32_t candidate) const {
   const Block& block = blocks_[b];
   const Matrix& roots = block.davidson->preconditioner().model_roots().vectors;
   Eigen::VectorXd mix = Eigen::VectorXd::Unit(roots.cols(), candidate);
-  if (block.model.rows.size() < block.given.matrix->size()) {
+  if (!block.is_exact()) {
     std::mt19937 random(candidate);
     for (Eigen::Index k = candidate + 1; k < mix.size(); ++k)
       mix[k] = (random() % 2 == 0 ? 0.01 : -0.01) * (1 + double(random() % 1024) / 1024) /
@@ -219,13 +208,14 @@ bool RootSearch::step(const Plan& plan) {
     state.candidates.erase(state.candidates.begin(),
                            state.candidates.begin() + std::ptrdiff_t(plan.launched));
   }
-  step.starts_are_precise = tries_guesses || block.model.rows.size() == block.given.matrix->size();
+  step.starts_are_precise = tries_guesses || block.is_exact();
   step.basis_limit = basis_limit(state.values.size() + step.starts.size(), settings_.is_memory_tight);
   const bool has_starts = !step.starts.empty();
   const std::size_t multiplied = block.davidson->advance(std::move(step));
   state_.products += multiplied;
   ++state_.iterations;
   ++state.steps;
+
   if (settings_.checks_products && multiplied != 0 &&
       block.davidson->space().asymmetry(Eigen::Index(multiplied)) > 1e-11)
     throw std::runtime_error("a node computes wrongly: its products are not those of a symmetric matrix");
@@ -250,27 +240,26 @@ bool RootSearch::step(const Plan& plan) {
 bool RootSearch::converge(double tolerance, const std::function<bool(double)>& monitor) {
   while (true) {
     const std::vector<double> threshold = thresholds();
-    const double reach = window();
+    const Outlook now = outlook();
     std::optional<Plan> wanted;
     std::optional<Plan> guard;
     for (std::size_t b = 0; b < blocks_.size(); ++b) {
-      Plan plan = plan_for(b, threshold[b], reach, tolerance);
+      Plan plan = plan_for(b, threshold[b], now, tolerance);
       if (!plan.has_work()) {
         if (!plan.holds_wanted_root) blocks_[b].davidson.reset(), state_.blocks[b].subspace = {};
       } else if (plan.holds_wanted_root || plan.needs_opening) {
-        if (plan.launched != 0 || plan.needs_opening)
-          plan.residual = blocks_[b].given.guesses.empty() ? 1e300 : kInfinity;
-        if (!wanted || plan.residual > wanted->residual) wanted = plan;
+        if (!blocks_[b].davidson) plan.wanted_residual = blocks_[b].given.guesses.empty() ? 1e300 : kInfinity;
+        if (!wanted || plan.wanted_residual > wanted->wanted_residual) wanted = plan;
       } else if (!guard || (blocks_[b].davidson && !blocks_[guard->block].davidson)) {
         guard = plan;
       }
     }
     if (!wanted && !guard) return true;
     // Blocks of guards alone take turns, to save memory, and wait until the wanted roots have fallen.
-    constexpr double kRoughResidual = 0.02;
+    constexpr double kRoughResidual = 0.05;
     const bool is_guards_turn =
-        guard &&
-        (!wanted || wanted->residual < (blocks_[guard->block].davidson ? guard->residual : kRoughResidual));
+        guard && (!wanted || wanted->wanted_residual <
+                                 (blocks_[guard->block].davidson ? guard->residual : kRoughResidual));
     const Plan& plan = is_guards_turn ? *guard : *wanted;
     if (state_.blocks[plan.block].steps >= settings_.most_steps || !step(plan)) return false;
     double largest = 0;

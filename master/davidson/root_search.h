@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "master/davidson/block_operator.h"
+#include "master/davidson/care.h"
 #include "master/davidson/search_state.h"
 
 namespace sigmaq {
@@ -62,8 +63,8 @@ class RootSearch {
   struct Plan;
 
   std::vector<double> thresholds() const;
-  double window() const;
-  Plan plan_for(std::size_t block, double threshold, double window, double tolerance) const;
+  Outlook outlook() const;
+  Plan plan_for(std::size_t block, double threshold, const Outlook& outlook, double tolerance) const;
   bool step(const Plan& plan);
   void open(std::size_t block);
   void reset(std::size_t block);

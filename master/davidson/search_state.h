@@ -22,6 +22,7 @@ struct BlockState {
   Subspace subspace;                      // empty before the first step, and once the block is ruled out
   std::vector<double> values;             // of the roots that are followed
   std::vector<double> residuals;          // their norms
+  std::vector<double> model_weights;      // the share of each root that lies on the model's rows
   std::vector<std::uint32_t> candidates;  // the model's roots that are not followed yet
   std::uint32_t guesses = 0;
   std::uint32_t steps = 0;

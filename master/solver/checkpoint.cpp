@@ -48,7 +48,8 @@ bool is_consistent(const BlockState& block) {
   return images.size() == size && projected.size() == size * size && overlap.size() == size * size &&
          (size == 0 ? previous.empty()
                     : previous.size() % size == 0 && !block.values.empty() && block.values.size() <= size) &&
-         block.values.size() == block.residuals.size() && std::ranges::all_of(basis, has_common_length) &&
+         block.values.size() == block.residuals.size() && block.values.size() == block.model_weights.size() &&
+         is_finite(block.model_weights) && std::ranges::all_of(basis, has_common_length) &&
          std::ranges::all_of(images, has_common_length) && is_finite(projected) && is_finite(overlap) &&
          is_finite(previous) && is_finite(block.values) && is_finite(block.residuals);
 }
@@ -66,8 +67,8 @@ SavedSolve decode_search(ByteView bytes, const std::function<Vector(const Hash&)
     block.steps = reader.get<std::uint32_t>();
     block.candidates = reader.get_array<std::uint32_t>();
     Subspace& subspace = block.subspace;
-    for (auto* numbers :
-         {&block.values, &block.residuals, &subspace.projected, &subspace.overlap, &subspace.previous})
+    for (auto* numbers : {&block.values, &block.residuals, &block.model_weights, &subspace.projected,
+                          &subspace.overlap, &subspace.previous})
       *numbers = reader.get_array<double>();
     for (auto* vectors : {&subspace.basis, &subspace.images})
       for (const Hash& hash : reader.get_array<Hash>()) vectors->push_back(read_vector(hash));
@@ -146,8 +147,8 @@ void Checkpoint::save(double spin_penalty, const SearchState& search) {
       writer.put(block.steps);
       writer.put_array(block.candidates);
       const Subspace& subspace = block.subspace;
-      for (const auto* numbers :
-           {&block.values, &block.residuals, &subspace.projected, &subspace.overlap, &subspace.previous})
+      for (const auto* numbers : {&block.values, &block.residuals, &block.model_weights, &subspace.projected,
+                                  &subspace.overlap, &subspace.previous})
         writer.put_array(*numbers);
       for (const auto* vectors : {&subspace.basis, &subspace.images}) {
         std::vector<Hash> hashes;

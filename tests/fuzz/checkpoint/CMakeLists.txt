@@ -1,0 +1,3 @@
+add_executable(checkpoint_fuzzer checkpoint_fuzzer.cpp)
+target_link_libraries(checkpoint_fuzzer PRIVATE sigmaq_solver)
+target_link_options(checkpoint_fuzzer PRIVATE -fsanitize=fuzzer)

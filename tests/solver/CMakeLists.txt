@@ -1,0 +1,1 @@
+sigmaq_test(solver SOURCES checkpoint_test.cpp sigma_job_test.cpp USES sigmaq_solver)

@@ -1,0 +1,98 @@
+"""A master that is killed or stopped resumes from --checkpoint."""
+
+import json
+import resource
+import signal
+import subprocess
+
+import pytest
+from models import hubbard, write_fcidump
+from programs import BIN, energies
+
+
+@pytest.fixture(scope="module")
+def fcidump(tmp_path_factory):
+    return write_fcidump(tmp_path_factory.mktemp("checkpoint") / "ring", hubbard(10, (5, 4), 4.0))
+
+
+@pytest.fixture(scope="module")
+def undisturbed(solve, fcidump):
+    return solve(fcidump)
+
+
+def interrupt(fcidump, folder, sent, after_iterations, *options):
+    """Returns the exit status, and how many iterations the run had shown when it ended."""
+    command = [BIN / "sigmaq", "solve", fcidump, "--checkpoint", folder, *options]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as master:
+        shown = 0
+        for line in master.stderr:
+            if line.startswith("iteration"):
+                shown = int(line.split()[1].rstrip(":"))
+                if shown == after_iterations:
+                    master.send_signal(sent)
+    return master.returncode, shown
+
+
+def contents(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir()}
+
+
+@pytest.mark.parametrize(
+    ("sent", "status"), [(signal.SIGKILL, -signal.SIGKILL), (signal.SIGTERM, 3), (signal.SIGINT, 3)]
+)
+def test_an_interrupted_solve_resumes_and_repeats_at_most_two_iterations(
+    solve, fcidump, undisturbed, tmp_path, sent, status
+):
+    ended, shown = interrupt(fcidump, tmp_path / "saved", sent, 5, "--json", tmp_path / "report")
+    assert ended == status
+    if status == 3:
+        assert not json.loads((tmp_path / "report").read_text())["converged"]
+    resumed = solve(fcidump, "--checkpoint", tmp_path / "saved", "--threads", 1)
+    assert energies(resumed) == pytest.approx(energies(undisturbed), abs=1e-9)
+    assert resumed["resumed_iterations"] >= shown
+    assert resumed["iterations"] <= undisturbed["iterations"] + 2
+
+
+def test_kills_at_many_moments_never_damage_the_checkpoint(solve, fcidump, undisturbed, tmp_path):
+    reached = 0
+    for _ in range(8):
+        status, reached = interrupt(fcidump, tmp_path, signal.SIGKILL, reached + 2)
+        assert status in (0, -signal.SIGKILL)
+    assert energies(solve(fcidump, "--checkpoint", tmp_path)) == pytest.approx(energies(undisturbed), abs=1e-9)
+    assert not list(tmp_path.glob("*.partial"))
+
+
+def test_a_disk_that_refuses_writes_leaves_the_last_checkpoint_and_the_solve_finishes(
+    sigmaq, solve, fcidump, undisturbed, tmp_path
+):
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+
+    solve(fcidump, "--checkpoint", tmp_path, "--max-iterations", 4, status=3)
+    before = contents(tmp_path)
+    done = sigmaq("solve", fcidump, "--checkpoint", tmp_path, "--json", "-", preexec_fn=limit_file_size)
+    assert done.returncode == 0
+    assert "the checkpoint stays at an earlier iteration" in done.stderr
+    assert energies(json.loads(done.stdout)) == pytest.approx(energies(undisturbed), abs=1e-9)
+    assert contents(tmp_path) == before
+
+
+def test_a_foreign_or_damaged_checkpoint_is_refused_by_name_and_left_alone(sigmaq, solve, fcidump, tmp_path):
+    folder = tmp_path / "saved"
+    solve(fcidump, "--checkpoint", folder, "--max-iterations", 3, status=3)
+
+    def expect_refusal(cause, *arguments):
+        before = contents(folder)
+        done = sigmaq("solve", *arguments, "--checkpoint", folder)
+        assert done.returncode == 2
+        assert f"the checkpoint {folder} {cause}" in done.stderr
+        assert contents(folder) == before
+
+    expect_refusal("belongs to another problem", write_fcidump(tmp_path / "other", hubbard(10, (5, 4), 4.5)))
+    expect_refusal("belongs to another problem", fcidump, "--multiplicity", 2)
+    vector = next(folder.glob("sigmaq.vector.*"))
+    vector.write_bytes(vector.read_bytes()[:-8])
+    expect_refusal("is damaged", fcidump)
+    vector.unlink()
+    expect_refusal("is damaged", fcidump)
