@@ -246,7 +246,10 @@ bool RootSearch::converge(double tolerance, const std::function<bool(double)>& m
     for (std::size_t b = 0; b < blocks_.size(); ++b) {
       Plan plan = plan_for(b, threshold[b], now, tolerance);
       if (!plan.has_work()) {
-        if (!plan.holds_wanted_root) blocks_[b].davidson.reset(), state_.blocks[b].subspace = {};
+        // Rounding decides between roots that tie, and may decide otherwise next time.
+        const std::vector<double>& values = state_.blocks[b].values;
+        if (!values.empty() && values.front() > threshold[b] + kDegenerate)
+          blocks_[b].davidson.reset(), state_.blocks[b].subspace = {};
       } else if (plan.holds_wanted_root || plan.needs_opening) {
         if (!blocks_[b].davidson) plan.wanted_residual = blocks_[b].given.guesses.empty() ? 1e300 : kInfinity;
         if (!wanted || plan.wanted_residual > wanted->wanted_residual) wanted = plan;
