@@ -55,9 +55,6 @@ class DeterminantText {
       : lines_(stream), accepted_(accepted) {}
 
   WaveFunction read() && {
-    // Pages that stay untouched cost nothing, while growing would take as long as parsing does.
-    alpha_.reserve(1 << 22);
-    beta_.reserve(1 << 22);
     if (!read_first_row()) throw InputError("{}: there are no determinants in the file", lines_.name());
     for (std::string_view line; lines_.next(line);) {
       if (columns_ == 0 && line.size() == orbitals_ && pack_occupations(line, packed_)) {
@@ -137,6 +134,8 @@ class DeterminantText {
     if (packed_.alphas != electrons_[kAlpha] || packed_.betas != electrons_[kBeta])
       throw lines_.error("the determinant has {} alpha and {} beta electrons, but the first has {} and {}",
                          packed_.alphas, packed_.betas, electrons_[kAlpha], electrons_[kBeta]);
+    // A long list leaps ahead: untouched pages cost nothing, while doubling copies the list again and again.
+    if (alpha_.capacity() == 1 << 14) alpha_.reserve(1 << 22), beta_.reserve(1 << 22);
     for (std::size_t w = 0; 64 * w < orbitals_; ++w) {
       alpha_.push_back(packed_.alpha[w]);
       beta_.push_back(packed_.beta[w]);
