@@ -1,11 +1,13 @@
 """Times sigmaq and its peers on a matrix of cases, and checks every energy.
 
 Exit status: 0, or 1 if a solver failed or gave a wrong energy. A missed target does not change it.
+An interrupted run still reports the cases that it finished.
 """
 
 import argparse
 import os
 import shutil
+import signal
 import sys
 from pathlib import Path
 
@@ -98,11 +100,19 @@ def main() -> int:
         peers={peer: getattr(given, peer) for peer in PEERS if getattr(given, peer)},
     )
     results = []
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     for number, case in enumerate(chosen, 1):
         print(f"[{number}/{len(chosen)}] {case.name}", file=sys.stderr)
-        for row in _run(case, settings, given):
+        try:
+            new_rows = _run(case, settings, given)
+        except KeyboardInterrupt:
+            results += [
+                rows.Row(rest, "sigmaq", check="FAILED: interrupted") for rest in chosen[number - 1 :]
+            ]
+            break
+        for row in new_rows:
             print("   ", *report.cells(row)[1:], file=sys.stderr)
-            results.append(row)
+        results += new_rows
     if not given.prepare:
         print(report.write(given.output, results, targets.targets(results, settings.threads), settings))
         print(f"JSON, tables and plots are in {given.output}", file=sys.stderr)

@@ -101,7 +101,9 @@ def _variants(named: dict[str, Case]) -> list[Case]:
 
 def all_cases() -> list[Case]:
     plain = _lists() + _dense()
-    return plain + _variants({case.name: case for case in plain})
+    variants = _variants({case.name: case for case in plain})
+    # A variant runs right after its base, so that both find the machine in the same state.
+    return [case for base in plain for case in (base, *(v for v in variants if v.base == base.name))]
 
 
 def select(words: list[str], slow: bool) -> list[Case]:

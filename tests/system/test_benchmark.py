@@ -67,6 +67,18 @@ def test_an_energy_that_differs_from_a_peers_fails_the_run(harness, tmp_path):
     assert checks(tmp_path) == {("nh3_5k", "yardstick"): "reference", ("nh3_5k", "sigmaq"): "WRONG"}
 
 
+def test_an_interrupted_run_reports_the_cases_that_it_finished(harness, tmp_path):
+    # The peer's parent is GNU time, whose parent is the harness.
+    script = ["#!/bin/sh", "kill $(cut -d' ' -f4 /proc/$PPID/stat)", "exec sleep 300"]
+    peer = models.write_lines(tmp_path / "peer", script)
+    peer.chmod(0o755)
+    assert harness("nh3_5k", "nh3_631g", "--pyscf", peer).returncode == 1
+    assert checks(tmp_path) == {
+        ("nh3_5k", "sigmaq"): "unchecked",
+        ("nh3_631g", "sigmaq"): "FAILED: interrupted",
+    }
+
+
 def test_an_unknown_case_is_refused_by_name(harness):
     done = harness("n2_2m")
     assert done.returncode == 2 and "n2_2m" in done.stderr
