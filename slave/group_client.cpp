@@ -1,12 +1,14 @@
 #include "slave/group_client.h"
 
+#include <fmt/core.h>
+
 #include "common/protocol/codec.h"
 
 namespace sigmaq {
 
 GroupClient::GroupClient(PeerId id, std::string host, std::uint32_t ranks, std::uint32_t threads,
-                         const Tuning& tuning)
-    : id_(id), tuning_(tuning), store_(tuning) {
+                         std::uint64_t memory, const Tuning& tuning)
+    : id_(id), memory_(memory), tuning_(tuning), store_(tuning) {
   report_.host = std::move(host);
   report_.ranks = ranks;
   report_.threads = threads;
@@ -37,14 +39,21 @@ bool GroupClient::needs_input() const {
   return report_.job != order_.task->job || begun_round_ != order_.task->round;
 }
 
+std::uint64_t GroupClient::bytes_ordered() const {
+  std::uint64_t bytes = order_.task ? order_.task->input.size : 0;
+  for (const BlobRef& blob : order_.job.blobs) bytes += blob.size;
+  return bytes;
+}
+
 void GroupClient::advance(Seconds now, Mail& out) {
   Activity& activity = report_.activity;
   if (activity.phase == Phase::kFetching) activity = {};
   if (activity.phase != Phase::kRunning && has_new_task()) activity = {Phase::kFetching, *order_.task, {}};
 
-  if (report_.job != order_.job.id)
+  const bool fits = bytes_ordered() <= memory_;
+  if (fits && report_.job != order_.job.id)
     for (const BlobRef& blob : order_.job.blobs) store_.keep(blob, id_, now);
-  if (has_new_task() && needs_input()) store_.keep(order_.task->input, id_, now);
+  if (fits && has_new_task() && needs_input()) store_.keep(order_.task->input, id_, now);
   if (activity.phase == Phase::kDone) store_.keep(activity.result, id_, now);
 
   if (reports_.is_due(report_, now, tuning_.heartbeat)) {
@@ -56,15 +65,20 @@ void GroupClient::advance(Seconds now, Mail& out) {
 }
 
 std::optional<GroupClient::Chore> GroupClient::next_chore() {
+  // The old worker goes first: two may not fit in memory.
+  if (report_.job != order_.job.id && report_.job != 0) {
+    report_.job = 0;
+    report_.prepared = false;
+    report_.refusal.clear();
+    report_.activity = {};
+    return Release{};
+  }
+  if (order_.job.id != 0 && bytes_ordered() > memory_ && report_.refusal.empty()) {
+    report_.job = order_.job.id;
+    report_.refusal = fmt::format("the job's data takes {}, and the node allows {}",
+                                  format_bytes(double(bytes_ordered())), format_bytes(double(memory_)));
+  }
   if (report_.job != order_.job.id) {
-    // The old worker goes first: two may not fit in memory.
-    if (report_.job != 0) {
-      report_.job = 0;
-      report_.prepared = false;
-      report_.refusal.clear();
-      report_.activity = {};
-      return Release{};
-    }
     Prepare chore{order_.job.kind, {}};
     for (const BlobRef& blob : order_.job.blobs) {
       if (store_.find(blob) == nullptr) return std::nullopt;

@@ -26,7 +26,8 @@ class GroupClient {
   struct Release {};
   using Chore = std::variant<Prepare, Run, Release>;
 
-  GroupClient(PeerId id, std::string host, std::uint32_t ranks, std::uint32_t threads,
+  // It refuses a job whose data alone would not fit in `memory`.
+  GroupClient(PeerId id, std::string host, std::uint32_t ranks, std::uint32_t threads, std::uint64_t memory,
               const Tuning& tuning = {});
 
   void receive(const Envelope& envelope, Seconds now, Mail& out);
@@ -43,8 +44,10 @@ class GroupClient {
   bool is_ready_for_order() const;
   bool has_new_task() const;
   bool needs_input() const;
+  std::uint64_t bytes_ordered() const;
 
   PeerId id_;
+  std::uint64_t memory_;
   Tuning tuning_;
   BlobStore store_;
   GroupOrder order_;

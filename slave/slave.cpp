@@ -13,7 +13,7 @@ class Slave {
  public:
   Slave(const SlaveOptions& options, const WorkerFactory& factory)
       : options_(options), factory_(factory), session_(options.destination) {
-    client_.emplace(session_.id(), host_name(), options.ranks, options.threads);
+    client_.emplace(session_.id(), host_name(), options.ranks, options.threads, allowed_resources().memory);
     session_.start([this](const Mail& in, Seconds now, Mail& out) { return step(in, now, out); },
                    [this](Session::Lock& lock) { abandon_long_task(lock); });
   }

@@ -79,11 +79,6 @@ void Scheduler::open_round() {
   crashes_.clear();
 }
 
-bool Scheduler::is_needed(const Task& task) const {
-  return task.job == job_ && task.round == round_.number && task.units.last <= round_.units &&
-         round_.missing.intersects(task.units);
-}
-
 // In the first round nobody is prepared yet, and those that are quickest must not take all the units.
 bool Scheduler::can_work(const Member& member) const {
   return member.trouble.empty() && (member.prepared || round_.number <= 1);

@@ -59,7 +59,7 @@ class Scheduler {
 
   Member& enrol(PeerId worker, const std::string& host, std::uint32_t threads);
   void open_round();
-  bool is_needed(const Task& task) const;
+  bool is_needed(const Task& task) const { return is_needed_by(task, job_, round_); }
   bool can_work(const Member& member) const;
   Seconds expected_time(const Member& member) const;
   void settle(PeerId worker, Member& member, BlobStore& store, Seconds now);

@@ -12,6 +12,8 @@
 namespace sigmaq {
 namespace {
 
+constexpr int kMostStatusAnswersPerSecond = 50;
+
 JobFile chosen_job_file(const ServerOptions& options) {
   JobFile job_file = read_job_file(options.job_file)
                          .value_or(JobFile{{}, {"127.0.0.1", 0}, KeyPair::generate(), KeyPair::generate()});
@@ -54,7 +56,7 @@ void run_task_server(const ServerOptions& options) {
   Queue queue(random_id(), options.memory);
   AwakeClock clock;
   const Seconds progress_interval = isatty(STDERR_FILENO) != 0 ? 0.25 : 10;
-  Seconds progress_at = 0;
+  Seconds progress_at = 0, status_debt_until = 0;
   for (Mail out; !options.stop_requested(); out.clear()) {
     wait_for_input(hub.sockets(), kTick);
     const Seconds now = clock.now();
@@ -69,6 +71,9 @@ void run_task_server(const ServerOptions& options) {
     }
     queue.advance(now, out);
     for (const PeerId peer : asking) {
+      // A status is large, so a flood of questions gets only so many answers a second.
+      if (status_debt_until > now + 1) break;
+      status_debt_until = std::max(status_debt_until, now) + 1.0 / kMostStatusAnswersPerSecond;
       Status status = queue.status(now);
       status.refused_messages = hub.refused_messages();
       out.push_back({peer, std::move(status)});

@@ -81,7 +81,8 @@ void BlobStore::accept(const Chunk& chunk, Seconds now, Mail& out) {
   if (!fetch.awaited.contains(chunk.index) || chunk.data.view.size() != chunk_size(chunk.blob, chunk.index))
     return;
   if (fetch.buffer.bytes.empty()) fetch.buffer = WritableBuffer(chunk.blob.size);
-  std::ranges::copy(chunk.data.view, fetch.buffer.bytes.begin() + chunk.index * tuning_.chunk_bytes);
+  std::memcpy(&fetch.buffer.bytes[chunk.index * tuning_.chunk_bytes], chunk.data.view.data(),
+              chunk.data.view.size());
   fetch.awaited.erase(chunk.index);
   fetch.progress_at = now;
   fetch.retries = 0;

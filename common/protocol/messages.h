@@ -54,6 +54,12 @@ struct Task {
   bool operator==(const Task&) const = default;
 };
 
+// Whether the task's result would add anything to this round of this job.
+inline bool is_needed_by(const Task& task, JobId job, const RoundSpec& round) {
+  return task.job == job && task.round == round.number && task.units.last <= round.units &&
+         round.missing.intersects(task.units);
+}
+
 enum class Phase : std::uint8_t { kIdle, kFetching, kRunning, kDone, kFailed };
 
 // A worker's latest task.

@@ -73,12 +73,6 @@ void MasterClient::open_private_round(std::uint32_t units) {
       Phase::kRunning, {++own_task_ids_, report_.job.id, report_.round.number, {0, units}, {}}, {}};
 }
 
-bool MasterClient::is_needed(const Task& task) const {
-  const RoundSpec& round = report_.round;
-  return task.job == report_.job.id && task.round == round.number && task.units.last <= round.units &&
-         round.missing.intersects(task.units);
-}
-
 bool MasterClient::is_usable(const Offer& offer) const {
   return is_needed(offer.task) && std::ranges::count(report_.distrusted, offer.group) == 0;
 }

@@ -57,7 +57,7 @@ class MasterClient {
 
  private:
   bool server_answers(Seconds now) const { return ordered_at_ && now - *ordered_at_ <= tuning_.patience; }
-  bool is_needed(const Task& task) const;
+  bool is_needed(const Task& task) const { return is_needed_by(task, report_.job.id, report_.round); }
   bool is_usable(const Offer& offer) const;
   bool has_right_size(const Offer& offer) const;
   Compute begin(const Task& task);

@@ -139,7 +139,7 @@ class RemoteExecutor : public Executor {
     for (const UnitRange units : taken.ranges) {
       const std::span<std::byte> place = bytes_of(units, round, result);
       const std::uint64_t offset = round.result_offsets[units.first] - round.result_offsets[offered.first];
-      std::ranges::copy(check.data.view.subspan(offset, place.size()), place.begin());
+      std::copy_n(check.data.view.data() + offset, place.size(), place.data());
     }
     lock.lock();
   }

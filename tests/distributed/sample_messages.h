@@ -9,7 +9,7 @@ inline Mail sample_messages() {
   const BlobRef blob{{1, 2}, 3};
   const Task task{4, 5, 6, {7, 8}, blob};
   const Activity activity{Phase::kDone, task, blob};
-  const JobSpec job{5, "kind", {blob, {{9, 10}, std::uint64_t(5) << 30}}};
+  const JobSpec job{5, "kind", {blob, {{9, 10}, 0}}};
   const PeerStatus peer{11, "höst", 0.5, {12, 13}};
   const std::vector<Message> messages = {
       Signal::kGetStatus,
@@ -18,7 +18,7 @@ inline Mail sample_messages() {
       GroupReport{17, "host", 2, 4, 5, true, "refusal", activity, 18},
       GroupOrder{job, task},
       TunnelReport{"host", 19, 20},
-      GetChunk{blob, 21},
+      GetChunk{{{9, 10}, std::uint64_t(5) << 30}, 21},
       Chunk{blob, 22, Buffer::adopt(Bytes(3, std::byte(7)))},
       Goodbye{true},
       Status{{{peer, "title", "running", 6, 20, 2, 1, 3.5, 4.5, 5.5}},

@@ -130,7 +130,8 @@ class World {
     addresses_[node.id] = index;
     if (index == kServer) queue_.emplace(dice_.next() >> 2, 1 << 20, kSimulatedTuning);
     if (index == kTunnel) relay_.emplace(node.id, "t", dice_.chance(0.8) ? 1 << 20 : 60, kSimulatedTuning);
-    if (index >= kFirstGroup) node.group.emplace(node.id, "g", 1, 1 + dice_.below(3), kSimulatedTuning);
+    if (index >= kFirstGroup)
+      node.group.emplace(node.id, "g", 1, 1 + dice_.below(3), 1 << 20, kSimulatedTuning);
     if (node.flaw == Flaw::kLies) liars_.push_back(node.id);
     if (index == kMaster) {
       master_.emplace(node.id, "m", "job", kSimulatedTuning);

@@ -1,0 +1,6 @@
+foreach(input message job_file)
+  add_executable(${input}_fuzzer ${input}_fuzzer.cpp)
+  target_link_libraries(${input}_fuzzer PRIVATE sigmaq_protocol)
+  target_link_options(${input}_fuzzer PRIVATE -fsanitize=fuzzer)
+endforeach()
+target_link_libraries(message_fuzzer PRIVATE sigmaq_remote sigmaq_slave sigmaq_taskserver sigmaq_tunnel)
