@@ -80,7 +80,8 @@ def _dense() -> list[Case]:
             slow=True,
         ),
         Case("h2o_dzp", "full", Space("h2o_dzp", energy=-76.256624, tolerance=1e-6), pyscf, slow=True),
-        Case("n2_strings_1m", "strings", Space("n2_ccpvdz", "strings", 1000), pyscf),
+        Case("n2_631g_strings_1m", "strings", Space("n2_631g", "strings", 1000), pyscf),
+        Case("n2_strings_1m", "strings", Space("n2_ccpvdz", "strings", 1000), (), pyscf),
         Case("h2co_strings_1m", "strings", Space("h2co_631g", "strings", 1000), pyscf, held_out=True),
         Case("n2_strings_10m", "strings", Space("n2_ccpvdz", "strings", 3162), pyscf, slow=True),
     ]
