@@ -48,12 +48,12 @@ class RemovalFinder {
     const std::uint32_t fewest = electrons_ == 1 ? 1 : 2;
     for (Share& share : shares_)
       for (std::uint32_t& entry : share.parents) entry = entry >= fewest ? removals.remainders++ : kNoString;
-    auto& [start, items] = removals.of_string;
+    std::vector<std::uint64_t>& start = removals.of_string.start;
     start.resize(strings_.size() + 1);
     for_each_kept([&](std::size_t id, Removal) { ++start[id + 1]; });
     removals.most_of_a_string = std::ranges::max(start);
     std::partial_sum(start.begin(), start.end(), start.begin());
-    items.resize(start.back());
+    removals.of_string.items.resize(start.back());
     std::vector<std::uint64_t> next = start;
     for_each_kept([&](std::size_t id, Removal removal) { removals.of_string.items[next[id]++] = removal; });
     return removals;

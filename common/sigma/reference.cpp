@@ -34,9 +34,11 @@ void for_each_coupling(const Integrals& integrals, const Space& part, std::size_
   if (part.sector.flip != 0 && bra.alpha != bra.beta) {
     const std::size_t middle = found.size();
     add_neighbours(part, {bra.beta, bra.alpha}, found);
-    const auto index = &std::pair<std::size_t, Determinant>::first;
-    std::ranges::inplace_merge(found, found.begin() + middle, {}, index);
-    found.erase(std::ranges::unique(found, {}, index).begin(), found.end());
+    std::inplace_merge(found.begin(), found.begin() + std::ptrdiff_t(middle), found.end(),
+                       [](const auto& a, const auto& b) { return a.first < b.first; });
+    found.erase(std::unique(found.begin(), found.end(),
+                            [](const auto& a, const auto& b) { return a.first == b.first; }),
+                found.end());
   }
   for (const auto& [column, ket] : found) visit(column, matrix_element(integrals, part, bra, ket));
 }

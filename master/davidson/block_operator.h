@@ -10,8 +10,9 @@ namespace sigmaq {
 
 // The submatrix on a few important rows, which is solved exactly.
 struct Model {
-  std::vector<std::size_t> rows;  // rising
-  std::vector<double> matrix;     // rows × rows
+  std::vector<std::size_t> rows;        // rising
+  std::vector<double> matrix;           // rows × rows
+  std::vector<std::size_t> references;  // places in `rows` of those that can dominate a simple ground state
 };
 
 // A real symmetric matrix, as Davidson sees it.

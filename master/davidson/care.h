@@ -4,39 +4,27 @@
 #include <cmath>
 #include <cstddef>
 
-#include "master/davidson/search_state.h"
-
 namespace sigmaq {
 
-// How hard to look for roots that the models rank too high.
+// How hard to look for roots that the models rank too high. It follows from the roots found so far.
 struct Care {
-  // A model's root is followed if it lies within `drops` × (the most that any root has fallen below its
-  // model's value) + `margin` of the last wanted root.
-  double drops;
-  double margin;
-  std::size_t guards;  // in each block, beyond its wanted roots
-  // A guard is settled once it lies this many residuals above the last wanted root. Lower states then make up
-  // less than 1 / (1 + residuals²) of it.
-  double residuals;
-};
+  bool is_cheap = false;        // the matrix is so small that more care costs next to nothing
+  double drop = 0;              // the most that a root has fallen below its model's value
+  double model_weight = 1;      // the share of the lowest root that lies in its model
+  double reference_weight = 1;  // and on the heaviest of that model's reference rows
 
-// Small matrices can afford more.
-inline Care care_for(std::size_t roots, double largest_block) {
-  if (largest_block <= 20000) return {3, 0.1, 2 + roots / 6, 6};
-  return {2, 0.03, 1 + roots / 12, 2};
-}
+  // How far below its model's value a root may still fall. A model flatters states that need no reference
+  // row, such as those of high spin, so their small drop says little about the others.
+  double window() const {
+    return (is_cheap ? 3 : 2) * drop + (reference_weight > 0.5 && !is_cheap ? 0.05 : 0.25);
+  }
 
-// What the roots so far say about the models.
-struct Outlook {
-  Care care;
-  double window;        // how far below its model's value a root may still fall
-  double model_weight;  // of the lowest root
-
-  // A guard stands for the lowest state left only if the models rank states well. Where little of a root lies
-  // in its model, as on a lattice, a lower state can surface late, and guards must converge much further.
-  bool is_settled(const BlockState& state, std::size_t root, double threshold) const {
-    const double trust = std::max(1e-2, std::pow(std::min(model_weight, state.model_weights[root]), 2));
-    return state.values[root] - care.residuals / trust * state.residuals[root] > threshold;
+  // An unwanted root is settled once it lies this many residuals above the last wanted one: a lower state
+  // then has an amplitude in it of less than the inverse. A scout starts with about 1 / √rivals of each
+  // rival. Where little of a root lies in its model, as on a lattice, it may start with far less.
+  double residuals_to_settle(std::size_t rivals, double own_model_weight) const {
+    const double trust = std::max(0.1, std::min(model_weight, own_model_weight));
+    return (is_cheap ? 30 : 4) * std::sqrt(double(std::max<std::size_t>(rivals, 1))) / trust;
   }
 };
 

@@ -7,7 +7,7 @@
 namespace sigmaq {
 
 Davidson::Davidson(BlockOperator& matrix, const Model& model, BlockState& state)
-    : matrix_(matrix), state_(state), preconditioner_(matrix, model), space_(state.subspace) {
+    : matrix_(matrix), model_(model), state_(state), preconditioner_(matrix, model), space_(state.subspace) {
   if (space_.size() != 0) find_corrections(state.values.size());
 }
 
@@ -61,7 +61,7 @@ void Davidson::find_corrections(std::size_t roots) {
   const Columns sources = columns_of(images, basis);
   const Columns all = columns_of(basis, corrections_);
   const std::vector<double*> targets = writable_columns_of(corrections_);
-  const std::vector<std::size_t>& model_rows = preconditioner_.model_rows();
+  const std::vector<std::size_t>& model_rows = model_.rows;
   Matrix in_model(model_rows.size(), count);
   const Matrix sums = sum_over_runs(
       matrix_.size(), std::ssize(all), count + 1, [&](std::size_t first, std::size_t last, Matrix& sum) {
@@ -85,9 +85,13 @@ void Davidson::find_corrections(std::size_t roots) {
   Matrix all_in_model(model_rows.size(), all.size());
   for (Eigen::Index j = 0; j < all_in_model.cols(); ++j)
     for (Eigen::Index i = 0; i < all_in_model.rows(); ++i) all_in_model(i, j) = all[j][model_rows[i]];
-  const Eigen::VectorXd weights =
-      (all_in_model.leftCols(space_.size()) * factors.topRows(space_.size())).colwise().squaredNorm();
-  state_.model_weights.assign(weights.begin(), weights.end());
+  const Eigen::ArrayXXd squares =
+      (all_in_model.leftCols(space_.size()) * factors.topRows(space_.size())).array().square();
+  state_.model_weights.clear();
+  for (const auto root : squares.colwise()) state_.model_weights.push_back(root.sum());
+  state_.reference_weight = 0;
+  for (const std::size_t row : model_.references)
+    state_.reference_weight = std::max(state_.reference_weight, squares(Eigen::Index(row), 0));
   correction_products_ = sums.leftCols(count) + all_in_model.transpose() * all_in_model.rightCols(count);
 }
 

@@ -34,6 +34,7 @@ class Davidson {
   Vector in_basis(const std::vector<Vector>& vectors, int root) const;
 
   BlockOperator& matrix_;
+  const Model& model_;
   BlockState& state_;
   Preconditioner preconditioner_;
   SearchSpace space_;

@@ -11,7 +11,6 @@ class Preconditioner {
  public:
   Preconditioner(const BlockOperator& matrix, const Model& model);
 
-  const std::vector<std::size_t>& model_rows() const { return rows_; }
   const Eigenpairs& model_roots() const { return roots_; }
 
   // Turns rows `first` to `last` of a residual into a correction. The model's rows are moved to `in_model`

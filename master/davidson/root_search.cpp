@@ -16,6 +16,8 @@ namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kDegenerate = 1e-7;
+constexpr double kRoughResidual = 0.05;  // by which a root has done most of its falling
+constexpr std::size_t kCheapBlock = 5000;
 
 std::size_t model_size(std::size_t size, std::size_t roots) {
   return std::max<std::size_t>(3 * roots + 32,
@@ -30,7 +32,7 @@ std::size_t basis_limit(std::size_t roots, bool is_memory_tight) {
 
 double vectors_held(const SearchSettings& settings, std::size_t blocks, double largest_block) {
   const std::size_t open = std::min(blocks, settings.roots + 1);
-  const std::size_t followed = settings.roots + open * care_for(settings.roots, largest_block).guards;
+  const std::size_t followed = settings.roots + open + settings.roots / 2;
   const std::size_t basis =
       basis_limit(followed, settings.is_memory_tight) + (open - 1) * basis_limit(0, settings.is_memory_tight);
   return std::min(2.0 * double(basis) + double(followed), 3 * largest_block * double(open)) + double(open);
@@ -50,13 +52,15 @@ struct RootSearch::Block {
 struct RootSearch::Plan {
   std::size_t block = 0;
   std::vector<int> active;
-  std::size_t launched = 0;  // of the candidates
+  std::size_t new_roots = 0;  // to start from the model's
+  bool sends_scout = false;
+  double reach = 0;  // the model's roots up to this value are rivals of the wanted ones
   bool holds_wanted_root = false;
   bool needs_opening = false;  // it has guesses to try, or was ruled out too early
   double residual = 0;         // the largest of the active roots'
-  double wanted_residual = 0;  // of those that are no guards
+  double wanted_residual = 0;  // of those that are wanted
 
-  bool has_work() const { return !active.empty() || launched != 0 || needs_opening; }
+  bool has_work() const { return !active.empty() || new_roots != 0 || sends_scout || needs_opening; }
 };
 
 RootSearch::RootSearch(std::vector<SearchBlock> blocks, const SearchSettings& settings, SearchState saved)
@@ -76,24 +80,16 @@ RootSearch::RootSearch(std::vector<SearchBlock> blocks, const SearchSettings& se
   for (std::size_t b = 0; b < blocks_.size(); ++b) {
     const BlockState& state = state_.blocks[b];
     const std::size_t size = blocks_[b].given.matrix->size();
-    largest_block_ = std::max(largest_block_, double(size));
-    if (state.values.empty()) reset(b);
+    is_cheap_ = is_cheap_ && size <= kCheapBlock;
     if (!state.values.empty()) blocks_[b].given.guesses.clear();
-    const bool fits = std::ranges::all_of(state.candidates,
-                                          [&](std::size_t c) { return c < blocks_[b].model.rows.size(); }) &&
-                      (state.subspace.basis.empty() || state.subspace.basis.front().size() == size);
-    if (!fits) throw std::runtime_error("the saved search has other blocks");
-    if (!state.subspace.basis.empty()) open(b);
+    if (state.subspace.basis.empty()) continue;
+    if (state.subspace.basis.front().size() != size)
+      throw std::runtime_error("the saved search has other blocks");
+    open(b);
   }
 }
 
 RootSearch::~RootSearch() = default;
-
-void RootSearch::reset(std::size_t block) {
-  BlockState& state = state_.blocks[block];
-  state = {{}, {}, {}, {}, std::vector<std::uint32_t>(blocks_[block].model.rows.size()), 0, state.steps};
-  std::iota(state.candidates.begin(), state.candidates.end(), 0);
-}
 
 void RootSearch::open(std::size_t block) {
   blocks_[block].davidson =
@@ -107,9 +103,8 @@ std::vector<double> RootSearch::thresholds() const {
   std::map<int, double> lowest{{0, kInfinity}};
   for (std::size_t b = 0; b < blocks_.size(); ++b) {
     bounds[b] = state_.blocks[b].values;
-    const std::size_t most = std::min(blocks_[b].given.most_roots, bounds[b].size() + settings_.roots);
-    for (const std::uint32_t candidate : state_.blocks[b].candidates)
-      if (bounds[b].size() < most) bounds[b].push_back(blocks_[b].model_values[candidate]);
+    while (bounds[b].size() < std::min(blocks_[b].given.most_roots, settings_.roots))
+      bounds[b].push_back(blocks_[b].model_values[std::ssize(bounds[b])]);
     double& of_family = lowest.try_emplace(blocks_[b].given.family, kInfinity).first->second;
     for (const double bound : bounds[b]) of_family = std::min(of_family, bound);
   }
@@ -127,68 +122,108 @@ std::vector<double> RootSearch::thresholds() const {
   return thresholds;
 }
 
-Outlook RootSearch::outlook() const {
-  double drop = 0;
-  std::pair<double, double> lowest{kInfinity, 1};
+Care RootSearch::present_care() const {
+  Care care{is_cheap_};
+  double lowest = kInfinity;
   for (std::size_t b = 0; b < blocks_.size(); ++b) {
     const BlockState& state = state_.blocks[b];
-    for (Eigen::Index k = 0; k < std::min(std::ssize(state.values), blocks_[b].model_values.size()); ++k) {
-      drop = std::max(drop, blocks_[b].model_values[k] - state.values[k]);
-      lowest = std::min(lowest, {state.values[k], state.model_weights[k]});
-    }
+    for (Eigen::Index k = 0; k < std::min(std::ssize(state.values), blocks_[b].model_values.size()); ++k)
+      care.drop = std::max(care.drop, blocks_[b].model_values[k] - state.values[k]);
+    if (state.values.empty() || state.values.front() >= lowest) continue;
+    lowest = state.values.front();
+    care.model_weight = state.model_weights.front();
+    care.reference_weight = state.reference_weight;
   }
-  const Care care = care_for(settings_.roots, largest_block_);
-  return {care, care.drops * drop + care.margin, lowest.second};
+  return care;
 }
 
-RootSearch::Plan RootSearch::plan_for(std::size_t b, double threshold, const Outlook& outlook,
+RootSearch::Plan RootSearch::plan_for(std::size_t b, double threshold, const Care& care,
                                       double tolerance) const {
   const Block& block = blocks_[b];
   const BlockState& state = state_.blocks[b];
+  const std::size_t followed = state.values.size();
+  const auto model_roots_to = [&](double value) {
+    return std::size_t((block.model_values.array() <= value).count());
+  };
+  const auto wanted =
+      std::size_t(std::ranges::count_if(state.values, [&](double value) { return value <= threshold; }));
   Plan plan{b, {}};
-  std::size_t wanted = 0;
-  for (std::size_t k = 0; k < state.values.size(); ++k) {
-    if (state.values[k] <= threshold) ++wanted;
-    if (state.residuals[k] <= tolerance || outlook.is_settled(state, k, threshold)) continue;
+  plan.reach = threshold + care.window();
+  const std::size_t rivals = std::max(model_roots_to(plan.reach), wanted) - wanted;
+  bool has_news = false;
+  for (std::size_t k = 0; k < followed; ++k) {
+    const double value = state.values[k];
+    const double residual = state.residuals[k];
+    if (k < wanted) has_news |= k >= state.floors.size() || value < state.floors[k] - kDegenerate;
+    if (residual <= tolerance ||
+        value - care.residuals_to_settle(rivals, state.model_weights[k]) * residual > threshold)
+      continue;
     plan.active.push_back(int(k));
-    plan.residual = std::max(plan.residual, state.residuals[k]);
-    if (state.values[k] <= threshold) plan.wanted_residual = plan.residual;
+    plan.residual = std::max(plan.residual, residual);
+    if (k < wanted) plan.wanted_residual = plan.residual;
   }
-  const double window = block.is_exact() ? 0 : outlook.window;
-  for (const std::uint32_t candidate : state.candidates) {
-    const std::size_t followed = state.values.size() + plan.launched;
-    const double value = block.model_values[candidate];
-    // Enough roots are followed already, unless they have converged above this one.
-    const bool is_missed = plan.active.empty() && wanted < settings_.roots;
-    const bool is_wanted = value <= threshold && (followed < settings_.roots || is_missed);
-    const bool is_guard = value - window <= threshold &&
-                          followed < std::max<std::size_t>(std::min(wanted, settings_.roots), state.guesses) +
-                                         outlook.care.guards;
-    if (followed >= block.given.most_roots + state.guesses || !(is_wanted || is_guard)) break;
-    wanted += is_wanted ? 1 : 0;
-    ++plan.launched;
-  }
-  plan.holds_wanted_root = wanted != 0;
+  plan.new_roots =
+      std::max(followed, std::min({model_roots_to(threshold), settings_.roots, block.given.most_roots})) -
+      followed;
+  plan.holds_wanted_root = wanted + plan.new_roots != 0;
   plan.needs_opening = !block.given.guesses.empty() || (plan.holds_wanted_root && !block.davidson);
+  // A scout ends at the lowest state left, so after each find another must look for the next.
+  const bool is_unexplored = state.scouts == 0 || (has_news && settings_.roots > 1);
+  plan.sends_scout = is_unexplored && rivals != 0 && !block.is_exact() && followed < block.given.most_roots &&
+                     plan.new_roots == 0 && plan.wanted_residual < std::max(kRoughResidual, tolerance);
   return plan;
 }
 
-// A little of every other root of the model is mixed in. If a symmetry that nobody has named hides a lower
-// state from this one, that state then keeps the residual up until it has been found.
-Vector RootSearch::start_vector(std::size_t b, std::uint32_t candidate) const {
+Vector RootSearch::from_model(std::size_t b, const std::function<double(std::size_t)>& amplitude) const {
   const Block& block = blocks_[b];
   const Matrix& roots = block.davidson->preconditioner().model_roots().vectors;
-  Eigen::VectorXd mix = Eigen::VectorXd::Unit(roots.cols(), candidate);
-  if (!block.is_exact()) {
-    std::mt19937 random(candidate);
-    for (Eigen::Index k = candidate + 1; k < mix.size(); ++k)
-      mix[k] = (random() % 2 == 0 ? 0.01 : -0.01) * (1 + double(random() % 1024) / 1024) /
-               std::sqrt(double(k - candidate));
-  }
+  Eigen::VectorXd mix(roots.cols());
+  for (Eigen::Index k = 0; k < mix.size(); ++k) mix[k] = amplitude(k);
   const Eigen::VectorXd in_model = roots * mix;
   Vector start(block.given.matrix->size(), 0.0);
   for (Eigen::Index i = 0; i < in_model.size(); ++i) start[block.model.rows[i]] = in_model[i];
   return start;
+}
+
+std::vector<Vector> RootSearch::start_vectors(const Plan& plan) {
+  Block& block = blocks_[plan.block];
+  BlockState& state = state_.blocks[plan.block];
+  std::mt19937 random(state.steps);
+  const auto noise = [&] { return (random() % 2 == 0 ? 1 : -1) * (1 + double(random() % 1024) / 1024); };
+  // A little of every higher root is mixed in. If the model misjudges one of them badly, that state then
+  // keeps the residual up until it has been found.
+  const auto model_root = [&](std::size_t root) {
+    const double blur = block.is_exact() ? 0 : 0.01;
+    return from_model(plan.block, [&](std::size_t k) {
+      return k == root ? 1 : k < root ? 0 : blur * noise() / std::sqrt(double(k - root));
+    });
+  };
+  std::vector<Vector> starts = std::exchange(block.given.guesses, {});
+  if (const std::size_t guesses = starts.size(); guesses != 0) {
+    // A guess may be any state. It stands in only for the model's roots that it mostly contains.
+    const Eigen::VectorXd lengths =
+        inner_products(columns_of(starts), columns_of(starts), starts[0].size()).diagonal();
+    const std::size_t needed =
+        block.is_exact() ? settings_.roots : std::max(plan.new_roots, std::min(guesses, settings_.roots));
+    for (std::size_t root = 0; root < std::min(needed, block.given.most_roots); ++root) {
+      Vector start = model_root(root);
+      const Eigen::ArrayXd overlaps =
+          inner_products(columns_of(std::span(starts).first(guesses)), {start.data()}, start.size());
+      if (block.is_exact() || (overlaps.square() / lengths.array()).sum() < 0.6)
+        starts.push_back(std::move(start));
+    }
+    return starts;
+  }
+  for (std::size_t k = 0; k < plan.new_roots; ++k) starts.push_back(model_root(state.values.size() + k));
+  if (!plan.sends_scout) return starts;
+  ++state.scouts;
+  state.floors.resize(state.values.size());
+  std::ranges::transform(state.values, state.residuals, state.floors.begin(), std::minus());
+  starts.push_back(from_model(plan.block, [&](std::size_t k) {
+    const double beyond = std::max(0.0, block.model_values[Eigen::Index(k)] - plan.reach) / 0.05;
+    return noise() / (1 + beyond);
+  }));
+  return starts;
 }
 
 bool RootSearch::step(const Plan& plan) {
@@ -196,19 +231,12 @@ bool RootSearch::step(const Plan& plan) {
   BlockState& state = state_.blocks[plan.block];
   if (!block.davidson) {
     const bool was_ruled_out = !state.values.empty();
-    if (was_ruled_out) reset(plan.block);
+    state = {{}, {}, {}, {}, 0, {}, 0, state.steps};
     open(plan.block);
     if (was_ruled_out) return true;
   }
-  Davidson::Step step{plan.active, std::exchange(block.given.guesses, {})};
-  const bool tries_guesses = !step.starts.empty();
-  if (!tries_guesses) {
-    for (std::size_t k = 0; k < plan.launched; ++k)
-      step.starts.push_back(start_vector(plan.block, state.candidates[k]));
-    state.candidates.erase(state.candidates.begin(),
-                           state.candidates.begin() + std::ptrdiff_t(plan.launched));
-  }
-  step.starts_are_precise = tries_guesses || block.is_exact();
+  const bool is_precise = !block.given.guesses.empty() || block.is_exact();
+  Davidson::Step step{plan.active, start_vectors(plan), is_precise};
   step.basis_limit = basis_limit(state.values.size() + step.starts.size(), settings_.is_memory_tight);
   const bool has_starts = !step.starts.empty();
   const std::size_t multiplied = block.davidson->advance(std::move(step));
@@ -219,32 +247,21 @@ bool RootSearch::step(const Plan& plan) {
   if (settings_.checks_products && multiplied != 0 &&
       block.davidson->space().asymmetry(Eigen::Index(multiplied)) > 1e-11)
     throw std::runtime_error("a node computes wrongly: its products are not those of a symmetric matrix");
-  if (tries_guesses) {
-    // A guess stands in for the model's roots that it mostly contains, and for no other.
-    state.guesses = std::uint32_t(state.values.size());
-    Matrix in_model(block.model.rows.size(), state.subspace.basis.size());
-    for (Eigen::Index j = 0; j < in_model.cols(); ++j)
-      for (Eigen::Index i = 0; i < in_model.rows(); ++i)
-        in_model(i, j) = state.subspace.basis[j][block.model.rows[i]];
-    const Matrix overlaps = in_model.transpose() * block.davidson->preconditioner().model_roots().vectors;
-    std::erase_if(state.candidates,
-                  [&](std::uint32_t candidate) { return overlaps.col(candidate).squaredNorm() > 0.6; });
-  }
   // Near the limit of double precision a residual stops falling, whatever the tolerance asks.
   const bool has_gained = has_starts || plan.residual < 0.9 * block.best_residual || plan.residual > 1e-9;
   if (has_gained) block.best_residual = has_starts ? kInfinity : plan.residual;
   block.steps_without_gain = has_gained ? 0 : block.steps_without_gain + 1;
-  return (multiplied != 0 || has_starts) && block.steps_without_gain < 60;
+  return (multiplied != 0 || plan.sends_scout) && block.steps_without_gain < 60;
 }
 
 bool RootSearch::converge(double tolerance, const std::function<bool(double)>& monitor) {
   while (true) {
     const std::vector<double> threshold = thresholds();
-    const Outlook now = outlook();
+    const Care care = present_care();
     std::optional<Plan> wanted;
     std::optional<Plan> guard;
     for (std::size_t b = 0; b < blocks_.size(); ++b) {
-      Plan plan = plan_for(b, threshold[b], now, tolerance);
+      Plan plan = plan_for(b, threshold[b], care, tolerance);
       if (!plan.has_work()) {
         // Rounding decides between roots that tie, and may decide otherwise next time.
         const std::vector<double>& values = state_.blocks[b].values;
@@ -259,7 +276,6 @@ bool RootSearch::converge(double tolerance, const std::function<bool(double)>& m
     }
     if (!wanted && !guard) return true;
     // Blocks of guards alone take turns, to save memory, and wait until the wanted roots have fallen.
-    constexpr double kRoughResidual = 0.05;
     const bool is_guards_turn =
         guard && (!wanted || wanted->wanted_residual <
                                  (blocks_[guard->block].davidson ? guard->residual : kRoughResidual));

@@ -37,9 +37,10 @@ struct Root {
   double residual;
 };
 
-// Finds the lowest roots of a block-diagonal matrix. Davidson never leaves the symmetry of its start vectors,
-// so every block gets a model, and each of the model's roots that could fall below the last wanted root is
-// followed as a guard until it is clearly above.
+// Finds the lowest roots of a block-diagonal matrix. Every block gets a model, and the wanted roots start
+// from the models' lowest. Davidson alone would then never leave their symmetry, named or not. So each block
+// with rivals, roots of its model that could still fall below the last wanted one, gets a scout: a random mix
+// of them, followed until it is clearly above.
 class RootSearch {
  public:
   // `saved`, unless empty, is the state of an earlier search on the same blocks and roots.
@@ -63,17 +64,18 @@ class RootSearch {
   struct Plan;
 
   std::vector<double> thresholds() const;
-  Outlook outlook() const;
-  Plan plan_for(std::size_t block, double threshold, const Outlook& outlook, double tolerance) const;
+  Care present_care() const;
+  Plan plan_for(std::size_t block, double threshold, const Care& care, double tolerance) const;
   bool step(const Plan& plan);
   void open(std::size_t block);
-  void reset(std::size_t block);
-  Vector start_vector(std::size_t block, std::uint32_t candidate) const;
+
+  std::vector<Vector> start_vectors(const Plan& plan);
+  Vector from_model(std::size_t block, const std::function<double(std::size_t)>& amplitude) const;
 
   SearchSettings settings_;
   SearchState state_;
   std::vector<Block> blocks_;
-  double largest_block_ = 0;
+  bool is_cheap_ = true;
 };
 
 }  // namespace sigmaq

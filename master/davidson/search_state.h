@@ -19,12 +19,13 @@ struct Subspace {
 
 // All that a search has learnt about one operator.
 struct BlockState {
-  Subspace subspace;                      // empty before the first step, and once the block is ruled out
-  std::vector<double> values;             // of the roots that are followed
-  std::vector<double> residuals;          // their norms
-  std::vector<double> model_weights;      // the share of each root that lies on the model's rows
-  std::vector<std::uint32_t> candidates;  // the model's roots that are not followed yet
-  std::uint32_t guesses = 0;
+  Subspace subspace;                  // empty before the first step, and once the block is ruled out
+  std::vector<double> values;         // of the roots that are followed
+  std::vector<double> residuals;      // their norms
+  std::vector<double> model_weights;  // the share of each root that lies on the model's rows
+  double reference_weight = 0;        // of the lowest root, on the heaviest reference row
+  std::vector<double> floors;         // how low the roots could get by themselves when the last scout left
+  std::uint32_t scouts = 0;
   std::uint32_t steps = 0;
 };
 

@@ -63,12 +63,12 @@ SavedSolve decode_search(ByteView bytes, const std::function<Vector(const Hash&)
     throw std::runtime_error("its spin penalty is not valid");
   for (auto blocks = reader.get<std::uint64_t>(); blocks > 0; --blocks) {
     BlockState& block = saved.search.blocks.emplace_back();
-    block.guesses = reader.get<std::uint32_t>();
+    block.scouts = reader.get<std::uint32_t>();
     block.steps = reader.get<std::uint32_t>();
-    block.candidates = reader.get_array<std::uint32_t>();
+    block.reference_weight = reader.get<double>();
     Subspace& subspace = block.subspace;
-    for (auto* numbers : {&block.values, &block.residuals, &block.model_weights, &subspace.projected,
-                          &subspace.overlap, &subspace.previous})
+    for (auto* numbers : {&block.values, &block.residuals, &block.model_weights, &block.floors,
+                          &subspace.projected, &subspace.overlap, &subspace.previous})
       *numbers = reader.get_array<double>();
     for (auto* vectors : {&subspace.basis, &subspace.images})
       for (const Hash& hash : reader.get_array<Hash>()) vectors->push_back(read_vector(hash));
@@ -143,12 +143,12 @@ void Checkpoint::save(double spin_penalty, const SearchState& search) {
     for (const std::uint64_t count : {search.iterations, search.products, search.blocks.size()})
       writer.put(count);
     for (const BlockState& block : search.blocks) {
-      writer.put(block.guesses);
+      writer.put(block.scouts);
       writer.put(block.steps);
-      writer.put_array(block.candidates);
+      writer.put(block.reference_weight);
       const Subspace& subspace = block.subspace;
-      for (const auto* numbers : {&block.values, &block.residuals, &block.model_weights, &subspace.projected,
-                                  &subspace.overlap, &subspace.previous})
+      for (const auto* numbers : {&block.values, &block.residuals, &block.model_weights, &block.floors,
+                                  &subspace.projected, &subspace.overlap, &subspace.previous})
         writer.put_array(*numbers);
       for (const auto* vectors : {&subspace.basis, &subspace.images}) {
         std::vector<Hash> hashes;

@@ -36,7 +36,7 @@ class SectorOperator : public BlockOperator {
                      int samples);
 
  private:
-  std::vector<std::size_t> lowest_on_diagonal(std::size_t count) const;
+  std::array<std::vector<std::size_t>, 2> rankings(std::size_t count) const;
   std::vector<Vector> multiply_together(std::span<Vector> vectors, bool may_round);
 
   SigmaContext context_;

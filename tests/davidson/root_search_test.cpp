@@ -24,7 +24,7 @@ class DenseOperator : public BlockOperator {
   }
 
   Model model(std::size_t rows) const override {
-    Model model{std::vector<std::size_t>(size()), {}};
+    Model model{std::vector<std::size_t>(size()), {}, {}};
     std::iota(model.rows.begin(), model.rows.end(), 0);
     const Vector values = diagonal();
     std::ranges::stable_sort(model.rows, {}, [&](std::size_t row) { return values[row]; });

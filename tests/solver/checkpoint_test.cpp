@@ -14,8 +14,9 @@ namespace {
 constexpr Hash kProblem{1, 2};
 
 SearchState small_state(double value) {
-  return {
-      {{{{{1, 0, 0}}, {{value, 0.5, 0}}, {value}, {1}, {}}, {value}, {0.5}, {1}, {1, 2}, 0, 1}, {}}, 7, 9};
+  return {{{{{{1, 0, 0}}, {{value, 0.5, 0}}, {value}, {1}, {}}, {value}, {0.5}, {1}, 0.5, {1, 2}, 0, 1}, {}},
+          7,
+          9};
 }
 
 std::string refusal_of(const std::filesystem::path& folder, const Hash& problem = kProblem) {
@@ -42,7 +43,7 @@ TEST(Checkpoint, OnlyTheLastStateIsKeptAndItComesBackWhole) {
   EXPECT_EQ(saved.search.products, 9U);
   ASSERT_EQ(saved.search.blocks.size(), 2U);
   EXPECT_EQ(saved.search.blocks[0].subspace.images, small_state(-2).blocks[0].subspace.images);
-  EXPECT_THAT(saved.search.blocks[0].candidates, testing::ElementsAre(1, 2));
+  EXPECT_THAT(saved.search.blocks[0].floors, testing::ElementsAre(1, 2));
 }
 
 TEST(Checkpoint, AChangeToAnyByteOfAnyFileIsRefused) {
