@@ -154,7 +154,8 @@ def _shut(*sockets: socket.socket) -> None:
 class Cluster:
     """Owns the programs and links of one job file, and ends them all on exit."""
 
-    def __init__(self, programs: Path, folder: Path) -> None:
+    def __init__(self, programs: Path, folder: Path, host: str = "127.0.0.1") -> None:
+        self.host = host
         self.bin = programs
         self.folder = folder
         self.job_file = folder / "run.job"
@@ -187,7 +188,7 @@ class Cluster:
         """Once it listens, its command names the port, so that a restart keeps it."""
         towards = ["--connect", connect] if connect else []
         tunnel = self.start(
-            "tunnel", self.bin / "sigmaq-tunnel", "--listen", "127.0.0.1:0", *towards, *arguments
+            "tunnel", self.bin / "sigmaq-tunnel", "--listen", f"{self.host}:0", *towards, *arguments
         )
         tunnel.command[2] = tunnel.address()
         return tunnel
