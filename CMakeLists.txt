@@ -16,6 +16,10 @@ add_link_options(LINKER:--as-needed)
 
 include(CTest)
 find_package(PkgConfig REQUIRED)
+# Linked statically, libgomp starts late enough for common/support/short_spins.cpp to set its defaults.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  find_library(OpenMP_gomp_LIBRARY libgomp.a PATHS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES})
+endif()
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Threads REQUIRED)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)

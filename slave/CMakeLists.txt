@@ -5,4 +5,4 @@ sigmaq_room(slave
   USES sigmaq_net
   PRIVATELY_USES MPI::MPI_CXX)
 add_executable(sigmaq-slave main.cpp)
-target_link_libraries(sigmaq-slave PRIVATE sigmaq_slave sigmaq_jobs)
+target_link_libraries(sigmaq-slave PRIVATE sigmaq_slave sigmaq_jobs sigmaq_short_spins)

@@ -1,5 +1,6 @@
 #include "common/jobs/chemistry_blobs.h"
 
+#include <numeric>
 #include <stdexcept>
 
 namespace sigmaq {
@@ -7,6 +8,35 @@ namespace {
 
 void require_consistent(bool condition) {
   if (!condition) throw std::runtime_error("the job's data is inconsistent");
+}
+
+// Numbers go in as few whole bytes as the largest needs.
+template <class Numbers>
+void put_packed(ByteWriter& writer, const Numbers& numbers) {
+  const std::size_t width =
+      (std::bit_width(std::accumulate(numbers.begin(), numbers.end(), std::uint64_t{1}, std::bit_or())) + 7) /
+      8;
+  Bytes bytes(numbers.size() * width + 8);
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    const std::uint64_t number = numbers[i];
+    std::memcpy(&bytes[i * width], &number, 8);
+  }
+  writer.put(std::uint8_t(width));
+  writer.put_array(bytes);
+}
+
+template <class Numbers>
+Numbers get_packed(ByteReader& reader) {
+  const std::size_t width = reader.get<std::uint8_t>();
+  const ByteView bytes = reader.view_array<std::byte>();
+  require_consistent(width >= 1 && width <= 8 && bytes.size() >= 8);
+  Numbers numbers((bytes.size() - 8) / width);
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    std::uint64_t number = 0;
+    std::memcpy(&number, &bytes[i * width], 8);
+    numbers[i] = typename Numbers::value_type(number & ~std::uint64_t{0} >> (64 - 8 * width));
+  }
+  return numbers;
 }
 
 }  // namespace
@@ -56,11 +86,11 @@ Bytes encode(const Space& space) {
   writer.put(space.symmetry.bits);
   const bool is_shared = space.strings[kAlpha] == space.strings[kBeta];
   for (const bool flag : {space.is_product, space.is_flip_closed, is_shared}) writer.put<std::uint8_t>(flag);
-  writer.put_array(space.strings[kAlpha]->list().bits());
-  if (!is_shared) writer.put_array(space.strings[kBeta]->list().bits());
-  writer.put_array(space.beta_start);
-  writer.put_array(space.row_start);
-  writer.put_array(*space.beta_ids);
+  put_packed(writer, space.strings[kAlpha]->list().bits());
+  if (!is_shared) put_packed(writer, space.strings[kBeta]->list().bits());
+  put_packed(writer, space.beta_start);
+  put_packed(writer, space.row_start);
+  put_packed(writer, *space.beta_ids);
   return writer.take();
 }
 
@@ -77,16 +107,14 @@ Space decode_space(ByteView bytes) {
   space.is_flip_closed = reader.get<std::uint8_t>() != 0;
   const bool is_shared = reader.get<std::uint8_t>() != 0;
   const auto next_strings = [&] {
-    return std::make_shared<const StringSet>(StringList(space.orbitals(), reader.get_array<Word>()),
-                                             symmetry);
+    return std::make_shared<const StringSet>(
+        StringList(space.orbitals(), get_packed<std::vector<Word>>(reader)), symmetry);
   };
   space.strings[kAlpha] = next_strings();
   space.strings[kBeta] = is_shared ? space.strings[kAlpha] : next_strings();
-  space.beta_start = reader.get_array<std::uint64_t>();
-  space.row_start = reader.get_array<std::uint64_t>();
-  const ByteView id_bytes = reader.view_array<std::uint32_t>();
-  LargeVector<std::uint32_t> ids(id_bytes.size() / sizeof(std::uint32_t));
-  std::ranges::copy(id_bytes, std::as_writable_bytes(std::span(ids)).begin());
+  space.beta_start = get_packed<std::vector<std::uint64_t>>(reader);
+  space.row_start = get_packed<std::vector<std::uint64_t>>(reader);
+  auto ids = get_packed<LargeVector<std::uint32_t>>(reader);
   require_consistent(space.rows() == space.strings[kAlpha]->size() &&
                      space.row_start.size() == space.rows() + 1);
   require_consistent(ids.empty() || std::ranges::max(ids) < space.strings[kBeta]->size());

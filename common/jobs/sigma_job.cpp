@@ -82,7 +82,7 @@ JobDefinition sigma_job(const Integrals& integrals, const Space& space, int wide
   return job;
 }
 
-Round sigma_round(Sector sector, std::span<Vector> vectors, Precision precision) {
+Round sigma_round(Sector sector, std::span<const Vector> vectors, Precision precision) {
   ByteWriter header;
   header.put(RoundHeader{sector, precision, int(vectors.size())});
   Round round{header.take(), {}, {}};

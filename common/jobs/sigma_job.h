@@ -17,7 +17,7 @@ constexpr std::string_view kSigmaKind = "sigma-1";
 JobDefinition sigma_job(const Integrals& integrals, const Space& space, int widest);
 
 // The result holds, for each function of the sector, σ of all the vectors.
-Round sigma_round(Sector sector, std::span<Vector> vectors, Precision precision);
+Round sigma_round(Sector sector, std::span<const Vector> vectors, Precision precision);
 
 // The rows of a sector of `size` functions that some units stand for.
 Interval functions_of(UnitRange units, std::size_t size);

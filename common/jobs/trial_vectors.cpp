@@ -1,59 +1,42 @@
 #include "common/jobs/trial_vectors.h"
 
-#include <cmath>
 #include <stdexcept>
 
+#include "common/simd/rounding.h"
 #include "common/support/parallel.h"
 
 namespace sigmaq {
 namespace {
 
-constexpr std::size_t kRun = 64;
-constexpr std::size_t kRunsAtOnce = 256;
-
-struct RoundedRun {
-  float scale;
-  std::array<std::int8_t, kRun> steps;
-};
-
-std::size_t runs_in(std::size_t size) { return (size + kRun - 1) / kRun; }
+constexpr std::size_t kPiece = 16 * kRoundedRun;
+constexpr std::size_t kPiecesAtOnce = 16;
+using Piece = std::array<RoundedRun, rounded_runs(kPiece)>;
 
 std::size_t encoded_size(Precision precision, std::size_t size) {
-  return precision == Precision::kExact ? size * sizeof(double) : runs_in(size) * sizeof(RoundedRun);
+  return precision == Precision::kExact ? size * sizeof(double) : rounded_runs(size) * sizeof(RoundedRun);
 }
 
-RoundedRun round_run(double* values, std::size_t count) {
-  double largest = 0;
-#pragma omp simd reduction(max : largest)
-  for (std::size_t i = 0; i < count; ++i)
-    largest = std::abs(values[i]) > largest ? std::abs(values[i]) : largest;
-  RoundedRun run{largest > 1e-30 ? float(largest / 127) : 0, {}};
-  const double scale = run.scale;
-  const double inverse = scale > 0 ? 1 / scale : 0;
-#pragma omp simd
-  for (std::size_t i = 0; i < count; ++i) {
-    const int step = int(values[i] * inverse + 128.5) - 128;
-    run.steps[i] = std::int8_t(step);
-    values[i] = step * scale;
-  }
-  return run;
+// Calls visit(first, count) for short pieces, on all threads.
+template <class Visit>
+void for_each_piece(std::size_t size, const Visit& visit) {
+  parallel_runs(size, kPiecesAtOnce * kPiece, [&](std::size_t first, std::size_t last) {
+    for (; first < last; first += kPiece) visit(first, std::min(kPiece, last - first));
+  });
 }
 
 }  // namespace
 
-void encode_vectors(std::span<Vector> vectors, Precision precision, Bytes& bytes) {
-  for (Vector& vector : vectors) {
+void encode_vectors(std::span<const Vector> vectors, Precision precision, Bytes& bytes) {
+  for (const Vector& vector : vectors) {
     const std::size_t start = bytes.size();
     bytes.resize(start + encoded_size(precision, vector.size()));
-    if (precision == Precision::kExact) {
-      std::memcpy(&bytes[start], vector.data(), vector.size() * sizeof(double));
-      continue;
-    }
-    parallel_runs(runs_in(vector.size()), kRunsAtOnce, [&](std::size_t first, std::size_t last) {
-      for (std::size_t r = first; r < last; ++r) {
-        const RoundedRun run = round_run(&vector[r * kRun], std::min(kRun, vector.size() - r * kRun));
-        std::memcpy(&bytes[start + r * sizeof run], &run, sizeof run);
-      }
+    for_each_piece(vector.size(), [&](std::size_t first, std::size_t count) {
+      Piece runs;
+      if (precision == Precision::kRounded && !pack_runs({&vector[first], count}, runs.data()))
+        throw std::runtime_error("a trial vector is not rounded, or not finite");
+      std::memcpy(&bytes[start + encoded_size(precision, first)],
+                  precision == Precision::kRounded ? static_cast<const void*>(runs.data()) : &vector[first],
+                  encoded_size(precision, count));
     });
   }
 }
@@ -62,21 +45,16 @@ Vector decode_vectors(ByteView bytes, Precision precision, std::size_t size, int
   const std::size_t each = encoded_size(precision, size);
   if (bytes.size() != width * each) throw std::runtime_error("the trial vectors do not fit the space");
   Vector x(size * width);
-  parallel_runs(runs_in(size), kRunsAtOnce, [&](std::size_t first, std::size_t last) {
-    for (std::size_t r = first; r < last; ++r)
-      for (int v = 0; v < width; ++v) {
-        const std::size_t count = std::min(kRun, size - r * kRun);
-        std::array<double, kRun> values;
-        if (precision == Precision::kExact) {
-          std::memcpy(values.data(), &bytes[v * each + r * sizeof values], count * sizeof(double));
-        } else {
-          RoundedRun run;
-          std::memcpy(&run, &bytes[v * each + r * sizeof run], sizeof run);
-#pragma omp simd
-          for (std::size_t i = 0; i < kRun; ++i) values[i] = run.steps[i] * double(run.scale);
-        }
-        for (std::size_t i = 0; i < count; ++i) x[(r * kRun + i) * width + v] = values[i];
-      }
+  for_each_piece(size, [&](std::size_t first, std::size_t count) {
+    Piece runs;
+    std::array<double, kPiece> spare;
+    double* values = width == 1 ? &x[first] : spare.data();
+    for (int v = 0; v < width; ++v) {
+      std::memcpy(precision == Precision::kRounded ? static_cast<void*>(runs.data()) : values,
+                  &bytes[v * each + encoded_size(precision, first)], encoded_size(precision, count));
+      if (precision == Precision::kRounded) unpack_runs(runs.data(), {values, count});
+      for (std::size_t i = 0; i < count && width > 1; ++i) x[(first + i) * width + v] = values[i];
+    }
   });
   return x;
 }

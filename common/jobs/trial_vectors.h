@@ -12,9 +12,8 @@ enum class Precision : std::uint32_t {
   kRounded  // 8 bits a coefficient, with one scale for each 64
 };
 
-// Appends vectors of one length. Rounding changes `vectors` to exactly what decoding will give, so H is
-// applied to the vectors that the caller goes on to use, and nothing is approximated.
-void encode_vectors(std::span<Vector> vectors, Precision precision, Bytes& bytes);
+// Appends vectors of one length. Nothing is lost: with kRounded they must be rounded already.
+void encode_vectors(std::span<const Vector> vectors, Precision precision, Bytes& bytes);
 
 // The coefficients of all `width` vectors for the first function, then for the second, and so on.
 Vector decode_vectors(ByteView bytes, Precision precision, std::size_t size, int width);

@@ -45,20 +45,20 @@ void inner_block(std::span<const double* const> left, const double* const* right
 }
 
 void inner_products(std::span<const double* const> left, std::span<const double* const> right,
-                    std::size_t first, std::size_t last, double* products) {
+                    std::size_t rows, double* products) {
   constexpr decltype(&inner_block<1>) kByColumns[] = {inner_block<1>, inner_block<2>, inner_block<3>,
                                                       inner_block<4>};
-  for (std::size_t row = first; row < last; row += kCachedRows)
+  for (std::size_t row = 0; row < rows; row += kCachedRows)
     for (std::size_t j = 0; j < right.size(); j += kSide)
       for (std::size_t i = 0; i < left.size(); i += kSide)
         kByColumns[std::min(kSide, right.size() - j) - 1](left.subspan(i), &right[j], row,
-                                                          std::min(last, row + kCachedRows),
+                                                          std::min(rows, row + kCachedRows),
                                                           products + i + j * left.size(), left.size());
 }
 
 template <class Tag, std::size_t kPacks, std::size_t kResults>
 HWY_INLINE void combine_rows(std::span<const double* const> columns, const double* factors, std::size_t row,
-                             double* out) {
+                             double* const* out, std::size_t place) {
   constexpr std::size_t kLanes = hn::MaxLanes(Tag());
   hn::Vec<Tag> sums[kResults][kPacks];
   for (auto& packs : sums)
@@ -70,30 +70,36 @@ HWY_INLINE void combine_rows(std::span<const double* const> columns, const doubl
         sums[j][p] = hn::MulAdd(hn::Set(Tag(), factors[i + j * columns.size()]), x, sums[j][p]);
     }
   for (std::size_t j = 0; j < kResults; ++j)
-    for (std::size_t p = 0; p < kPacks; ++p)
-      hn::StoreU(sums[j][p], Tag(), out + j * kCachedRows + p * kLanes);
+    for (std::size_t p = 0; p < kPacks; ++p) hn::StoreU(sums[j][p], Tag(), out[j] + place + p * kLanes);
 }
 
 template <std::size_t kResults>
 void combine_block(std::span<const double* const> columns, const double* factors, std::size_t first,
-                   std::size_t last, double* out) {
+                   std::size_t last, double* const* out) {
   constexpr std::size_t kPacks = kWideLanes == 8 ? 4 : 2;
   std::size_t row = first;
   for (; row + kPacks * kWideLanes <= last; row += kPacks * kWideLanes)
-    combine_rows<Wide, kPacks, kResults>(columns, factors, row, out + (row - first));
-  for (; row < last; ++row) combine_rows<Single, 1, kResults>(columns, factors, row, out + (row - first));
+    combine_rows<Wide, kPacks, kResults>(columns, factors, row, out, row - first);
+  for (; row < last; ++row) combine_rows<Single, 1, kResults>(columns, factors, row, out, row - first);
 }
 
 void combinations(std::span<const double* const> columns, const double* factors,
-                  std::span<double* const> results, std::size_t first, std::size_t last) {
+                  std::span<double* const> results, std::size_t rows) {
   constexpr decltype(&combine_block<1>) kByResults[] = {combine_block<1>, combine_block<2>, combine_block<3>,
                                                         combine_block<4>};
+  // Up to kSide results are all computed before any is stored, so they need no staging.
+  if (results.size() <= kSide && !results.empty())
+    return kByResults[results.size() - 1](columns, factors, 0, rows, results.data());
   std::vector<double> staged(results.size() * kCachedRows);
-  for (std::size_t row = first; row < last; row += kCachedRows) {
-    const std::size_t end = std::min(last, row + kCachedRows);
-    for (std::size_t j = 0; j < results.size(); j += kSide)
+  for (std::size_t row = 0; row < rows; row += kCachedRows) {
+    const std::size_t end = std::min(rows, row + kCachedRows);
+    for (std::size_t j = 0; j < results.size(); j += kSide) {
+      double* out[kSide];
+      for (std::size_t k = 0; k < kSide; ++k)
+        out[k] = &staged[std::min(j + k, results.size() - 1) * kCachedRows];
       kByResults[std::min(kSide, results.size() - j) - 1](columns, factors + j * columns.size(), row, end,
-                                                          &staged[j * kCachedRows]);
+                                                          out);
+    }
     for (std::size_t j = 0; j < results.size(); ++j)
       std::copy_n(&staged[j * kCachedRows], end - row, results[j] + row);
   }
@@ -109,13 +115,13 @@ HWY_EXPORT(inner_products);
 HWY_EXPORT(combinations);
 
 void add_inner_products(std::span<const double* const> left, std::span<const double* const> right,
-                        std::size_t first, std::size_t last, double* products) {
-  HWY_DYNAMIC_DISPATCH(inner_products)(left, right, first, last, products);
+                        std::size_t rows, double* products) {
+  HWY_DYNAMIC_DISPATCH(inner_products)(left, right, rows, products);
 }
 
 void combine_columns(std::span<const double* const> columns, const double* factors,
-                     std::span<double* const> results, std::size_t first, std::size_t last) {
-  HWY_DYNAMIC_DISPATCH(combinations)(columns, factors, results, first, last);
+                     std::span<double* const> results, std::size_t rows) {
+  HWY_DYNAMIC_DISPATCH(combinations)(columns, factors, results, rows);
 }
 
 }  // namespace sigmaq

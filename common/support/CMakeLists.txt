@@ -4,3 +4,6 @@ sigmaq_room(support
   USES fmt::fmt Boost::program_options
   PRIVATELY_USES PkgConfig::xxhash)
 set_source_files_properties(program.cpp PROPERTIES COMPILE_DEFINITIONS SIGMAQ_VERSION="${PROJECT_VERSION}")
+
+# An object, because nothing refers to it. For programs that compute.
+add_library(sigmaq_short_spins OBJECT short_spins.cpp)

@@ -45,8 +45,9 @@ std::string space_lines(const Loaded& loaded, const std::vector<int>& irreps) {
   for (const int label : problem.labels_in_use(irreps)) shown.insert(problem.irrep_of(label));
   const int electrons = problem.shape.electrons[kAlpha] + problem.shape.electrons[kBeta];
   std::string text = fmt::format(
-      "space        {}: {} determinants; {} alpha and {} beta electrons in {} orbitals; irrep {}\n",
-      loaded.space_name, count_as_text(problem.determinants(irreps)), problem.given_alpha_electrons,
+      "space        {}: {} determinant{}; {} alpha and {} beta electrons in {} orbitals; irrep {}\n",
+      loaded.space_name, count_as_text(problem.determinants(irreps)),
+      problem.determinants(irreps) == 1 ? "" : "s", problem.given_alpha_electrons,
       electrons - problem.given_alpha_electrons, problem.shape.orbitals, fmt::join(shown, " "));
   if (problem.added_spin_partners(irreps) > 0)
     text += fmt::format("completed    with {} determinants that are spin partners of those given\n",
@@ -145,10 +146,12 @@ std::string text_info(const Request& request, const Loaded& loaded) {
   text += fmt::format("symmetry     {} further Z2 symmetries found in the integrals\n",
                       symmetry.bits - symmetry.irrep_bits);
   text += space_lines(loaded, {});
-  text += fmt::format("memory       {} at least, about {} at full speed; {} are allowed{}\n",
-                      format_bytes(1.005 * loaded.memory.least), format_bytes(loaded.memory.preferred),
-                      format_bytes(double(request.resources.memory)),
-                      loaded.memory.least <= double(request.resources.memory) ? "" : ": too little");
+  const MemoryPlan& memory = loaded.memory;
+  text += fmt::format(
+      "memory       {} at least (basis on disk), {} without disk, about {} at full speed; {} are allowed{}\n",
+      format_bytes(1.005 * memory.least), format_bytes(1.005 * memory.least_without_disk),
+      format_bytes(1.005 * memory.preferred), format_bytes(double(request.resources.memory)),
+      memory.least <= double(request.resources.memory) ? "" : ": too little");
   return text;
 }
 
@@ -167,6 +170,7 @@ std::string json_info(const Loaded& loaded) {
                   {"space", loaded.space_name},
                   {"determinants", count_as_json(loaded.problem.determinants())},
                   {"least_memory", count_as_json(loaded.memory.least)},
+                  {"least_memory_without_disk", count_as_json(loaded.memory.least_without_disk)},
                   {"preferred_memory", count_as_json(loaded.memory.preferred)}};
   return info.dump(2) + "\n";
 }

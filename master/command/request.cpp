@@ -39,7 +39,8 @@ options::options_description solve_options() {
       ("json", text("F"), "write the results as JSON; - for standard output")               //
       ("output", text("F"), "write the wave function; TREXIO if F ends in .h5 or .trexio")  //
       ("guess", text("F"), "start from a wave function")                                    //
-      ("checkpoint", text("DIR"), "save every iteration there, and resume from it");
+      ("checkpoint", text("DIR"), "save every iteration there, and resume from it")         //
+      ("scratch", text("DIR"), "where the basis goes if it exceeds --memory (default: $TMPDIR, or /var/tmp)");
   options::options_description machines("Machines", 100);
   add_resource_options(machines);
   machines.add_options()                                                             //
@@ -112,6 +113,7 @@ std::optional<Request> parse_request(std::span<char* const> arguments, std::stri
   request.output = path("output");
   request.guess = path("guess");
   request.checkpoint = path("checkpoint");
+  request.scratch = path("scratch");
   request.job_file = path("job-file");
   request.local_work = given.count("no-local-work") == 0;
   return request;

@@ -22,7 +22,7 @@ struct Request {
   StateChoice states;
   std::uint32_t most_iterations = 0;
   Resources resources;
-  OptionalPath json, output, guess, checkpoint, job_file;
+  OptionalPath json, output, guess, checkpoint, scratch, job_file;
   bool local_work = true;
 };
 

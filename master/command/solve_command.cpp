@@ -73,6 +73,26 @@ void check_destinations(const Request& request) {
   }
 }
 
+ScratchFolder scratch_folder(const Request& request, const MemoryPlan& memory) {
+  if (memory.on_disk == 0) return std::nullopt;
+  // Not /tmp, which is often in memory.
+  const char* preset = std::getenv("TMPDIR");
+  const std::filesystem::path folder =
+      request.scratch.value_or(preset != nullptr && *preset != 0 ? preset : "/var/tmp");
+  std::error_code error;
+  const auto room = double(std::filesystem::space(folder, error).available);
+  if (error || access(folder.c_str(), W_OK) != 0 || room < memory.on_disk)
+    throw InputError(
+        "the solve needs {} of memory, or {} of disk in {}, which {}: raise --memory or name another "
+        "--scratch",
+        format_bytes(1.005 * memory.least_without_disk), format_bytes(memory.on_disk), folder.string(),
+        error || room >= memory.on_disk ? "cannot be written" : "has " + format_bytes(room));
+  show_note(fmt::format("the basis, up to {}, is kept in {}: it would need --memory {}",
+                        format_bytes(memory.on_disk), folder.string(),
+                        format_bytes(1.005 * memory.least_without_disk)));
+  return folder;
+}
+
 void write_results(const Request& request, const std::string& text,
                    const std::function<std::string()>& json) {
   const bool is_json_shown = request.json == "-";
@@ -123,13 +143,14 @@ int solve_command(std::span<char* const> arguments) {
   Loaded loaded = load(*request);
   require_fit(loaded.problem, loaded.memory, request->resources);
   if (request->output) check_output_path(*request->output, loaded.input.system);
+  const ScratchFolder scratch = scratch_folder(*request, loaded.memory);
   show_input_notes(loaded);
 
   stop_requested = catch_stop_signals();
   Solution solution =
       solve(loaded.problem, *executor,
             {request->resources, loaded.memory, request->most_iterations, request->job_file.has_value(),
-             request->output.has_value(), std::move(loaded.guess), request->checkpoint,
+             request->output.has_value(), std::move(loaded.guess), request->checkpoint, scratch,
              [&](const SolveProgress& progress) { meter.show(progress); }, show_note, stop_requested});
   executor.reset();
   end_progress();

@@ -26,8 +26,8 @@ class BlockOperator {
   // At least `rows` rows, or all. It may be called for several operators at once.
   virtual Model model(std::size_t rows) const = 0;
 
-  // Returns the products. If `may_round`, it may first change the vectors by a few percent.
-  virtual std::vector<Vector> multiply(std::span<Vector> vectors, bool may_round) = 0;
+  // Returns the products. Vectors that `are_rounded` can be sent in 8 bits a number.
+  virtual std::vector<Vector> multiply(std::span<const Vector> vectors, bool are_rounded) = 0;
 };
 
 }  // namespace sigmaq

@@ -12,7 +12,7 @@ namespace sigmaq {
 // one.
 class Davidson {
  public:
-  Davidson(BlockOperator& matrix, const Model& model, BlockState& state);
+  Davidson(BlockOperator& matrix, const Model& model, BlockState& state, const ScratchFolder& scratch);
 
   struct Step {
     std::vector<int> active;     // the roots to improve
@@ -31,7 +31,8 @@ class Davidson {
 
  private:
   void find_corrections(std::size_t roots);
-  Vector in_basis(const std::vector<Vector>& vectors, int root) const;
+  void record_roots(const Eigen::VectorXd& residuals, const Matrix& in_model);
+  Vector in_basis(const std::vector<LongVector>& vectors, int root) const;
 
   BlockOperator& matrix_;
   const Model& model_;

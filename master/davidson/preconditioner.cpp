@@ -1,6 +1,6 @@
 #include "master/davidson/preconditioner.h"
 
-#include <algorithm>
+#include "common/support/parallel.h"
 
 namespace sigmaq {
 namespace {
@@ -15,15 +15,17 @@ Eigen::Map<const Matrix> matrix_of(const Model& model) {
 }
 
 Preconditioner::Preconditioner(const BlockOperator& matrix, const Model& model)
-    : diagonal_(matrix.diagonal()), rows_(model.rows), roots_(eigenpairs_of(matrix_of(model))) {}
+    : origin_(model.matrix.front()), diagonal_(matrix.size()), roots_(eigenpairs_of(matrix_of(model))) {
+  const Vector exact = matrix.diagonal();
+  parallel_runs(exact.size(), 1 << 16, [&](std::size_t first, std::size_t last) {
+    for (std::size_t i = first; i < last; ++i) diagonal_[i] = float(exact[i] - origin_);
+  });
+}
 
-void Preconditioner::correct_other_rows(double value, std::size_t first, std::size_t last, double* residual,
-                                        double* in_model) const {
-  for (auto row = std::ranges::lower_bound(rows_, first); row != rows_.end() && *row < last; ++row)
-    in_model[row - rows_.begin()] = std::exchange(residual[*row], 0);
-  const auto count = Eigen::Index(last - first);
-  Eigen::Map<Eigen::ArrayXd>(residual + first, count) /=
-      (Eigen::Map<const Eigen::ArrayXd>(&diagonal_[first], count) - value).abs().max(kLeastDenominator);
+void Preconditioner::correct_other_rows(double value, std::size_t first, std::span<double> residual) const {
+  const Eigen::Map<const Eigen::ArrayXf> diagonal(&diagonal_[first], std::ssize(residual));
+  Eigen::Map<Eigen::ArrayXd>(residual.data(), std::ssize(residual)) *=
+      (diagonal - float(value - origin_)).abs().max(float(kLeastDenominator)).inverse().eval().cast<double>();
 }
 
 Eigen::VectorXd Preconditioner::correct_model_rows(double value, const Eigen::VectorXd& in_model) const {

@@ -13,15 +13,13 @@ class Preconditioner {
 
   const Eigenpairs& model_roots() const { return roots_; }
 
-  // Turns rows `first` to `last` of a residual into a correction. The model's rows are moved to `in_model`
-  // and left zero, to be filled from correct_model_rows.
-  void correct_other_rows(double value, std::size_t first, std::size_t last, double* residual,
-                          double* in_model) const;
+  // Turns a part of a residual, from row `first` on, into a correction; that is wrong on the model's rows.
+  void correct_other_rows(double value, std::size_t first, std::span<double> residual) const;
   Eigen::VectorXd correct_model_rows(double value, const Eigen::VectorXd& in_model) const;
 
  private:
-  Vector diagonal_;
-  std::vector<std::size_t> rows_;
+  double origin_;                // near the low end of the diagonal, where precision matters
+  LargeVector<float> diagonal_;  // from the origin
   Eigenpairs roots_;
 };
 

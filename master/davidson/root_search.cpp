@@ -10,6 +10,7 @@
 
 #include "common/support/parallel.h"
 #include "master/davidson/davidson.h"
+#include "master/davidson/passes.h"
 
 namespace sigmaq {
 namespace {
@@ -24,18 +25,26 @@ std::size_t model_size(std::size_t size, std::size_t roots) {
                                std::min<std::size_t>(500, std::size_t(2 * std::cbrt(double(size)))));
 }
 
-std::size_t basis_limit(std::size_t roots, bool is_memory_tight) {
-  return is_memory_tight ? 3 * roots : 4 * roots + 4;
+// Three vectors a root are the least: the root, its last step and its correction. More save some iterations.
+std::size_t basis_limit(std::size_t roots, bool is_memory_tight, double block_size) {
+  if (is_memory_tight) return 3 * roots;
+  return block_size > 8e6 ? std::max<std::size_t>(6, 3 * roots) : 4 * roots + 4;
 }
 
 }  // namespace
 
-double vectors_held(const SearchSettings& settings, std::size_t blocks, double largest_block) {
+BytesPerRow search_memory(const SearchSettings& settings, std::size_t blocks, double largest_block) {
   const std::size_t open = std::min(blocks, settings.roots + 1);
   const std::size_t followed = settings.roots + open + settings.roots / 2;
-  const std::size_t basis =
-      basis_limit(followed, settings.is_memory_tight) + (open - 1) * basis_limit(0, settings.is_memory_tight);
-  return std::min(2.0 * double(basis) + double(followed), 3 * largest_block * double(open)) + double(open);
+  const std::size_t in_one = (followed + open - 1) / open;
+  const double limit =
+      std::min(largest_block, double(basis_limit(in_one, settings.is_memory_tight, largest_block))) *
+      double(open);
+  // Restarts leave two vectors a root in full precision, and a third of the rest. Others have 8 bits.
+  const double exact =
+      std::min(limit, 2.0 * double(followed) + std::max(0.0, limit - 3.0 * double(followed)) / 3);
+  return {8 * (limit + exact),
+          1.1 * (limit - exact) + 8 * double(followed + settings.roots + 1) + 4 * double(open)};
 }
 
 struct RootSearch::Block {
@@ -92,8 +101,8 @@ RootSearch::RootSearch(std::vector<SearchBlock> blocks, const SearchSettings& se
 RootSearch::~RootSearch() = default;
 
 void RootSearch::open(std::size_t block) {
-  blocks_[block].davidson =
-      std::make_unique<Davidson>(*blocks_[block].given.matrix, blocks_[block].model, state_.blocks[block]);
+  blocks_[block].davidson = std::make_unique<Davidson>(*blocks_[block].given.matrix, blocks_[block].model,
+                                                       state_.blocks[block], settings_.scratch);
 }
 
 // For each block, the value that a root must not exceed to matter. It comes from upper bounds, so it only
@@ -188,8 +197,10 @@ Vector RootSearch::from_model(std::size_t b, const std::function<double(std::siz
 std::vector<Vector> RootSearch::start_vectors(const Plan& plan) {
   Block& block = blocks_[plan.block];
   BlockState& state = state_.blocks[plan.block];
-  std::mt19937 random(state.steps);
-  const auto noise = [&] { return (random() % 2 == 0 ? 1 : -1) * (1 + double(random() % 1024) / 1024); };
+  std::minstd_rand random(state.steps + 1);
+  const auto noise = [&] {
+    return (random() / 1024 % 2 == 0 ? 1 : -1) * (1 + double(random() % 1024) / 1024);
+  };
   // A little of every higher root is mixed in. If the model misjudges one of them badly, that state then
   // keeps the residual up until it has been found.
   const auto model_root = [&](std::size_t root) {
@@ -202,13 +213,13 @@ std::vector<Vector> RootSearch::start_vectors(const Plan& plan) {
   if (const std::size_t guesses = starts.size(); guesses != 0) {
     // A guess may be any state. It stands in only for the model's roots that it mostly contains.
     const Eigen::VectorXd lengths =
-        inner_products(columns_of(starts), columns_of(starts), starts[0].size()).diagonal();
+        Columns(starts).inner_products(std::ssize(starts), std::ssize(starts)).diagonal();
     const std::size_t needed =
         block.is_exact() ? settings_.roots : std::max(plan.new_roots, std::min(guesses, settings_.roots));
     for (std::size_t root = 0; root < std::min(needed, block.given.most_roots); ++root) {
       Vector start = model_root(root);
       const Eigen::ArrayXd overlaps =
-          inner_products(columns_of(std::span(starts).first(guesses)), {start.data()}, start.size());
+          Columns(starts, std::span(&start, 1)).inner_products(Eigen::Index(guesses), 1);
       if (block.is_exact() || (overlaps.square() / lengths.array()).sum() < 0.6)
         starts.push_back(std::move(start));
     }
@@ -237,7 +248,8 @@ bool RootSearch::step(const Plan& plan) {
   }
   const bool is_precise = !block.given.guesses.empty() || block.is_exact();
   Davidson::Step step{plan.active, start_vectors(plan), is_precise};
-  step.basis_limit = basis_limit(state.values.size() + step.starts.size(), settings_.is_memory_tight);
+  step.basis_limit = basis_limit(state.values.size() + step.starts.size(), settings_.is_memory_tight,
+                                 double(block.given.matrix->size()));
   const bool has_starts = !step.starts.empty();
   const std::size_t multiplied = block.davidson->advance(std::move(step));
   state_.products += multiplied;

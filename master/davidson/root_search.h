@@ -25,10 +25,16 @@ struct SearchSettings {
   std::uint32_t most_steps = 1000;  // in one block
   bool is_memory_tight = false;
   bool checks_products = false;  // throw when a product is not that of a symmetric matrix
+  ScratchFolder scratch{};
 };
 
-// An upper estimate of how many vectors, as long as the largest block's, a search holds at once.
-double vectors_held(const SearchSettings& settings, std::size_t blocks, double largest_block);
+// An upper estimate of what a search holds at once, for each row of its largest block.
+struct BytesPerRow {
+  double basis;  // may go to the scratch folder
+  double other;
+};
+
+BytesPerRow search_memory(const SearchSettings& settings, std::size_t blocks, double largest_block);
 
 struct Root {
   std::size_t block;

@@ -1,14 +1,9 @@
 #include "master/davidson/search_space.h"
 
-#include "common/simd/tall_products.h"
-#include "common/support/parallel.h"
+#include "master/davidson/passes.h"
 
 namespace sigmaq {
 namespace {
-
-std::size_t rows_for_a_thread(std::size_t size) {
-  return std::max<std::size_t>(1 << 13, (size / 1024 + 4095) / 4096 * 4096);
-}
 
 std::vector<double> stored(const Matrix& matrix) { return {matrix.data(), matrix.data() + matrix.size()}; }
 
@@ -23,58 +18,6 @@ Matrix bordered(const Matrix& old, const Matrix& added) {
 
 }  // namespace
 
-Columns columns_of(std::span<const Vector> vectors, std::span<const Vector> more) {
-  Columns columns;
-  for (const auto& part : {vectors, more})
-    for (const Vector& vector : part) columns.push_back(vector.data());
-  return columns;
-}
-
-std::vector<double*> writable_columns_of(std::span<Vector> vectors) {
-  std::vector<double*> columns;
-  for (Vector& vector : vectors) columns.push_back(vector.data());
-  return columns;
-}
-
-std::vector<Vector> new_vectors(std::size_t count, std::size_t size) {
-  std::vector<Vector> vectors(count);
-  for (Vector& vector : vectors) vector.resize(size);
-  return vectors;
-}
-
-Matrix sum_over_runs(std::size_t size, Eigen::Index rows, Eigen::Index columns,
-                     const std::function<void(std::size_t, std::size_t, Matrix&)>& add) {
-  constexpr std::size_t kCachedRun = 1024;
-  constexpr std::size_t kMostPartialSums = 1 << 22;
-  const std::size_t grain = std::max(rows_for_a_thread(size), size * rows * columns / kMostPartialSums);
-  std::vector<Matrix> sums((size + grain - 1) / grain);
-  parallel_runs(size, grain, [&](std::size_t first, std::size_t last) {
-    Matrix sum = Matrix::Zero(rows, columns);
-    for (std::size_t run = first; run < last; run += kCachedRun)
-      add(run, std::min(last, run + kCachedRun), sum);
-    sums[first / grain] = std::move(sum);
-  });
-  Matrix total = Matrix::Zero(rows, columns);
-  for (const Matrix& sum : sums) total += sum;
-  return total;
-}
-
-Matrix inner_products(const Columns& left, const Columns& right, std::size_t size) {
-  return sum_over_runs(size, std::ssize(left), std::ssize(right),
-                       [&](std::size_t first, std::size_t last, Matrix& sum) {
-                         add_inner_products(left, right, first, last, sum.data());
-                       });
-}
-
-void combine(const Columns& columns, const Matrix& factors, std::span<Vector> results) {
-  if (results.empty()) return;
-  const std::vector<double*> targets = writable_columns_of(results);
-  const std::size_t size = results.front().size();
-  parallel_runs(size, rows_for_a_thread(size), [&](std::size_t first, std::size_t last) {
-    combine_columns(columns, factors.data(), targets, first, last);
-  });
-}
-
 void SearchSpace::orthonormalise(std::vector<Vector>& trials, const Matrix& products) const {
   const Eigen::Index count = std::ssize(trials);
   const Eigen::ArrayXd squares = products.bottomRows(count).diagonal();
@@ -86,23 +29,22 @@ void SearchSpace::orthonormalise(std::vector<Vector>& trials, const Matrix& prod
   Matrix factors(size() + count, mix.cols());
   factors.topRows(size()) = -ritz_.vectors * along_ritz * mix;
   factors.bottomRows(count) = scale * mix;
-  combine(columns_of(data_.basis, trials), factors, std::span(trials).first(mix.cols()));
+  Columns(data_.basis, trials).combine(factors, std::span(trials).first(mix.cols()));
   trials.resize(mix.cols());
 }
 
 void SearchSpace::extend(std::vector<Vector> trials, std::vector<Vector> images,
                          const std::vector<int>& active) {
   const Eigen::Index count = std::ssize(trials);
-  const Matrix products =
-      inner_products(columns_of(data_.basis, trials), columns_of(trials, images), trials.front().size());
+  const Matrix products = Columns(data_.basis, trials, images).inner_products(size() + count, 2 * count);
   data_.overlap = stored(bordered(square(data_.overlap), products.leftCols(count)));
   data_.projected = stored(bordered(square(data_.projected), products.rightCols(count)));
   Matrix previous = Matrix::Zero(size() + count, std::ssize(active));
   for (Eigen::Index k = 0; k < previous.cols(); ++k)
     previous.col(k).head(size()) = ritz_.vectors.col(active[k]);
   data_.previous = stored(previous);
-  std::ranges::move(trials, std::back_inserter(data_.basis));
-  std::ranges::move(images, std::back_inserter(data_.images));
+  for (Vector& trial : trials) data_.basis.emplace_back(std::move(trial), scratch_);
+  for (Vector& image : images) data_.images.emplace_back(std::move(image), scratch_);
   find_ritz_pairs();
 }
 
@@ -120,17 +62,31 @@ Matrix SearchSpace::restart(Eigen::Index roots, Eigen::Index previous) {
   data_.projected = stored(kept.transpose() * square(data_.projected) * kept);
   data_.overlap = stored(kept.transpose() * square(data_.overlap) * kept);
   data_.previous.clear();
-  for (std::vector<Vector>* vectors : {&data_.basis, &data_.images}) {
-    combine(columns_of(*vectors), kept, std::span(*vectors).first(kept.cols()));
-    vectors->resize(kept.cols());
-  }
+  replace_by_combinations(data_.images, kept);
+  replace_by_combinations(data_.basis, kept);
   find_ritz_pairs();
   return kept;
 }
 
+// In place as far as it can be: a rounded vector has no room for a result.
+void SearchSpace::replace_by_combinations(std::vector<LongVector>& vectors, const Matrix& factors) const {
+  std::vector<LongVector> results;
+  results.reserve(factors.cols());
+  std::vector<LongVector*> places;
+  for (LongVector& vector : vectors)
+    if (!vector.is_rounded() && std::ssize(places) < factors.cols()) places.push_back(&vector);
+  while (std::ssize(places) < factors.cols())
+    places.push_back(&results.emplace_back(LongVector::blank(vectors.front().size(), scratch_)));
+  Columns(vectors).combine(factors, places);
+  std::vector<LongVector> combined;
+  combined.reserve(places.size());
+  for (LongVector* place : places) combined.push_back(std::move(*place));
+  vectors = std::move(combined);
+}
+
 double SearchSpace::asymmetry(Eigen::Index count) const {
-  const Matrix mirrored = inner_products(
-      columns_of(data_.images), columns_of(std::span(data_.basis).last(count)), data_.basis.front().size());
+  const Matrix mirrored =
+      Columns(data_.images, std::span(data_.basis).last(count)).inner_products(size(), count);
   const auto projected = square(data_.projected);
   return (mirrored - projected.rightCols(count)).cwiseAbs().maxCoeff() /
          (1 + projected.cwiseAbs().maxCoeff());

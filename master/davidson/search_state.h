@@ -3,15 +3,15 @@
 #include <cstdint>
 #include <vector>
 
-#include "common/support/large_vector.h"
+#include "master/davidson/long_vector.h"
 
 namespace sigmaq {
 
 // A basis, its products, and the small matrices, stored by columns. The basis is whatever was multiplied,
 // rounded or not, so it is only nearly orthonormal.
 struct Subspace {
-  std::vector<Vector> basis;
-  std::vector<Vector> images;
+  std::vector<LongVector> basis;
+  std::vector<LongVector> images;
   std::vector<double> projected;  // basisᵀ H basis
   std::vector<double> overlap;
   std::vector<double> previous;  // the Ritz vectors of the step before, in this basis

@@ -42,7 +42,7 @@ bool is_consistent(const BlockState& block) {
   const auto is_finite = [](const std::vector<double>& values) {
     return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
   };
-  const auto has_common_length = [&](const Vector& vector) {
+  const auto has_common_length = [&](const LongVector& vector) {
     return vector.size() == block.subspace.basis.front().size();
   };
   return images.size() == size && projected.size() == size * size && overlap.size() == size * size &&
@@ -56,7 +56,7 @@ bool is_consistent(const BlockState& block) {
 
 }  // namespace
 
-SavedSolve decode_search(ByteView bytes, const std::function<Vector(const Hash&)>& read_vector) {
+SavedSolve decode_search(ByteView bytes, const std::function<LongVector(const Hash&)>& read_vector) {
   ByteReader reader(bytes);
   SavedSolve saved{reader.get<double>(), {{}, reader.get<std::uint64_t>(), reader.get<std::uint64_t>()}};
   if (!std::isfinite(saved.spin_penalty) || saved.spin_penalty < 0)
@@ -93,7 +93,7 @@ Checkpoint::Checkpoint(fs::path folder, const Hash& problem) : folder_(std::move
 
 Checkpoint::~Checkpoint() { close(lock_); }
 
-std::optional<SavedSolve> Checkpoint::load() {
+std::optional<SavedSolve> Checkpoint::load(const ScratchFolder& scratch) {
   if (!fs::exists(folder_ / kManifest)) return std::nullopt;
   try {
     const auto bytes = read_whole<Bytes>(folder_ / kManifest);
@@ -114,12 +114,13 @@ std::optional<SavedSolve> Checkpoint::load() {
     return decode_search(body.subspan(sizeof header), [&](const Hash& hash) {
       const std::string name = *in_use_.insert(file_of(hash)).first;
       if (!fs::exists(folder_ / name)) throw std::runtime_error(name + " is missing");
-      auto vector = read_whole<Vector>(folder_ / name);
-      if (hash_of(std::as_bytes(std::span(vector))) != hash)
-        throw std::runtime_error(name + " fails its checksum");
+      LongVector vector(read_whole<Vector>(folder_ / name), scratch);
+      if (vector.hash() != hash) throw std::runtime_error(name + " fails its checksum");
       return vector;
     });
   } catch (const InputError&) {
+    throw;
+  } catch (const std::system_error&) {
     throw;
   } catch (const std::runtime_error& damage) {
     throw InputError("the checkpoint {} is damaged ({}): name another folder, or remove it", folder_.string(),
@@ -129,12 +130,11 @@ std::optional<SavedSolve> Checkpoint::load() {
 
 void Checkpoint::save(double spin_penalty, const SearchState& search) {
   std::set<std::string> files;
-  const auto store = [&](const Vector& vector) {
-    const ByteView bytes = std::as_bytes(std::span(vector));
-    const Hash hash = hash_of(bytes);
-    if (files.insert(file_of(hash)).second && !in_use_.contains(file_of(hash)))
-      write_atomically(folder_ / file_of(hash), bytes);
-    return hash;
+  const auto store = [&](const LongVector& vector) {
+    const std::string name = file_of(vector.hash());
+    if (files.insert(name).second && !in_use_.contains(name))
+      write_atomically(folder_ / name, std::as_bytes(std::span<const double>(vector.to_vector())));
+    return vector.hash();
   };
   try {
     ByteWriter writer;

@@ -29,7 +29,7 @@ class Checkpoint {
   ~Checkpoint();
 
   // Empty for a new folder. Throws InputError, and changes nothing, if it is damaged or of another problem.
-  std::optional<SavedSolve> load();
+  std::optional<SavedSolve> load(const ScratchFolder& scratch);
 
   // Throws std::system_error if it cannot write; the state saved before then still stands.
   void save(double spin_penalty, const SearchState& search);
@@ -45,6 +45,6 @@ class Checkpoint {
 
 // The part of a manifest between its header and its checksum. Throws std::runtime_error unless it is
 // consistent.
-SavedSolve decode_search(ByteView bytes, const std::function<Vector(const Hash&)>& read_vector);
+SavedSolve decode_search(ByteView bytes, const std::function<LongVector(const Hash&)>& read_vector);
 
 }  // namespace sigmaq

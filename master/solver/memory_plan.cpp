@@ -27,16 +27,19 @@ MemoryPlan plan_memory(const Problem& problem, const Resources& resources, const
                ? 1
                : int(std::min<std::size_t>(kWidestBlock, problem.states.roots + 1));
   };
+  const auto search = [&](bool is_tight) {
+    return search_memory({.roots = problem.states.roots, .is_memory_tight = is_tight}, problem.blocks.size(),
+                         block);
+  };
   const auto for_master = [&](bool is_tight) {
-    const double vectors =
-        vectors_held({problem.states.roots, 0, is_tight}, problem.blocks.size(), block) + width_for(is_tight);
+    const double per_row = search(is_tight).basis + search(is_tight).other + 10 * width_for(is_tight);
     const double stored = use.stored_states == 0
                               ? 0
                               : problem.determinants() * 2 *
                                     (16.0 * words_for(integrals.orbitals) + 8 * double(use.stored_states));
     const double copies = (problem.states.multiplicity ? 5 : 1) + (use.computes_locally ? 0 : 1);
-    return kProcessBytes + copies * double(integrals.bytes()) + space_bytes(problem.shape) +
-           8 * block * vectors + stored;
+    return kProcessBytes + copies * double(integrals.bytes()) + space_bytes(problem.shape) + per_row * block +
+           stored;
   };
   const auto in_all = [&](bool is_tight) {
     return for_master(is_tight) +
@@ -44,12 +47,17 @@ MemoryPlan plan_memory(const Problem& problem, const Resources& resources, const
                 ? least_worker_memory(integrals, problem.shape, width_for(is_tight), resources.threads)
                 : 0);
   };
+  // As memory shrinks the basis gets shorter, then the index goes, and last the basis moves to disk.
+  const auto allowed = double(resources.memory);
   MemoryPlan plan;
-  plan.least = in_all(true);
-  plan.preferred = in_all(false) + (use.computes_locally ? typical_index_bytes(problem) : 0);
-  plan.is_tight = !(plan.preferred <= double(resources.memory));
+  plan.least_without_disk = in_all(true);
+  plan.least = plan.least_without_disk - search(true).basis * block;
+  plan.preferred =
+      std::max(in_all(false), in_all(true)) + (use.computes_locally ? typical_index_bytes(problem) : 0);
+  plan.is_tight = !(plan.preferred <= allowed);
+  if (plan.least_without_disk > allowed) plan.on_disk = search(true).basis * block;
   plan.widest = width_for(plan.is_tight);
-  plan.for_worker = std::max(0.0, double(resources.memory) - for_master(plan.is_tight));
+  plan.for_worker = std::max(0.0, allowed + plan.on_disk - for_master(plan.is_tight));
   return plan;
 }
 

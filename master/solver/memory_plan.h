@@ -8,9 +8,11 @@ namespace sigmaq {
 
 // How a solve shares the memory allowed. Sizes are estimates, in bytes.
 struct MemoryPlan {
-  double least = 0;      // with the shortest basis and no index kept
+  double least = 0;  // with the shortest basis, on disk, and no index kept
+  double least_without_disk = 0;
   double preferred = 0;  // with the usual basis and, for a list, a typical index
   bool is_tight = false;
+  double on_disk = 0;
   int widest = 1;  // vectors in one product
   double for_worker = 0;
 };

@@ -120,22 +120,22 @@ Model SectorOperator::model(std::size_t rows) const {
   return model;
 }
 
-std::vector<Vector> SectorOperator::multiply(std::span<Vector> vectors, bool may_round) {
+std::vector<Vector> SectorOperator::multiply(std::span<const Vector> vectors, bool are_rounded) {
   std::vector<Vector> images;
   const Stopwatch clock;
   while (!vectors.empty()) {
     // The list kernel pads a block to a power of two, so five vectors are cheaper as four and one.
     const std::size_t width =
         std::min<std::size_t>(context_.widest, vectors.size() == 5 ? 4 : vectors.size());
-    std::ranges::move(multiply_together(vectors.first(width), may_round), std::back_inserter(images));
+    std::ranges::move(multiply_together(vectors.first(width), are_rounded), std::back_inserter(images));
     vectors = vectors.subspan(width);
   }
   context_.seconds += clock.seconds();
   return images;
 }
 
-std::vector<Vector> SectorOperator::multiply_together(std::span<Vector> vectors, bool may_round) {
-  Round round = sigma_round(part_.sector, vectors, may_round ? Precision::kRounded : Precision::kExact);
+std::vector<Vector> SectorOperator::multiply_together(std::span<const Vector> vectors, bool are_rounded) {
+  Round round = sigma_round(part_.sector, vectors, are_rounded ? Precision::kRounded : Precision::kExact);
   round.is_plausible = [&](UnitRange units, ByteView result) {
     const std::span sigma(reinterpret_cast<const double*>(result.data()), result.size() / sizeof(double));
     return std::ranges::all_of(sigma, [](double value) { return std::isfinite(value); }) &&

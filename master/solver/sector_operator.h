@@ -28,7 +28,7 @@ class SectorOperator : public BlockOperator {
   std::size_t size() const override { return part_.size(); }
   Vector diagonal() const override { return context_.diagonal.of(part_); }
   Model model(std::size_t rows) const override;
-  std::vector<Vector> multiply(std::span<Vector> vectors, bool may_round) override;
+  std::vector<Vector> multiply(std::span<const Vector> vectors, bool are_rounded) override;
 
   // Recomputes `samples` random rows among `rows` by the Slater-Condon rules. `sigma` holds those rows, with
   // the products of all `vectors` side by side.
@@ -37,7 +37,7 @@ class SectorOperator : public BlockOperator {
 
  private:
   std::array<std::vector<std::size_t>, 2> rankings(std::size_t count) const;
-  std::vector<Vector> multiply_together(std::span<Vector> vectors, bool may_round);
+  std::vector<Vector> multiply_together(std::span<const Vector> vectors, bool are_rounded);
 
   SigmaContext context_;
   Space part_;

@@ -5,7 +5,6 @@
 
 #include "common/chemistry/folding.h"
 #include "common/chemistry/spin.h"
-#include "common/jobs/chemistry_blobs.h"
 #include "common/jobs/sigma_job.h"
 #include "common/support/errors.h"
 #include "common/support/progress.h"
@@ -20,10 +19,20 @@ namespace {
 constexpr double kFirstSpinPenalty = 0.05;
 constexpr double kLargestSpinPenalty = 1e9;
 
+// Part of the checkpoint format: it also pins the order of the determinants.
 Hash fingerprint_of(const Problem& problem, const Space& space) {
   ByteWriter writer;
-  writer.put(hash_of(encode(problem.system.integrals)));
-  writer.put(hash_of(encode(space)));
+  const auto put_hash = [&](const auto& array) { writer.put(hash_of(std::as_bytes(std::span(array)))); };
+  const Integrals& integrals = problem.system.integrals;
+  writer.put(integrals.core);
+  for (const TwoBodyIntegrals* block : integrals.distinct_blocks())
+    put_hash(block->entries()), writer.put(block->permutations());
+  for (const Spin spin : {kAlpha, kBeta})
+    put_hash(integrals.one_body[spin]), put_hash(space.strings[spin]->list().bits());
+  put_hash(space.symmetry.labels);
+  put_hash(space.row_start);
+  put_hash(space.beta_start);
+  put_hash(*space.beta_ids);
   writer.put<std::uint64_t>(problem.states.roots);
   writer.put(problem.states.multiplicity.value_or(0));
   for (const Problem::Block& block : problem.blocks)
@@ -43,7 +52,9 @@ class Attempt {
         integrals_(penalty_ == 0
                        ? problem.system.integrals
                        : with_spin_penalty(problem.system.integrals, penalty_, space.electrons(kBeta))),
-        diagonal_(integrals_, space) {
+        diagonal_(integrals_, space),
+        is_split_(std::ranges::count_if(problem.shape.size.determinants,
+                                        [](double count) { return count > 0; }) > 1) {
     executor.start_job(sigma_job(integrals_, space, options.memory.widest),
                        {options.resources.threads, std::size_t(options.memory.for_worker)});
     const SigmaContext context{integrals_, diagonal_, executor, options.memory.widest, sigma_seconds};
@@ -58,7 +69,7 @@ class Attempt {
     }
     if (blocks.empty()) throw InputError("the space holds no state of that multiplicity and irrep");
     const SearchSettings settings{problem.states.roots, options.most_iterations, options.memory.is_tight,
-                                  options.is_distributed};
+                                  options.is_distributed, options.scratch};
     search_.emplace(std::move(blocks), settings, std::move(start.search));
   }
 
@@ -123,7 +134,8 @@ class Attempt {
         state.residual += penalty_ * std::sqrt(excess * (top_spin * (top_spin + 1) - ms * (ms + 1)));
         found.holds_higher_spin |= penalty_ != 0 && excess > 0.1;
       }
-      state.residual = std::hypot(state.residual, problem_.symmetry.leak);
+      // A space with one label has nothing to leak into.
+      if (is_split_) state.residual = std::hypot(state.residual, problem_.symmetry.leak);
       if (options_.keeps_wave_function) found.vectors.push_back({label, state.energy, std::move(x)});
       found.states.push_back(std::move(state));
     }
@@ -152,6 +164,7 @@ class Attempt {
   double penalty_;
   Integrals integrals_;
   Diagonal diagonal_;
+  bool is_split_;
   std::vector<std::unique_ptr<SectorOperator>> operators_;
   std::optional<RootSearch> search_;
 };
@@ -171,7 +184,8 @@ Solution solve(const Problem& problem, Executor& executor, SolveOptions options)
   SavedSolve start{problem.states.multiplicity ? kFirstSpinPenalty : 0, {}};
   std::optional<Checkpoint> checkpoint;
   if (options.checkpoint) {
-    if (auto saved = checkpoint.emplace(*options.checkpoint, fingerprint_of(problem, space)).load()) {
+    if (auto saved =
+            checkpoint.emplace(*options.checkpoint, fingerprint_of(problem, space)).load(options.scratch)) {
       start = std::move(*saved);
       solution.resumed_iterations = start.search.iterations;
       options.show_note(fmt::format("resuming from iteration {} of the checkpoint {}",

@@ -26,6 +26,7 @@ struct SolveOptions {
   bool keeps_wave_function = false;
   WaveFunction guess;
   std::optional<std::filesystem::path> checkpoint;
+  ScratchFolder scratch;
   std::function<void(const SolveProgress&)> show_progress = [](const SolveProgress&) {};
   std::function<void(std::string_view)> show_note = [](std::string_view) {};
   std::function<bool()> stop_requested = [] { return false; };

@@ -35,12 +35,10 @@ class DenseOperator : public BlockOperator {
     return model;
   }
 
-  std::vector<Vector> multiply(std::span<Vector> vectors, bool may_round) override {
+  std::vector<Vector> multiply(std::span<const Vector> vectors, bool /*are_rounded*/) override {
     std::vector<Vector> images;
-    for (Vector& vector : vectors) {
-      Eigen::Map<Eigen::VectorXd> x(vector.data(), matrix_.rows());
-      const double step = x.cwiseAbs().maxCoeff() / 127;
-      if (may_round) x = (x / step).array().round() * step;
+    for (const Vector& vector : vectors) {
+      const Eigen::Map<const Eigen::VectorXd> x(vector.data(), matrix_.rows());
       Eigen::VectorXd image = matrix_ * x;
       if (--spoilt_ == 0) image[image.size() / 2] += 1e-4;
       images.emplace_back(image.begin(), image.end());
@@ -100,7 +98,9 @@ TEST(RootSearch, RandomBlocksGiveTheRootsOfDenseDiagonalisation) {
                                            std::array{0.0, 0.01, 0.1}[random() % 3], -100));
     }
     if (seed % 5 == 0) operators.push_back(DenseOperator(operators.front().matrix()));  // degenerate levels
-    const SearchSettings settings{std::array<std::size_t, 4>{1, 2, 5, 12}[random() % 4], 1000, seed % 4 == 0};
+    const SearchSettings settings{
+        std::array<std::size_t, 4>{1, 2, 5, 12}[random() % 4], 1000, seed % 4 == 0, false,
+        seed % 7 == 0 ? ScratchFolder(std::filesystem::temp_directory_path()) : std::nullopt};
     const double tolerance = seed % 2 == 0 ? 1e-6 : 1e-10;
     RootSearch search(blocks_of(operators), settings);
     ASSERT_TRUE(search.converge(tolerance, go_on));
@@ -138,7 +138,7 @@ TEST(RootSearch, AnotherFamilyCountsOnlyIfItStartsLower) {
                                          DenseOperator(matrix + shift * Matrix::Identity(100, 100))};
     std::vector<SearchBlock> blocks = blocks_of(operators);
     blocks[1].family = 2;
-    RootSearch search(blocks, {6});
+    RootSearch search(blocks, {.roots = 6});
     ASSERT_TRUE(search.converge(1e-6, go_on));
     if (shift > 0) operators.pop_back();
     expect_lowest_roots(search, operators, 6, 1e-6);
@@ -149,11 +149,11 @@ TEST(RootSearch, ASearchResumedAtAnyStepRepeatsNothing) {
   std::mt19937 random(4);
   std::vector<DenseOperator> operators{DenseOperator(random_matrix(random, 150, 2, 0.05)),
                                        DenseOperator(random_matrix(random, 150, 2, 0.05))};
-  RootSearch whole(blocks_of(operators), {3});
+  RootSearch whole(blocks_of(operators), {.roots = 3});
   std::vector<SearchState> states;
   ASSERT_TRUE(whole.converge(1e-7, [&](double) { return states.push_back(whole.state()), true; }));
   for (const SearchState& state : states) {
-    RootSearch resumed(blocks_of(operators), {3}, state);
+    RootSearch resumed(blocks_of(operators), {.roots = 3}, state);
     ASSERT_TRUE(resumed.converge(1e-7, go_on));
     EXPECT_EQ(resumed.state().products, whole.state().products);
     EXPECT_NEAR(resumed.roots().back().value, whole.roots().back().value, 1e-12);
@@ -166,7 +166,7 @@ TEST(RootSearch, OneWrongNumberInOneProductIsNoticed) {
   for (int product = 1; product < 12; ++product) {
     std::vector<DenseOperator> operators{DenseOperator(matrix)};
     operators[0].spoil_product(product);
-    RootSearch search(blocks_of(operators), {1, 1000, false, true});
+    RootSearch search(blocks_of(operators), {.checks_products = true});
     EXPECT_THROW(search.converge(1e-7, go_on), std::runtime_error) << product;
   }
 }

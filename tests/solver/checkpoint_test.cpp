@@ -14,14 +14,22 @@ namespace {
 constexpr Hash kProblem{1, 2};
 
 SearchState small_state(double value) {
-  return {{{{{{1, 0, 0}}, {{value, 0.5, 0}}, {value}, {1}, {}}, {value}, {0.5}, {1}, 0.5, {1, 2}, 0, 1}, {}},
+  return {{{{{LongVector({1, 0, 0}, {})}, {LongVector({value, 0.5, 0}, {})}, {value}, {1}, {}},
+            {value},
+            {0.5},
+            {1},
+            0.5,
+            {1, 2},
+            0,
+            1},
+           {}},
           7,
           9};
 }
 
 std::string refusal_of(const std::filesystem::path& folder, const Hash& problem = kProblem) {
   try {
-    Checkpoint(folder, problem).load();
+    Checkpoint(folder, problem).load({});
   } catch (const InputError& error) {
     return error.what();
   }
@@ -33,16 +41,16 @@ TEST(Checkpoint, OnlyTheLastStateIsKeptAndItComesBackWhole) {
   std::ofstream(folder.path() / "notes.txt") << "mine";
   {
     Checkpoint checkpoint(folder.path(), kProblem);
-    EXPECT_FALSE(checkpoint.load());
+    EXPECT_FALSE(checkpoint.load({}));
     checkpoint.save(0.25, small_state(-1));
     checkpoint.save(0.25, small_state(-2));
   }
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 4);
-  const SavedSolve saved = Checkpoint(folder.path(), kProblem).load().value_or(SavedSolve());
+  const SavedSolve saved = Checkpoint(folder.path(), kProblem).load({}).value_or(SavedSolve());
   EXPECT_EQ(saved.spin_penalty, 0.25);
   EXPECT_EQ(saved.search.products, 9U);
   ASSERT_EQ(saved.search.blocks.size(), 2U);
-  EXPECT_EQ(saved.search.blocks[0].subspace.images, small_state(-2).blocks[0].subspace.images);
+  EXPECT_EQ(saved.search.blocks[0].subspace.images.at(0).to_vector(), (Vector{-2, 0.5, 0}));
   EXPECT_THAT(saved.search.blocks[0].floors, testing::ElementsAre(1, 2));
 }
 

@@ -14,6 +14,7 @@ TEST(TrialVectors, RoundingLeavesExactlyWhatIsDecoded) {
   for (const std::size_t size : {1, 63, 64, 65, 40000}) {
     const std::vector<Vector> original{random.vector(size), Vector(size, 0.0), random.vector(size)};
     std::vector<Vector> rounded = original;
+    std::ranges::for_each(rounded, round_in_place);
     Bytes bytes;
     encode_vectors(rounded, Precision::kRounded, bytes);
     EXPECT_LE(bytes.size(), 3 * (size * 17 / 16 + 68));
@@ -35,6 +36,7 @@ TEST(SigmaJob, TasksOfSeparateWorkersAddUpToTheProduct) {
   const Space part = space.sector_of({1, 0});
   const JobDefinition job = sigma_job(integrals, space, 2);
   std::vector<Vector> vectors{random.vector(part.size()), random.vector(part.size())};
+  std::ranges::for_each(vectors, round_in_place);
   const Round round = sigma_round(part.sector, vectors, Precision::kRounded);
   ASSERT_GT(round.units(), 3U);
   std::vector<double> sigma(2 * part.size(), NAN);
