@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cstdlib>
+#include <numeric>
 
 #include "common/net/process.h"
 #include "common/support/progress.h"
@@ -16,7 +17,8 @@ constexpr std::string_view kSlaveName = "sigmaq-slave";
 constexpr std::string_view kSlaveUsage =
     "Usage: [mpirun -n K] sigmaq-slave --job-file F [--threads T] [--memory M] [--connect HOST:PORT]\n\n"
     "Runs the task server's tasks, job after job, until `sigmaq stop` or SIGTERM. It reads no input file.\n"
-    "--threads and --memory are for each rank; by default the ranks on a node share it evenly.";
+    "--threads and --memory are for each rank; by default the ranks on a node share it evenly.\n"
+    "One rank on each node computes with what they all have, so that the node holds one copy of the data.";
 
 void exit_during_task(const std::exception_ptr& error) {
   std::_Exit(run_program(kSlaveName, [&] {
@@ -30,18 +32,23 @@ int run_group(const options::variables_map& given, const WorkerFactory& factory)
   slave.destination = chosen_destination(given);
   chosen_resources(given);  // a bad value is refused before there are ranks to wait for
   tune_process_for_transfers();
-  const Ranks ranks;
-  slave.resources = chosen_resources(given, ranks.fair_resources());
-  slave.ranks = ranks.size();
-  slave.threads = ranks.sum(slave.resources.threads);
+  // A batch system signals every rank, and rank 0 must outlive the others' signals to hand its task back.
+  slave.stop_requested = catch_stop_signals();
+  Ranks ranks;
+  const auto resources =
+      ranks.form_team(chosen_resources(given, ranks.fair_resources()), given.count("separate-ranks") == 0);
+  if (!resources) return kExitSuccess;
   if (ranks.rank() != 0) {
-    follow_first_rank(ranks, factory, slave.resources);
+    follow_first_rank(ranks, factory, *resources);
     return kExitSuccess;
   }
-  slave.stop_requested = catch_stop_signals();
+  slave.resources = *resources;
+  slave.ranks = ranks.launched();
+  slave.threads = std::accumulate(ranks.threads().begin(), ranks.threads().end(), 0);
   slave.abandon_task = exit_during_task;
-  show_note(fmt::format("{} ranks on {}, each with {} threads and {}", ranks.size(), host_name(),
-                        slave.resources.threads, format_bytes(double(slave.resources.memory))));
+  show_note(fmt::format("{} of {} ranks compute; the one on {} has {} threads and {}", ranks.size(),
+                        ranks.launched(), host_name(), resources->threads,
+                        format_bytes(double(resources->memory))));
   const int status = run_program(kSlaveName, [&] {
     run_slave(slave, group_factory(ranks, factory));
     return kExitSuccess;
@@ -57,6 +64,7 @@ int slave_command(std::span<char* const> arguments, const WorkerFactory& factory
     options::options_description described("Options");
     add_destination_options(described);
     add_resource_options(described);
+    described.add_options()("separate-ranks", "let every rank compute, with its own copy of the data");
     const auto given = parse_options(arguments, kSlaveUsage, described);
     return given ? run_group(*given, factory) : kExitSuccess;
   });

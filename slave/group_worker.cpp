@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <numeric>
 #include <utility>
 
 #include "common/net/process.h"
@@ -48,11 +49,10 @@ void command_followers(const Ranks& ranks, Verb verb, UnitRange units = {}, std:
     ranks.broadcast_from_first({const_cast<std::byte*>(view.data()), view.size()});
 }
 
-UnitRange part_of(UnitRange units, int rank, int ranks) {
-  const auto boundary = [&](std::uint64_t index) {
-    return std::uint32_t(units.first + units.size() * index / ranks);
-  };
-  return {boundary(rank), boundary(rank + 1)};
+UnitRange part_of_rank(UnitRange units, int rank, const Ranks& ranks) {
+  const std::vector<int>& threads = ranks.threads();
+  const int before = std::accumulate(threads.begin(), threads.begin() + rank, 0);
+  return part_of(units, before, before + threads[rank], std::accumulate(threads.begin(), threads.end(), 0));
 }
 
 // A rank that throws must still answer, or the others would wait for ever.
@@ -86,12 +86,12 @@ class GroupWorker : public Worker {
   void run(UnitRange units, std::span<std::byte> result) override {
     std::vector<std::span<std::byte>> parts;
     for (int rank = 0; rank < ranks_.size(); ++rank) {
-      const UnitRange part = part_of(units, rank, ranks_.size());
+      const UnitRange part = part_of_rank(units, rank, ranks_);
       parts.push_back(result.first(part.size() == 0 ? 0 : own_->result_size(part)));
       result = result.subspan(parts.back().size());
     }
     command_followers(ranks_, Verb::kRun, units);
-    const UnitRange own_part = part_of(units, 0, ranks_.size());
+    const UnitRange own_part = part_of_rank(units, 0, ranks_);
     throw_first_error(error_of(ranks_, [&] {
       if (own_part.size() != 0) own_->run(own_part, parts[0]);
     }));
@@ -138,7 +138,7 @@ void follow_first_rank(const Ranks& ranks, const WorkerFactory& factory, const R
       ranks.broadcast_from_first(received.emplace_back(size).bytes);
       data.emplace_back(received.back().bytes);
     }
-    const UnitRange part = part_of(command.units, ranks.rank(), ranks.size());
+    const UnitRange part = part_of_rank(command.units, ranks.rank(), ranks);
     switch (command.verb) {
       case Verb::kPrepare:
         error = error_of(ranks, [&] { worker = factory(command.kind, data, resources); });

@@ -5,7 +5,7 @@
 
 namespace sigmaq {
 
-// For rank 0: workers that broadcast their data, and split each task evenly between all the ranks.
+// For rank 0: workers that broadcast their data, and split each task between the ranks by their threads.
 WorkerFactory group_factory(const Ranks& ranks, WorkerFactory factory);
 
 // For the other ranks: does their part, and returns when rank 0 calls dismiss_followers.

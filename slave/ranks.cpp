@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <cstdlib>
 #include <map>
+#include <thread>
+#include <utility>
 
 #include "common/support/progress.h"
 
@@ -28,6 +30,33 @@ void undo_default_binding() {
   cpu_set_t launcher;
   if (sched_getaffinity(getppid(), sizeof launcher, &launcher) == 0)
     sched_setaffinity(0, sizeof launcher, &launcher);
+}
+
+cpu_set_t own_cores() {
+  cpu_set_t cores{};
+  sched_getaffinity(0, sizeof cores, &cores);
+  return cores;
+}
+
+// Fails where a cgroup confines each rank, or OpenMP has already pinned its threads to this rank's cores.
+bool take_over(const std::vector<cpu_set_t>& others) {
+  const cpu_set_t before = own_cores();
+  cpu_set_t all = before;
+  for (const cpu_set_t& cores : others) CPU_OR(&all, &all, &cores);
+  if (is_set("OMP_PROC_BIND") || is_set("OMP_PLACES")) return false;
+  sched_setaffinity(0, sizeof all, &all);
+  if (const cpu_set_t granted = own_cores(); CPU_EQUAL(&granted, &all)) return true;
+  sched_setaffinity(0, sizeof before, &before);
+  return false;
+}
+
+template <class T>
+std::vector<T> gathered(const T& own, MPI_Comm ranks) {
+  int count = 0;
+  MPI_Comm_size(ranks, &count);
+  std::vector<T> all(count);
+  MPI_Allgather(&own, sizeof own, MPI_BYTE, all.data(), sizeof own, MPI_BYTE, ranks);
+  return all;
 }
 
 // MPI counts are ints.
@@ -51,11 +80,14 @@ void sleep_until_rung(sem_t* doorbell, double seconds) {
 }  // namespace
 
 struct Ranks::State {
+  int launched = 1;
   int rank = 0;
-  int size = 1;
+  std::vector<int> threads;
+  std::vector<cpu_set_t> cores_on_node;  // of each rank there
   MPI_Comm node = MPI_COMM_NULL;
+  MPI_Comm team = MPI_COMM_NULL;
   MPI_Win window = MPI_WIN_NULL;
-  std::map<int, sem_t*> doorbells;  // of the ranks on this node, in memory that they share
+  std::map<int, sem_t*> doorbells;  // of the team's ranks on this node, in memory that they share
 };
 
 Ranks::Ranks() : state_(std::make_unique<State>()) {
@@ -64,58 +96,75 @@ Ranks::Ranks() : state_(std::make_unique<State>()) {
   setenv("OMPI_MCA_mpi_yield_when_idle", "1", 0);
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
-  MPI_Comm_rank(MPI_COMM_WORLD, &state_->rank);
-  MPI_Comm_size(MPI_COMM_WORLD, &state_->size);
+  MPI_Comm_size(MPI_COMM_WORLD, &state_->launched);
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &state_->node);
-
-  sem_t* doorbell = nullptr;
-  MPI_Win_allocate_shared(sizeof(sem_t), 1, MPI_INFO_NULL, state_->node, &doorbell, &state_->window);
-  sem_init(doorbell, 1, 0);
-  int count = 0;
-  MPI_Comm_size(state_->node, &count);
-  std::vector<int> neighbours(count);
-  MPI_Allgather(&state_->rank, 1, MPI_INT, neighbours.data(), 1, MPI_INT, state_->node);
-  for (int index = 0; index < count; ++index) {
-    MPI_Aint bytes = 0;
-    int unit = 0;
-    MPI_Win_shared_query(state_->window, index, &bytes, &unit, &state_->doorbells[neighbours[index]]);
-  }
+  state_->cores_on_node = gathered(own_cores(), state_->node);
 }
 
 Ranks::~Ranks() {
   if (state_->node == MPI_COMM_NULL) return;
-  MPI_Win_free(&state_->window);
-  MPI_Comm_free(&state_->node);
+  // The ranks that sleep spend the group's whole life here.
+  MPI_Request everyone = MPI_REQUEST_NULL;
+  MPI_Ibarrier(MPI_COMM_WORLD, &everyone);
+  for (int done = 0; done == 0; MPI_Test(&everyone, &done, MPI_STATUS_IGNORE))
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  if (state_->window != MPI_WIN_NULL) MPI_Win_free(&state_->window);
   MPI_Finalize();
 }
 
+int Ranks::launched() const { return state_->launched; }
 int Ranks::rank() const { return state_->rank; }
-int Ranks::size() const { return state_->size; }
+int Ranks::size() const { return int(state_->threads.size()); }
+const std::vector<int>& Ranks::threads() const { return state_->threads; }
 
 Resources Ranks::fair_resources() const {
   Resources resources = allowed_resources();
-  if (size() == 1) return resources;
-  cpu_set_t own{};
-  sched_getaffinity(0, sizeof own, &own);
-  std::vector<cpu_set_t> masks(state_->doorbells.size());
-  MPI_Allgather(&own, sizeof own, MPI_BYTE, masks.data(), sizeof own, MPI_BYTE, state_->node);
-  const int sharers = std::max(1, int(std::ranges::count_if(masks, [&](cpu_set_t mask) {
-                                 CPU_AND(&mask, &mask, &own);
-                                 return CPU_COUNT(&mask) > 0;
-                               })));
+  if (launched() == 1) return resources;
+  const cpu_set_t own = own_cores();
+  const auto shares_a_core = [&](cpu_set_t other) {
+    CPU_AND(&other, &other, &own);
+    return CPU_COUNT(&other) > 0;
+  };
+  const int sharers = std::max(1, int(std::ranges::count_if(state_->cores_on_node, shares_a_core)));
   const bool limit_is_per_rank = is_set("OMP_NUM_THREADS") || is_set("SLURM_CPUS_PER_TASK");
   const int cores = (limit_is_per_rank ? CPU_COUNT(&own) : resources.threads) / sharers;
-  return {std::clamp(cores, 1, resources.threads), resources.memory / masks.size()};
+  return {std::clamp(cores, 1, resources.threads), resources.memory / state_->cores_on_node.size()};
 }
 
-int Ranks::sum(int value) const {
-  if (size() > 1) MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-  return value;
+std::optional<Resources> Ranks::form_team(Resources own, bool pool) {
+  state_->threads = {own.threads};
+  if (launched() == 1) return own;
+  int place = 0;
+  MPI_Comm_rank(state_->node, &place);
+  int pooled = int(pool && place == 0 && take_over(state_->cores_on_node));
+  MPI_Bcast(&pooled, 1, MPI_INT, 0, state_->node);
+  if (pooled != 0)
+    for (const Resources& part : gathered(std::exchange(own, {0, 0}), state_->node))
+      own = {own.threads + part.threads, own.memory + part.memory};
+
+  const bool computes = pooled == 0 || place == 0;
+  MPI_Comm_split(MPI_COMM_WORLD, computes ? 0 : MPI_UNDEFINED, 0, &state_->team);
+  if (!computes) return std::nullopt;
+  MPI_Comm_rank(state_->team, &state_->rank);
+  state_->threads = gathered(own.threads, state_->team);
+
+  MPI_Comm near = MPI_COMM_NULL;
+  MPI_Comm_split_type(state_->team, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &near);
+  sem_t* doorbell = nullptr;
+  MPI_Win_allocate_shared(sizeof(sem_t), 1, MPI_INFO_NULL, near, &doorbell, &state_->window);
+  sem_init(doorbell, 1, 0);
+  int index = 0;
+  for (const int neighbour : gathered(state_->rank, near)) {
+    MPI_Aint bytes = 0;
+    int unit = 0;
+    MPI_Win_shared_query(state_->window, index++, &bytes, &unit, &state_->doorbells[neighbour]);
+  }
+  return own;
 }
 
 void Ranks::tell(int rank, ByteView note) const {
   MPI_Request request = MPI_REQUEST_NULL;
-  MPI_Isend(note.data(), int(note.size()), MPI_BYTE, rank, kNoteTag, MPI_COMM_WORLD, &request);
+  MPI_Isend(note.data(), int(note.size()), MPI_BYTE, rank, kNoteTag, state_->team, &request);
   if (const auto doorbell = state_->doorbells.find(rank); doorbell != state_->doorbells.end())
     sem_post(doorbell->second);
   MPI_Wait(&request, MPI_STATUS_IGNORE);
@@ -130,7 +179,7 @@ Bytes Ranks::hear(int rank) const {
   for (const Stopwatch waited;;) {
     // A probe that finds nothing takes in what has come, and only the next one sees it.
     for (int probe = 0; probe < 3 && arrived == 0; ++probe)
-      MPI_Iprobe(rank, kNoteTag, MPI_COMM_WORLD, &arrived, &status);
+      MPI_Iprobe(rank, kNoteTag, state_->team, &arrived, &status);
     if (arrived != 0) break;
     sleep_until_rung(state_->doorbells.at(state_->rank),
                      std::min(kLongestNap, (waited.seconds() + 1e-3) * nap_fraction));
@@ -138,23 +187,23 @@ Bytes Ranks::hear(int rank) const {
   int size = 0;
   MPI_Get_count(&status, MPI_BYTE, &size);
   Bytes note(size);
-  MPI_Recv(note.data(), size, MPI_BYTE, rank, kNoteTag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  MPI_Recv(note.data(), size, MPI_BYTE, rank, kNoteTag, state_->team, MPI_STATUS_IGNORE);
   return note;
 }
 
 void Ranks::broadcast_from_first(std::span<std::byte> data) const {
-  in_pieces(data, [](std::byte* piece, int size) { MPI_Bcast(piece, size, MPI_BYTE, 0, MPI_COMM_WORLD); });
+  in_pieces(data, [&](std::byte* piece, int size) { MPI_Bcast(piece, size, MPI_BYTE, 0, state_->team); });
 }
 
 void Ranks::send(int rank, ByteView data) const {
   in_pieces(data, [&](const std::byte* piece, int size) {
-    MPI_Send(piece, size, MPI_BYTE, rank, kDataTag, MPI_COMM_WORLD);
+    MPI_Send(piece, size, MPI_BYTE, rank, kDataTag, state_->team);
   });
 }
 
 void Ranks::receive(int rank, std::span<std::byte> data) const {
   in_pieces(data, [&](std::byte* piece, int size) {
-    MPI_Recv(piece, size, MPI_BYTE, rank, kDataTag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Recv(piece, size, MPI_BYTE, rank, kDataTag, state_->team, MPI_STATUS_IGNORE);
   });
 }
 

@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
+#include <vector>
 
 #include "common/support/bytes.h"
 #include "common/support/resources.h"
@@ -10,17 +12,24 @@
 namespace sigmaq {
 
 // The MPI processes of one slave group. Without a launcher it is one process, and MPI is never started.
+// Construction, destruction and form_team are collective.
 class Ranks {
  public:
   Ranks();
   ~Ranks();
 
+  int launched() const;
+  // This rank's part of its node.
+  Resources fair_resources() const;
+
+  // With `pool`, the first rank of each node takes over the cores and memory of the others there, so that the
+  // node holds one copy of a job's data. Returns what this rank may use, or nothing if it is to sleep.
+  std::optional<Resources> form_team(Resources own, bool pool);
+
+  // From here on, ranks are those of the team.
   int rank() const;
   int size() const;
-
-  // These two are collective. The first is this rank's part of its node.
-  Resources fair_resources() const;
-  int sum(int value) const;
+  const std::vector<int>& threads() const;  // of each
 
   // A short note. MPI's own waits spin, so hear() is the one place to wait for long: it sleeps.
   void tell(int rank, ByteView note) const;
