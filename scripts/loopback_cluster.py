@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import queue
 import re
 import signal
 import socket
@@ -90,9 +91,9 @@ class Program:
 
 
 class Link:
-    """Forwards a port of its own. Cut, it swallows everything in silence, as an unplugged cable does."""
+    """Forwards a port of its own, `delay` late. Cut, it falls silent, as an unplugged cable does."""
 
-    def __init__(self, target: str, delay: float = 0) -> None:
+    def __init__(self, target: str, delay: float = 0, listen: str = "127.0.0.1") -> None:
         host, port = target.rsplit(":", 1)
         self.target = (host, int(port))
         self.delay = delay
@@ -100,8 +101,8 @@ class Link:
         self.whole = threading.Event()
         self.whole.set()
         self.connections: list[socket.socket] = []
-        self.listener = socket.create_server(("127.0.0.1", 0))
-        self.address = f"127.0.0.1:{self.listener.getsockname()[1]}"
+        self.listener = socket.create_server((listen, 0))
+        self.address = f"{listen}:{self.listener.getsockname()[1]}"
         threading.Thread(target=self._accept, daemon=True).start()
 
     def cut(self) -> None:
@@ -134,13 +135,22 @@ class Link:
             upward.join()
 
     def _pump(self, source: socket.socket, sink: socket.socket, downward: bool) -> None:
+        in_flight: queue.SimpleQueue[tuple[float, bytes]] = queue.SimpleQueue()
+
+        def read() -> None:
+            with contextlib.suppress(OSError):
+                while data := source.recv(1 << 20):
+                    in_flight.put((time.monotonic() + self.delay, data))
+            in_flight.put((0, b""))
+
+        threading.Thread(target=read, daemon=True).start()
         with contextlib.suppress(OSError):
             sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            while data := source.recv(1 << 20):
-                time.sleep(self.delay)
+            while (parcel := in_flight.get())[1]:
+                time.sleep(max(0, parcel[0] - time.monotonic()))
                 self.whole.wait()
-                self.bytes_down += len(data) * downward
-                sink.sendall(data)
+                sink.sendall(parcel[1])
+                self.bytes_down += len(parcel[1]) * downward
         self.whole.wait()
         _shut(source, sink)
 
@@ -194,12 +204,15 @@ class Cluster:
         return tunnel
 
     def slave(self, connect: str | None = None, ranks: int = 0, **environment: str) -> Program:
-        launcher = ["mpirun", "-n", ranks] if ranks else []
+        """Its ranks stay separate, as if each had a node of its own."""
+        command = (
+            ["mpirun", "-n", ranks, *self.slave_program, "--separate-ranks"] if ranks else self.slave_program
+        )
         towards = ["--connect", connect] if connect else []
-        return self.start("slave", *launcher, *self.slave_program, "--threads", 1, *towards, **environment)
+        return self.start("slave", *command, "--threads", 1, *towards, **environment)
 
     def link(self, target: str, delay: float = 0) -> Link:
-        self.links.append(Link(target, delay))
+        self.links.append(Link(target, delay, self.host))
         return self.links[-1]
 
     def ask(self, *arguments: object) -> subprocess.CompletedProcess[str]:

@@ -54,12 +54,17 @@ void GroupClient::advance(Seconds now, Mail& out) {
   if (fits && report_.job != order_.job.id)
     for (const BlobRef& blob : order_.job.blobs) store_.keep(blob, id_, now);
   if (fits && has_new_task() && needs_input()) store_.keep(order_.task->input, id_, now);
-  if (activity.phase == Phase::kDone) store_.keep(activity.result, id_, now);
+  for (const Piece& piece : activity.pieces) store_.keep(piece.result, id_, now);
 
-  if (reports_.is_due(report_, now, tuning_.heartbeat)) {
+  // That a task with no input to fetch has begun is not worth a message: small tasks come by the thousand.
+  const bool is_under_way = activity.phase == Phase::kFetching || activity.phase == Phase::kRunning;
+  const bool can_wait = is_under_way && activity.pieces.empty() &&
+                        activity.task.input.size <= tuning_.enclosed_bytes && report_.refusal.empty();
+  if (reports_.is_due(report_, now, tuning_.heartbeat, can_wait)) {
     GroupReport numbered = report_;
     numbered.sequence = ++sequence_;
     out.push_back({id_, std::move(numbered)});
+    for (const Piece& piece : activity.pieces) store_.enclose(piece.result, out.back());
   }
   store_.advance(now, out);
 }
@@ -89,24 +94,32 @@ std::optional<GroupClient::Chore> GroupClient::next_chore() {
     failures_in_a_row_ = 0;
     return chore;
   }
+  if (report_.activity.phase == Phase::kRunning) return Run{std::nullopt, next_piece()};
   if (!is_ready_for_order() || !has_new_task()) return std::nullopt;
-  Run chore{std::nullopt, order_.task->units};
+  std::optional<Buffer> input;
   if (needs_input()) {
-    const Buffer* input = store_.find(order_.task->input);
-    if (input == nullptr) return std::nullopt;
-    chore.input = *input;
+    if (store_.find(order_.task->input) == nullptr) return std::nullopt;
+    input = *store_.find(order_.task->input);
   }
   begun_round_ = order_.task->round;
   report_.activity = {Phase::kRunning, *order_.task, {}};
-  return chore;
+  return Run{std::move(input), next_piece()};
+}
+
+UnitRange GroupClient::next_piece() const {
+  const Activity& activity = report_.activity;
+  return part_of(activity.task.units, activity.pieces.size(), activity.pieces.size() + 1,
+                 activity.task.pieces);
 }
 
 void GroupClient::prepared() { report_.prepared = true; }
 
 void GroupClient::finished(const BlobRef& result, Buffer data) {
   store_.put(result, std::move(data));
-  report_.activity.phase = Phase::kDone;
-  report_.activity.result = result;
+  Activity& activity = report_.activity;
+  activity.pieces.push_back({next_piece(), result});
+  if (activity.pieces.size() < activity.task.pieces) return;
+  activity.phase = Phase::kDone;
   ++report_.tasks_done;
   failures_in_a_row_ = 0;
 }

@@ -44,6 +44,7 @@ class GroupClient {
   bool is_ready_for_order() const;
   bool has_new_task() const;
   bool needs_input() const;
+  UnitRange next_piece() const;
   std::uint64_t bytes_ordered() const;
 
   PeerId id_;

@@ -31,7 +31,7 @@ Queue::Queue(std::uint64_t first_task_id, std::uint64_t memory, const Tuning& tu
 
 void Queue::receive(const Envelope& envelope, Seconds now, Mail& out) {
   const Message& message = envelope.message;
-  if (is_bulk(message)) return store_.receive(envelope, now, out);
+  store_.receive(envelope, now, out);
   if (const auto* report = std::get_if<GroupReport>(&message)) return hear(envelope, *report, now);
   if (const auto* report = std::get_if<MasterReport>(&message)) return hear(envelope, *report, now);
   if (const auto* goodbye = std::get_if<Goodbye>(&message)) return hear(envelope, *goodbye);
@@ -156,9 +156,12 @@ void Queue::advance(Seconds now, Mail& out) {
     scheduler_->advance(store_, now);
   }
   for (auto& [id, group] : groups_) {
-    GroupOrder order;
-    if (active != nullptr) order = {active->report.job, scheduler_->task_of(id)};
-    if (group.orders.is_due(order, now, tuning_.heartbeat)) out.push_back({id, std::move(order)});
+    const Assignment assignment =
+        active == nullptr ? Assignment() : Assignment(scheduler_->job(), scheduler_->task_of(id));
+    if (!group.orders.is_due(assignment, now, tuning_.heartbeat)) continue;
+    const std::optional<Task>& task = assignment.second;
+    out.push_back({id, GroupOrder{active == nullptr ? JobSpec() : active->report.job, task}});
+    if (task) store_.enclose(task->input, out.back());
   }
   for (Master& master : masters_) {
     if (!master.connected) {
@@ -167,7 +170,11 @@ void Queue::advance(Seconds now, Mail& out) {
       continue;
     }
     MasterOrder order = order_for(master, active);
-    if (master.orders.is_due(order, now, tuning_.heartbeat)) out.push_back({master.id, std::move(order)});
+    if (!master.orders.is_due(order, now, tuning_.heartbeat)) continue;
+    Envelope envelope{master.id, {}};
+    for (const Offer& offer : order.offers) store_.enclose(offer.result, envelope);
+    envelope.message = std::move(order);
+    out.push_back(std::move(envelope));
   }
   for (auto& [id, tunnel] : tunnels_)
     if (tunnel.orders.is_due(Signal::kAlive, now, tuning_.heartbeat)) out.push_back({id, Signal::kAlive});

@@ -41,7 +41,8 @@ class Queue {
     bool connected = true;
     Seconds job_start = 0;
   };
-  using Group = Peer<GroupReport, GroupOrder>;
+  using Assignment = std::pair<JobId, std::optional<Task>>;
+  using Group = Peer<GroupReport, Assignment>;
   using Tunnel = Peer<TunnelReport, Signal>;
 
   void hear(const Envelope& envelope, const MasterReport& report, Seconds now);

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 
 #include "common/protocol/codec.h"
 
@@ -12,6 +14,11 @@ namespace {
 constexpr std::ptrdiff_t kMostCrashesOfOneUnit = 5;
 constexpr std::size_t kMostTroublesShown = 16;
 
+Offer offer_of(Task task, const Piece& piece, PeerId group, const std::string& host) {
+  task.units = piece.units;
+  return {task, piece.result, group, host};
+}
+
 }  // namespace
 
 Scheduler::Scheduler(PeerId master, JobId job, std::uint64_t first_task_id, const Tuning& tuning)
@@ -20,15 +27,10 @@ Scheduler::Scheduler(PeerId master, JobId job, std::uint64_t first_task_id, cons
 // A newcomer's threads are taken to be as fast as the others'.
 Scheduler::Member& Scheduler::enrol(PeerId worker, const std::string& host, std::uint32_t threads) {
   if (const auto place = members_.find(worker); place != members_.end()) return place->second;
-  double speeds = 0, all_threads = 0;
-  for (const auto& [id, other] : members_) {
-    speeds += other.pace.speed;
-    all_threads += other.threads;
-  }
   Member& member = members_[worker];
   member.host = host;
   member.threads = threads;
-  member.pace.speed = threads * (members_.size() == 1 ? 1 : speeds / all_threads);
+  member.pace.speed = threads * speed_of_a_thread_;
   std::erase_if(crashes_, [&](const Crash& crash) { return crash.group == worker; });  // only its link died
   return member;
 }
@@ -56,8 +58,10 @@ void Scheduler::remove(PeerId group, bool crashed) {
   const auto place = members_.find(group);
   if (place == members_.end()) return;
   const Member& member = place->second;
-  if (crashed && member.lease && member.activity.task == member.lease->task &&
-      is_needed(member.lease->task) && member.activity.phase != Phase::kDone &&
+  // A group that was dead before it got its task is found out by that very order, at once.
+  const bool had_begun =
+      member.lease && (member.lease->begun_at || advanced_at_ - member.lease->start > tuning_.heartbeat / 2);
+  if (crashed && had_begun && !member.lease->computed_at && is_needed(member.lease->task) &&
       crashes_.size() < kMostListItems)
     crashes_.push_back({group, member.host, member.lease->task.units});
   members_.erase(place);
@@ -65,15 +69,18 @@ void Scheduler::remove(PeerId group, bool crashed) {
 
 void Scheduler::open_round() {
   constexpr double kSlowest = 1e-6;
-  double fastest = 0;
+  double fastest = 0, speeds = 0, threads = 0;
   for (const auto& [id, member] : members_) fastest = std::max(fastest, member.pace.speed);
   for (auto& [id, member] : members_) {
     if (member.lease && member.lease->task.round == round_.number && cost_is_measured_)
       member.lease->expected = expected_time(member);
     member.pace.speed = std::max(kSlowest, member.pace.speed / fastest);
     member.pace.share /= fastest;
+    speeds += member.pace.speed;
+    threads += member.threads;
   }
   if (fastest > 0) round_cost_ /= fastest;
+  if (threads > 0) speed_of_a_thread_ = speeds / threads;
   cost_is_measured_ = false;
   dispatched_ = false;
   crashes_.clear();
@@ -101,21 +108,57 @@ void Scheduler::settle(PeerId worker, Member& member, BlobStore& store, Seconds 
     member.lease = Lease{activity.task, now, double(activity.task.units.size()) / round_.units};
   if (!member.lease) return;
 
-  const Task task = member.lease->task;
-  const Phase phase = activity.task == task ? activity.phase : Phase::kIdle;
+  Lease& lease = *member.lease;
+  const Phase phase = activity.task == lease.task ? activity.phase : Phase::kIdle;
+  const bool has_begun = phase == Phase::kRunning || phase == Phase::kDone;
+  if (has_begun && !lease.begun_at) lease.begun_at = now;
+  if (phase == Phase::kDone && !lease.computed_at) lease.computed_at = now;
+  const bool is_stored = has_begun && collect(worker, member, store, now);
+  if (!member.trouble.empty()) return member.lease.reset();
   if (phase == Phase::kRunning) return;
-  if (phase == Phase::kFailed || !is_needed(task) || (phase == Phase::kDone && worker == master_))
-    return release(member, phase == Phase::kDone, now);
-  if (phase != Phase::kDone) return;
+  if (is_stored || phase == Phase::kFailed || !is_needed(lease.task))
+    release(member, phase == Phase::kDone, now);
+}
 
-  if (activity.result.size > round_.result_bytes || store.is_damaged(activity.result)) {
-    member.trouble = "its result has the wrong size or hash";
-    return member.lease.reset();
+// Fetches the pieces that are done, and returns whether none of them is still to come.
+bool Scheduler::collect(PeerId worker, Member& member, BlobStore& store, Seconds now) {
+  const std::vector<Piece>& pieces = member.activity.pieces;
+  std::size_t& stored = member.lease->pieces_stored;
+  for (std::size_t index = stored; index < pieces.size(); ++index) {
+    Offer offer = offer_of(member.lease->task, pieces[index], worker, member.host);
+    if (is_needed(offer.task)) {
+      if (offer.result.size > round_.result_bytes || store.is_damaged(offer.result)) {
+        member.trouble = "its result has the wrong size or hash";
+        return false;
+      }
+      store.keep(offer.result, worker, now);
+      if (index != stored || store.find(offer.result) == nullptr) continue;
+      offers_.push_back(std::move(offer));
+    }
+    if (index == stored) ++stored;
   }
-  store.keep(activity.result, worker, now);
-  if (store.find(activity.result) == nullptr) return;
-  offers_.push_back({task, activity.result, worker, member.host});
-  release(member, true, now);
+  return stored >= pieces.size();
+}
+
+void Scheduler::judge_link(Member& member, Seconds now) const {
+  const Lease& lease = *member.lease;
+  if (!lease.timed || round_cost_ == 0) return;
+  // No share is small enough for a group whose input takes longer than the others need for the whole round.
+  const double others = speed_of_all_ - member.pace.speed;
+  const Seconds wait = lease.begun_at.value_or(now) - lease.start;
+  if (lease.measures_link && others > 0 && wait > std::max(round_cost_ / others, tuning_.heartbeat / 2))
+    member.rest_until_round = round_.number + (member.rounds_of_rest *= 2);
+
+  // In k pieces only 1/k of the way back is not hidden behind computing, but each piece has a fixed cost.
+  constexpr double kFixedCostOfATask = 1.0 / 16;  // of a round
+  if (!lease.computed_at || member.activity.pieces.empty()) return;
+  const Seconds way_back = (now - *lease.computed_at) * lease.task.pieces;
+  const bool is_long =
+      way_back > tuning_.heartbeat / 2 && member.activity.pieces.back().result.size > tuning_.chunk_bytes;
+  const double best =
+      is_long ? std::sqrt(way_back * member.pace.speed / (kFixedCostOfATask * round_cost_)) : 1;
+  const auto pieces = std::uint32_t(std::clamp<double>(best, 1, kMostPieces));
+  if (pieces > member.pieces || 2 * pieces <= member.pieces) member.pieces = pieces;
 }
 
 // The first task to finish measures the round's cost, and the later ones their workers against it.
@@ -138,6 +181,7 @@ void Scheduler::release(Member& member, bool finished, Seconds now) {
     member.known_to = std::max(member.known_to, from + lease.fraction);
     member.units_per_second = lease.task.units.size() / taken;
   }
+  judge_link(member, now);
   member.settled_task = lease.task.id;
   member.lease.reset();
 }
@@ -156,22 +200,28 @@ UnitSet Scheduler::uncovered_units(Seconds now) const {
   return units;
 }
 
+std::vector<Scheduler::Member*> Scheduler::idle_members() {
+  std::vector<Member*> idle;
+  for (auto& [id, member] : members_)
+    if (can_work(member) && !member.lease && member.activity.phase != Phase::kRunning)
+      idle.push_back(&member);
+  return idle;
+}
+
 void Scheduler::dispatch(Seconds now) {
-  const auto is_idle = [&](const Member& member) {
-    return can_work(member) && !member.lease && member.activity.phase != Phase::kRunning;
-  };
-  if (std::ranges::none_of(members_, [&](const auto& entry) { return is_idle(entry.second); })) return;
+  std::vector<Member*> idle = idle_members();
+  if (idle.empty()) return;
   const UnitSet units = uncovered_units(now);
   if (units.empty()) return;
   const bool whole_round = !std::exchange(dispatched_, true) && units.count() == round_.units;
+  const auto rests = [&](const Member* member) { return round_.number < member->rest_until_round; };
+  if (!std::ranges::all_of(idle, rests)) std::erase_if(idle, rests);
 
-  std::vector<Member*> idle;
-  std::vector<Pace*> paces;
-  for (auto& [id, member] : members_) {
-    if (!is_idle(member)) continue;
-    idle.push_back(&member);
-    paces.push_back(&member.pace);
-  }
+  std::vector<Pace*> paces(idle.size());
+  std::ranges::transform(idle, paces.begin(), [](Member* member) { return &member->pace; });
+  if (whole_round)
+    speed_of_all_ = std::accumulate(paces.begin(), paces.end(), 0.0,
+                                    [](double sum, const Pace* pace) { return sum + pace->speed; });
   if (whole_round) revise_shares(paces);
   std::vector<double> weights(paces.size());
   std::ranges::transform(paces, weights.begin(), whole_round ? &Pace::share : &Pace::speed);
@@ -181,16 +231,18 @@ void Scheduler::dispatch(Seconds now) {
     Member& member = *idle[index];
     const UnitRange part = parts[index];
     if (part.size() == 0) {
-      if (whole_round && member.pace.samples > 0) member.pace.speed *= 1.05;  // so that it is tried again
+      if (whole_round && member.pace.samples > 0) member.pace.speed *= 1.02;  // so that it is tried again
       continue;
     }
     const double from = double(part.first) / round_.units, to = double(part.last) / round_.units;
     const double known = std::min(to, member.known_to) - std::max(from, member.known_from);
-    member.lease = Lease{.task = {next_task_id_++, job_, round_.number, part, round_.input},
+    member.lease = Lease{.task = {next_task_id_++, job_, round_.number, part, round_.input,
+                                  std::min(member.pieces, part.size())},
                          .start = now,
                          .fraction = to - from,
                          .timed = whole_round,
-                         .on_new_units = known < 0.95 * (to - from)};
+                         .on_new_units = known < 0.95 * (to - from),
+                         .measures_link = member.prepared && round_.input.size > tuning_.enclosed_bytes};
   }
 }
 
@@ -214,6 +266,7 @@ std::string Scheduler::reason_to_fail() const {
 }
 
 void Scheduler::advance(BlobStore& store, Seconds now) {
+  advanced_at_ = now;
   std::erase_if(offers_, [&](const Offer& offer) {
     return !is_needed(offer.task) || std::ranges::count(distrusted_, offer.group) != 0;
   });
@@ -245,8 +298,9 @@ void Scheduler::fill(MasterOrder& order) const {
           printable(fmt::format("not using a slave group on {}: {}", member.host, member.trouble)));
     // The master starts to fetch a result while it is still coming in.
     const Activity& activity = member.activity;
-    if (member.lease && activity.phase == Phase::kDone && activity.task == member.lease->task)
-      order.offers.push_back({activity.task, activity.result, id, member.host});
+    if (!member.lease || activity.task != member.lease->task) continue;
+    for (std::size_t index = member.lease->pieces_stored; index < activity.pieces.size(); ++index)
+      order.offers.push_back(offer_of(activity.task, activity.pieces[index], id, member.host));
   }
   if (order.offers.size() > kMostListItems) order.offers.resize(kMostListItems);
 }

@@ -38,6 +38,10 @@ class Scheduler {
     Seconds expected = 0;  // 0 until a task of its round has finished
     bool timed = false;    // it is a whole share, leased at the start of its round
     bool on_new_units = true;
+    bool measures_link = false;  // it waits for nothing but its input to cross
+    std::optional<Seconds> begun_at{};
+    std::optional<Seconds> computed_at{};
+    std::size_t pieces_stored = 0;
   };
   struct Member {
     std::string host;
@@ -50,6 +54,9 @@ class Scheduler {
     Pace pace;
     double known_from = 1, known_to = 0;  // the part of a round that it has run before
     double units_per_second = 0;
+    std::uint32_t pieces = 1;
+    std::uint64_t rest_until_round = 0;
+    std::uint64_t rounds_of_rest = 8;
   };
   struct Crash {
     PeerId group = 0;
@@ -63,8 +70,11 @@ class Scheduler {
   bool can_work(const Member& member) const;
   Seconds expected_time(const Member& member) const;
   void settle(PeerId worker, Member& member, BlobStore& store, Seconds now);
+  bool collect(PeerId worker, Member& member, BlobStore& store, Seconds now);
+  void judge_link(Member& member, Seconds now) const;
   void release(Member& member, bool finished, Seconds now);
   UnitSet uncovered_units(Seconds now) const;
+  std::vector<Member*> idle_members();
   void dispatch(Seconds now);
   std::string reason_to_fail() const;
 
@@ -78,8 +88,11 @@ class Scheduler {
   std::vector<Offer> offers_;  // results that are whole in the store, until the master has them
   std::vector<Crash> crashes_;
   double round_cost_ = 0;  // seconds for a worker of speed 1; the last round's until `cost_is_measured_`
+  double speed_of_all_ = 0;
+  double speed_of_a_thread_ = 1;
   bool cost_is_measured_ = false;
   bool dispatched_ = false;
+  Seconds advanced_at_ = 0;
   Seconds hold_until_ = 0;
   Seconds hopeful_at_ = 0;
   std::string failure_;

@@ -12,6 +12,7 @@
 namespace sigmaq {
 namespace {
 
+constexpr Seconds kShortestWait = 0.001;
 constexpr int kMostStatusAnswersPerSecond = 50;
 
 JobFile chosen_job_file(const ServerOptions& options) {
@@ -57,8 +58,10 @@ void run_task_server(const ServerOptions& options) {
   AwakeClock clock;
   const Seconds progress_interval = isatty(STDERR_FILENO) != 0 ? 0.25 : 10;
   Seconds progress_at = 0, status_debt_until = 0;
+  Seconds next_advance = 0;
+  bool is_behind = false;
   for (Mail out; !options.stop_requested(); out.clear()) {
-    wait_for_input(hub.sockets(), kTick);
+    wait_for_input(hub.sockets(), is_behind ? kShortestWait : kTick);
     const Seconds now = clock.now();
     std::vector<PeerId> asking;
     for (const Envelope& envelope : hub.receive(now)) {
@@ -69,7 +72,13 @@ void run_task_server(const ServerOptions& options) {
       if (is_signal(envelope.message, Signal::kGetStatus)) asking.push_back(envelope.peer);
       queue.receive(envelope, now, out);
     }
-    queue.advance(now, out);
+    // A pass costs time for each group, so with many groups it waits until more messages have gathered.
+    is_behind = now + kShortestWait < next_advance;
+    if (!is_behind) {
+      const Stopwatch pass;
+      queue.advance(now, out);
+      next_advance = now + std::min(kTick, 4 * pass.seconds());
+    }
     for (const PeerId peer : asking) {
       // A status is large, so a flood of questions gets only so many answers a second.
       if (status_debt_until > now + 1) break;

@@ -18,11 +18,15 @@ class Relay {
   void advance(Seconds now, Mail& up);
 
  private:
+  Seconds cache_time(Seconds now) const;
+
   PeerId id_;
   std::string host_;
   std::uint64_t memory_;
   Tuning tuning_;
   BlobStore cache_;
+  Seconds heard_at_ = 0;
+  Seconds time_cut_off_ = 0;
   Repeater<Signal> heartbeats_;
 };
 

@@ -49,7 +49,14 @@ std::size_t BlobStore::chunk_size(const BlobRef& blob, std::uint64_t index) cons
   return std::min(tuning_.chunk_bytes, blob.size - index * tuning_.chunk_bytes);
 }
 
+void BlobStore::enclose(const BlobRef& blob, Envelope& envelope) const {
+  if (blob.size == 0 || blob.size > tuning_.enclosed_bytes) return;
+  if (const Buffer* data = find(blob)) envelope.enclosed.emplace_back(data->view.begin(), data->view.end());
+}
+
 void BlobStore::receive(const Envelope& envelope, Seconds now, Mail& out) {
+  for (const Bytes& bytes : envelope.enclosed)
+    if (const BlobRef blob = BlobRef::of(bytes); find(blob) == nullptr) put(blob, Buffer::adopt(bytes));
   if (const auto* request = std::get_if<GetChunk>(&envelope.message)) serve(envelope.peer, *request, out);
   if (const auto* chunk = std::get_if<Chunk>(&envelope.message)) accept(*chunk, now, out);
 }

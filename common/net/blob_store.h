@@ -29,7 +29,9 @@ class BlobStore {
   std::uint64_t bytes() const { return bytes_; }
   std::uint64_t served_bytes() const { return served_bytes_; }
 
-  // Takes a Chunk or a GetChunk, and ignores other messages.
+  // Adds the blob to the envelope if it is small and here.
+  void enclose(const BlobRef& blob, Envelope& envelope) const;
+  // Takes a Chunk, a GetChunk, and whatever another message encloses.
   void receive(const Envelope& envelope, Seconds now, Mail& out);
   void advance(Seconds now, Mail& out);
 

@@ -39,7 +39,7 @@ class Hub::State {
  public:
   struct Route {
     std::string control;
-    std::string bulk;
+    std::array<std::string, kMostLanes> bulk;
     Seconds heard_at = 0;
     bool asked_to_stop = false;
   };
@@ -81,7 +81,7 @@ class Hub::State {
       if (routes.size() >= kMostPeers && !routes.contains(envelope.peer))
         throw MalformedMessage(fmt::format("there are already {} peers", kMostPeers));
       Route& route = routes[envelope.peer];
-      (is_bulk(envelope.message) ? route.bulk : route.control) = connection;
+      (is_bulk(envelope.message) ? route.bulk.at(lane_of(envelope.message)) : route.control) = connection;
       route.heard_at = now;
       route.asked_to_stop |= is_signal(envelope.message, Signal::kStop);
       mail.push_back(std::move(envelope));
@@ -119,7 +119,7 @@ class Hub::State {
                   [&](const auto& route) { return now - route.second.heard_at > 2 * Tuning().lease; });
   }
 
-  zmq::context_t context;
+  zmq::context_t context{lanes_here()};
   zmq::socket_t authenticator;
   zmq::socket_t router;
   std::string allowed_key = std::string(32, '\0');
@@ -148,8 +148,7 @@ Hub::Hub(const Address& listen, const KeyPair& server, const std::string& client
   router.set(zmq::sockopt::curve_server, true);
   router.set(zmq::sockopt::curve_secretkey, server.secret_key);
   router.set(zmq::sockopt::router_mandatory, true);
-  router.set(zmq::sockopt::sndhwm, 4096);
-  router.set(zmq::sockopt::backlog, 1024);
+  router.set(zmq::sockopt::backlog, 4096);
   state_->listen(listen);
 }
 
@@ -179,7 +178,8 @@ void Hub::send(const Envelope& envelope) {
   if (place == state_->routes.end()) return;
   const State::Route& route = place->second;
   if (std::holds_alternative<Chunk>(envelope.message)) {
-    if (!route.bulk.empty()) state_->deliver(route.bulk, envelope);
+    const std::string& lane = route.bulk.at(lane_of(envelope.message));
+    if (!lane.empty()) state_->deliver(lane, envelope);
   } else if (!route.control.empty() && !state_->deliver(route.control, envelope)) {
     state_->goodbyes.push_back({envelope.peer, Goodbye{.lost = true}});
     state_->routes.erase(place);

@@ -10,9 +10,9 @@ namespace sigmaq {
 template <class State>
 class Repeater {
  public:
-  bool is_due(const State& state, Seconds now, Seconds heartbeat) {
+  bool is_due(const State& state, Seconds now, Seconds heartbeat, bool change_can_wait = false) {
     const bool changed = state != sent_;
-    if (!changed && sent_at_ && now - *sent_at_ < heartbeat) return false;
+    if ((!changed || change_can_wait) && sent_at_ && now - *sent_at_ < heartbeat) return false;
     if (changed) sent_ = state;
     sent_at_ = now;
     return true;

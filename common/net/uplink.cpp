@@ -44,23 +44,11 @@ class Uplink::State {
  public:
   Address address() const { return destination.connect.value_or(job_file->address); }
 
-  zmq::socket_t dealer(int queue_length) {
-    zmq::socket_t socket = limited_socket(context, zmq::socket_type::dealer, address());
-    socket.set(zmq::sockopt::curve_serverkey, job_file->server.public_key);
-    socket.set(zmq::sockopt::curve_publickey, job_file->client.public_key);
-    socket.set(zmq::sockopt::curve_secretkey, job_file->client.secret_key);
-    socket.set(zmq::sockopt::sndhwm, queue_length);
-    socket.set(zmq::sockopt::connect_timeout, 2000);
-    socket.set(zmq::sockopt::reconnect_ivl, 150);
-    return socket;
-  }
-
   void dial(Seconds now) {
     if (address().port == 0 || address().host == "*")
       throw InputError("cannot connect to {}: name one host and one port", address().text());
     hang_up();
-    control = dealer(4096);
-    bulk = dealer(1024);
+    control = dealer_for(context, *job_file, address());
     const std::string events = fmt::format("inproc://events-{}", ++dials);
     zmq_socket_monitor(control.handle(), events.c_str(),
                        ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL |
@@ -69,7 +57,10 @@ class Uplink::State {
     monitor = zmq::socket_t(context, zmq::socket_type::pair);
     monitor.connect(events);
     control.connect(endpoint_of(address()));
-    bulk.connect(endpoint_of(address()));
+    for (zmq::socket_t& lane : lanes) {
+      lane = dealer_for(context, *job_file, address());
+      lane.connect(endpoint_of(address()));
+    }
     dialled_at = now;
   }
 
@@ -131,8 +122,9 @@ class Uplink::State {
   Destination destination;
   PeerId id = random_id();
   std::optional<JobFile> job_file;
-  zmq::context_t context;
-  zmq::socket_t monitor, control, bulk;
+  zmq::context_t context{lanes_here()};
+  zmq::socket_t monitor, control;
+  std::vector<zmq::socket_t> lanes = std::vector<zmq::socket_t>(lanes_here());
   Traffic traffic;
   Seconds read_at = 0, dialled_at = 0, heard_at = 0;
   bool answering = false;
@@ -152,7 +144,9 @@ const std::optional<JobFile>& Uplink::job_file() const { return state_->job_file
 
 std::vector<SocketHandle> Uplink::sockets() const {
   if (!state_->job_file) return {};
-  return {state_->control.handle(), state_->bulk.handle(), state_->monitor.handle()};
+  std::vector<SocketHandle> sockets = {state_->control.handle(), state_->monitor.handle()};
+  for (zmq::socket_t& lane : state_->lanes) sockets.push_back(lane.handle());
+  return sockets;
 }
 
 std::string Uplink::awaited() const {
@@ -173,7 +167,7 @@ Mail Uplink::receive(Seconds now) {
   if (!state.job_file) return mail;
   state.read_events(now);
   state.read_messages(state.control, now, mail);
-  state.read_messages(state.bulk, now, mail);
+  for (zmq::socket_t& lane : state.lanes) state.read_messages(lane, now, mail);
   if (now - state.heard_at > Tuning().patience) state.answering = false;
   if (now - std::max(state.heard_at, state.dialled_at) > kRedialAfter) state.dial(now);
   return mail;
@@ -182,7 +176,10 @@ Mail Uplink::receive(Seconds now) {
 void Uplink::send(Envelope envelope) {
   if (!state_->job_file) return;
   if (envelope.peer == state_->id) envelope.traffic = state_->traffic;
-  state_->traffic.sent += send_envelope(is_bulk(envelope.message) ? state_->bulk : state_->control, envelope);
+  auto& lanes = state_->lanes;
+  state_->traffic.sent += send_envelope(
+      is_bulk(envelope.message) ? lanes[lane_of(envelope.message) % lanes.size()] : state_->control,
+      envelope);
 }
 
 void Uplink::say_goodbye() {

@@ -1,5 +1,8 @@
 #include "common/net/wire.h"
 
+#include <sched.h>
+
+#include <bit>
 #include <system_error>
 
 #include "common/net/waiting.h"
@@ -35,12 +38,34 @@ zmq::socket_t limited_socket(zmq::context_t& context, zmq::socket_type type, con
   socket.set(zmq::sockopt::ipv6, address.host.starts_with('['));
   socket.set(zmq::sockopt::maxmsgsize, std::int64_t(kMostFrameBytes + kCurveOverhead));
   socket.set(zmq::sockopt::rcvhwm, 32);
+  socket.set(zmq::sockopt::sndhwm, 4096);
   socket.set(zmq::sockopt::handshake_ivl, 10'000);
   socket.set(zmq::sockopt::tcp_maxrt, 20'000);
   socket.set(zmq::sockopt::tcp_keepalive, 1);
   socket.set(zmq::sockopt::tcp_keepalive_idle, 30);
   socket.set(zmq::sockopt::tcp_keepalive_intvl, 10);
   return socket;
+}
+
+zmq::socket_t dealer_for(zmq::context_t& context, const JobFile& job_file, const Address& address) {
+  zmq::socket_t socket = limited_socket(context, zmq::socket_type::dealer, address);
+  socket.set(zmq::sockopt::curve_serverkey, job_file.server.public_key);
+  socket.set(zmq::sockopt::curve_publickey, job_file.client.public_key);
+  socket.set(zmq::sockopt::curve_secretkey, job_file.client.secret_key);
+  socket.set(zmq::sockopt::connect_timeout, 2000);
+  socket.set(zmq::sockopt::reconnect_ivl, 150);
+  return socket;
+}
+
+int lanes_here() {
+  cpu_set_t cores{};
+  sched_getaffinity(0, sizeof cores, &cores);
+  return int(std::bit_floor(std::clamp<std::size_t>(CPU_COUNT(&cores), 1, kMostLanes)));
+}
+
+std::size_t lane_of(const Message& bulk_message) {
+  const auto* chunk = std::get_if<Chunk>(&bulk_message);
+  return (chunk != nullptr ? chunk->index : std::get<GetChunk>(bulk_message).index) % kMostLanes;
 }
 
 std::string endpoint_of(const Address& address) { return "tcp://" + address.text(); }

@@ -8,14 +8,22 @@
 #include "common/protocol/job_file.h"
 #include "common/protocol/messages.h"
 
-// Envelopes as ZeroMQ frames: a header, and after a chunk's header its data. Private to this room.
+// Envelopes as ZeroMQ frames: a header, and after a chunk's header its data.
 namespace sigmaq {
 
 // Messages taken from one socket before the others and the timers have their turn.
-constexpr int kMostMessagesPerTurn = 64;
+constexpr int kMostMessagesPerTurn = 256;
+
+// One core encrypts one connection, so data is striped over up to this many, by the chunk's index.
+constexpr std::size_t kMostLanes = 4;
+// 1, 2 or 4, as the cores allow: a program's data connections, and its I/O threads.
+int lanes_here();
+std::size_t lane_of(const Message& bulk_message);
 
 // A socket with the limits that every connection has. Nothing on it ever blocks.
 zmq::socket_t limited_socket(zmq::context_t& context, zmq::socket_type type, const Address& address);
+// One that has the keys to connect to `address`.
+zmq::socket_t dealer_for(zmq::context_t& context, const JobFile& job_file, const Address& address);
 std::string endpoint_of(const Address& address);
 
 // Returns false when the socket's queue is full.

@@ -26,8 +26,9 @@ auto fields(Is<UnitSet> auto& m) { return std::tie(m.ranges); }
 auto fields(Is<BlobRef> auto& m) { return std::tie(m.hash, m.size); }
 auto fields(Is<JobSpec> auto& m) { return std::tie(m.id, m.kind, m.blobs); }
 auto fields(Is<RoundSpec> auto& m) { return std::tie(m.number, m.units, m.input, m.result_bytes, m.missing); }
-auto fields(Is<Task> auto& m) { return std::tie(m.id, m.job, m.round, m.units, m.input); }
-auto fields(Is<Activity> auto& m) { return std::tie(m.phase, m.task, m.result); }
+auto fields(Is<Task> auto& m) { return std::tie(m.id, m.job, m.round, m.units, m.input, m.pieces); }
+auto fields(Is<Piece> auto& m) { return std::tie(m.units, m.result); }
+auto fields(Is<Activity> auto& m) { return std::tie(m.phase, m.task, m.pieces); }
 auto fields(Is<Offer> auto& m) { return std::tie(m.task, m.result, m.group, m.host); }
 auto fields(Is<MasterReport> auto& m) {
   return std::tie(m.sequence, m.host, m.title, m.threads, m.job, m.round, m.activity, m.distrusted,
@@ -59,7 +60,7 @@ auto fields(Is<Status> auto& m) {
   return std::tie(m.jobs, m.groups, m.tunnels, m.group_count, m.groups_lost, m.stored_bytes,
                   m.refused_messages);
 }
-auto fields(Is<Envelope> auto& m) { return std::tie(m.peer, m.traffic, m.message); }
+auto fields(Is<Envelope> auto& m) { return std::tie(m.peer, m.traffic, m.enclosed, m.message); }
 
 bool is_valid(const auto& /*any*/) { return true; }
 bool is_valid(double number) { return std::isfinite(number) && number >= 0; }
@@ -68,6 +69,8 @@ bool is_valid(Phase phase) { return phase <= Phase::kFailed; }
 bool is_valid(Signal signal) { return signal <= Signal::kTerminate; }
 bool is_valid(const UnitRange& units) { return units.first <= units.last && units.last <= kMostUnits; }
 bool is_valid(const BlobRef& blob) { return blob.size <= kMostBlobBytes; }
+bool is_valid(const Task& task) { return task.pieces >= 1 && task.pieces <= kMostPieces; }
+bool is_valid(const Activity& activity) { return activity.pieces.size() <= activity.task.pieces; }
 bool is_valid(const GroupReport& report) { return report.ranks >= 1 && report.threads >= 1; }
 bool is_valid(const RoundSpec& round) {
   std::uint32_t next = 0;
@@ -83,7 +86,7 @@ concept Structure = requires(T value) {
   fields(value);
 };
 template <class T>
-concept List = std::same_as<T, std::vector<typename T::value_type>>;
+concept List = std::same_as<T, std::vector<typename T::value_type>> && !std::same_as<T, Bytes>;
 template <class T>
 concept Optional = std::same_as<T, std::optional<typename T::value_type>>;
 
@@ -144,7 +147,7 @@ void unpack_value(const msgpack::object& in, T& value) {
 
 Envelope unpack_header(ByteView header) {
   constexpr std::size_t kMostDepth = 10;
-  const msgpack::unpack_limit limit(kMostListItems, 0, kMostTextBytes, 0, 0, kMostDepth);
+  const msgpack::unpack_limit limit(kMostListItems, 0, kMostTextBytes, kMostEnclosedBytes, 0, kMostDepth);
   std::size_t offset = 0;
   const auto next = [&] {
     return msgpack::unpack(reinterpret_cast<const char*>(header.data()), header.size(), offset, nullptr,

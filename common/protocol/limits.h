@@ -12,6 +12,8 @@ constexpr std::uint32_t kProtocolVersion = 1;
 constexpr std::size_t kMostFrameBytes = std::size_t(1) << 20;
 constexpr std::size_t kMostTextBytes = 400;
 constexpr std::size_t kMostListItems = 1024;
+constexpr std::size_t kMostEnclosedBytes = 256;
+constexpr std::uint32_t kMostPieces = 8;
 constexpr std::uint32_t kMostUnits = 1 << 16;
 constexpr std::uint64_t kMostBlobBytes = std::uint64_t(1) << 40;
 constexpr std::size_t kMostPeers = 20'000;
@@ -23,6 +25,7 @@ struct Tuning {
   Seconds patience = 2;     // before a master works alone, or a chunk is asked for again
   Seconds lease = 10;       // a peer that is silent for this long is gone
   std::size_t chunk_bytes = std::size_t(256) << 10;
+  std::size_t enclosed_bytes = kMostEnclosedBytes;
 };
 
 }  // namespace sigmaq

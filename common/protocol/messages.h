@@ -51,6 +51,7 @@ struct Task {
   std::uint64_t round = 0;
   UnitRange units;
   BlobRef input;
+  std::uint32_t pieces = 1;  // each is sent back while the next is computed
   bool operator==(const Task&) const = default;
 };
 
@@ -62,16 +63,22 @@ inline bool is_needed_by(const Task& task, JobId job, const RoundSpec& round) {
 
 enum class Phase : std::uint8_t { kIdle, kFetching, kRunning, kDone, kFailed };
 
+struct Piece {
+  UnitRange units;
+  BlobRef result;
+  bool operator==(const Piece&) const = default;
+};
+
 // A worker's latest task.
 struct Activity {
   Phase phase = Phase::kIdle;
   Task task;
-  BlobRef result;
+  std::vector<Piece> pieces;  // those that are done
   bool operator==(const Activity&) const = default;
 };
 
 struct Offer {
-  Task task;
+  Task task;  // narrowed to the units of one piece
   BlobRef result;
   PeerId group = 0;
   std::string host;
@@ -213,6 +220,8 @@ struct Envelope {
   PeerId peer = 0;  // the end that is not the task server, whichever way the message goes
   Message message;
   Traffic traffic{};
+  std::vector<Bytes>
+      enclosed{};  // blobs that the message names, and that are too small to be worth asking for
   bool operator==(const Envelope&) const = default;
 };
 

@@ -5,8 +5,10 @@
 namespace sigmaq {
 namespace {
 
-bool overlap(UnitRange left, UnitRange right) {
-  return std::max(left.first, right.first) < std::min(left.last, right.last);
+// The first range that ends after `unit`.
+auto first_after(auto& ranges, std::uint32_t unit) {
+  return std::partition_point(ranges.begin(), ranges.end(),
+                              [&](UnitRange range) { return range.last <= unit; });
 }
 
 }  // namespace
@@ -20,28 +22,37 @@ std::uint32_t UnitSet::count() const {
 }
 
 bool UnitSet::intersects(UnitRange units) const {
-  return std::ranges::any_of(ranges, [&](UnitRange range) { return overlap(range, units); });
+  const auto range = first_after(ranges, units.first);
+  return units.size() != 0 && range != ranges.end() && range->first < units.last;
 }
 
 UnitSet UnitSet::within(UnitRange units) const {
   UnitSet inside;
-  for (const UnitRange range : ranges)
-    if (overlap(range, units))
-      inside.ranges.push_back({std::max(range.first, units.first), std::min(range.last, units.last)});
+  if (units.size() == 0) return inside;
+  for (auto range = first_after(ranges, units.first); range != ranges.end() && range->first < units.last;
+       ++range)
+    inside.ranges.push_back({std::max(range->first, units.first), std::min(range->last, units.last)});
   return inside;
 }
 
 void UnitSet::remove(UnitRange units) {
-  for (auto range = ranges.begin(); range != ranges.end();) {
+  if (units.size() == 0) return;
+  for (auto range = first_after(ranges, units.first); range != ranges.end() && range->first < units.last;) {
     const UnitRange whole = *range;
-    if (!overlap(whole, units)) {
-      ++range;
-      continue;
+    if (whole.first < units.first) {
+      range++->last = units.first;
+      if (units.last < whole.last) range = ranges.insert(range, {units.last, whole.last});
+    } else if (units.last < whole.last) {
+      range->first = units.last;
+    } else {
+      range = ranges.erase(range);
     }
-    range = ranges.erase(range);
-    if (whole.first < units.first) range = ranges.insert(range, {whole.first, units.first}) + 1;
-    if (units.last < whole.last) range = ranges.insert(range, {units.last, whole.last}) + 1;
   }
+}
+
+UnitRange part_of(UnitRange units, std::uint64_t from, std::uint64_t to, std::uint64_t whole) {
+  return {std::uint32_t(units.first + units.size() * from / whole),
+          std::uint32_t(units.first + units.size() * to / whole)};
 }
 
 }  // namespace sigmaq

@@ -21,4 +21,7 @@ struct UnitSet {
   bool operator==(const UnitSet&) const = default;
 };
 
+// The part of `units` from the fraction from/whole to to/whole. Adjacent parts leave no gap.
+UnitRange part_of(UnitRange units, std::uint64_t from, std::uint64_t to, std::uint64_t whole);
+
 }  // namespace sigmaq

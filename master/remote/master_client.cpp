@@ -15,8 +15,9 @@ MasterClient::MasterClient(PeerId id, std::string host, std::string_view title, 
 }
 
 void MasterClient::receive(const Envelope& envelope, Seconds now, Mail& out) {
+  store_.receive(envelope, now, out);
   const auto* order = std::get_if<MasterOrder>(&envelope.message);
-  if (order == nullptr) return store_.receive(envelope, now, out);
+  if (order == nullptr) return;
   for (const std::string& trouble : order->troubles)
     if (std::ranges::count(order_.troubles, trouble) == 0) notes_.push_back(trouble);
   if (!order->failure.empty() && order->job == report_.job.id) {
@@ -42,6 +43,7 @@ void MasterClient::advance(Seconds now, Mail& out) {
       ranges.resize(kMostListItems);
     }
     out.push_back({id_, std::move(numbered)});
+    store_.enclose(report_.round.input, out.back());
   }
   store_.advance(now, out);
 }
@@ -91,7 +93,9 @@ MasterClient::Compute MasterClient::begin(const Task& task) {
 std::optional<MasterClient::Chore> MasterClient::next_chore(Seconds now) {
   const RoundSpec& round = report_.round;
   if (round_is_done()) return std::nullopt;
-  for (const Offer& offer : order_.offers) {
+  while (!order_.offers.empty() && !is_usable(order_.offers.back())) order_.offers.pop_back();
+  for (auto place = order_.offers.rbegin(); place != order_.offers.rend(); ++place) {
+    const Offer& offer = *place;
     if (!is_usable(offer)) continue;
     if (!has_right_size(offer)) {
       reject(offer);

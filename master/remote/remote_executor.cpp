@@ -68,6 +68,7 @@ class RemoteExecutor : public Executor {
     session_.wake();
     try {
       share_round(lock, round, result);
+      session_.wake();
     } catch (...) {
       if (!lock) lock.lock();
       client_->close_round();
@@ -100,6 +101,7 @@ class RemoteExecutor : public Executor {
   void share_round(Session::Lock& lock, const Round& round, std::span<std::byte> result) {
     constexpr Seconds kWorthANote = 0.5;
     const Stopwatch watch;
+    bool has_news = false;
     for (std::string shown; !client_->round_is_done();) {
       check_for_ending();
       const auto chore = client_->next_chore(session_.now());
@@ -107,6 +109,7 @@ class RemoteExecutor : public Executor {
         if (std::string reason = client_->reason_to_wait(session_.now());
             !reason.empty() && reason != shown && watch.seconds() > kWorthANote)
           show_note(shown = std::move(reason));
+        if (std::exchange(has_news, false)) session_.wake();
         session_.wait(lock);
       } else if (const auto* task = std::get_if<MasterClient::Compute>(&*chore)) {
         lock.unlock();
@@ -117,7 +120,7 @@ class RemoteExecutor : public Executor {
         session_.wake();
       } else {
         take(lock, std::get<MasterClient::Check>(*chore), round, result);
-        session_.wake();
+        has_news = true;
       }
     }
   }

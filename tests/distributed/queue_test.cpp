@@ -46,7 +46,8 @@ class Scenario : public testing::Test {
   }
 
   void finish(PeerId group) {
-    groups[group].activity.phase = Phase::kDone;
+    Activity& activity = groups[group].activity;
+    activity = {Phase::kDone, activity.task, {{activity.task.units, {}}}};
     exchange();
     for (const Offer& offer : master_order.offers) master.round.missing.remove(offer.task.units);
     exchange();
@@ -129,10 +130,27 @@ TEST_F(Scenario, AStragglersShareIsSplitAmongTheIdleOnceItIsOverdue) {
   EXPECT_EQ(units_of(2), (UnitRange{75, 90}));
 }
 
+TEST_F(Scenario, GroupsThatDiedTogetherAreNotBlamedOnTheTaskThatFindsThemDead) {
+  for (PeerId group = 1; group <= 8; ++group) join(group, 1);
+  open_round(1);
+  groups.clear();
+  Mail out;
+  for (int dead = 0; dead < 8; ++dead) {
+    const auto left = queue.status(now).groups;
+    const auto holder =
+        std::ranges::find_if(left, [](const GroupStatus& group) { return group.units.size() != 0; });
+    ASSERT_NE(holder, left.end());
+    queue.receive({holder->peer.id, Goodbye{.lost = true}}, now, out);
+    queue.advance(now += 0.01, out);
+  }
+  wait_until(10);
+  EXPECT_EQ(master_order.failure, "");
+}
+
 TEST_F(Scenario, AResultOfAnEarlierRoundIsNotOffered) {
   join(1, 1);
   open_round();
-  const Activity late{Phase::kDone, groups[1].activity.task, {}};
+  const Activity late{Phase::kDone, groups[1].activity.task, {{{0, 100}, {}}}};
   finish(1);
   open_round();
   groups[1].activity = late;

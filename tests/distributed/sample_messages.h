@@ -7,8 +7,8 @@ namespace sigmaq {
 // One of each type, with no field left at its default.
 inline Mail sample_messages() {
   const BlobRef blob{{1, 2}, 3};
-  const Task task{4, 5, 6, {7, 8}, blob};
-  const Activity activity{Phase::kDone, task, blob};
+  const Task task{4, 5, 6, {7, 8}, blob, 2};
+  const Activity activity{Phase::kDone, task, {{{7, 8}, blob}}};
   const JobSpec job{5, "kind", {blob, {{9, 10}, 0}}};
   const PeerStatus peer{11, "höst", 0.5, {12, 13}};
   const std::vector<Message> messages = {
@@ -29,7 +29,7 @@ inline Mail sample_messages() {
              28,
              29}};
   Mail mail;
-  for (const Message& message : messages) mail.push_back({30, message, {31, 32}});
+  for (const Message& message : messages) mail.push_back({30, message, {31, 32}, {Bytes(2, std::byte(8))}});
   return mail;
 }
 

@@ -12,7 +12,8 @@
 namespace sigmaq {
 namespace {
 
-constexpr Tuning kSimulatedTuning{.heartbeat = 1, .patience = 2.5, .lease = 6, .chunk_bytes = 32};
+constexpr Tuning kSimulatedTuning{
+    .heartbeat = 1, .patience = 2.5, .lease = 6, .chunk_bytes = 32, .enclosed_bytes = 8};
 constexpr Seconds kSimulatedTick = 0.7;
 constexpr Seconds kTimeToRecover = 300;
 constexpr std::uint64_t kMostMessages = 50'000;

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import time
+from pathlib import Path
 
 import pytest
 from cluster import cpu_seconds, resident_bytes, succeeds, tasks
@@ -67,18 +68,48 @@ def test_ranks_split_a_task_evenly_and_an_idle_group_ends_cleanly(toy):
     succeeds(group)
 
 
-def test_ranks_share_the_cores_and_memory_of_their_node(toy):
-    def share(*launcher):
-        program = toy.start("slave", *launcher, *toy.slave_program, OMP_NUM_THREADS="4096")
-        found = program.says(r"each with (\d+) threads and (\S+) (\w+)")
+def test_ranks_share_their_node_and_by_default_one_computes_for_all(toy):
+    def share(*launcher, options=()):
+        program = toy.start("slave", *launcher, *toy.slave_program, *options, OMP_NUM_THREADS="4096")
+        found = program.says(r"(\d+) of \d+ ranks compute; .* has (\d+) threads and (\S+) (\w+)")
+        cores = [os.sched_getaffinity(rank) for rank in program.ranks()]
         program.kill()
-        return int(found[1]), float(found[2]) * 1024 ** "BKMGT".index(found[3][0])
+        return int(found[1]), int(found[2]), float(found[3]) * 1024 ** "BKMGT".index(found[4][0]), cores
 
-    threads, memory = share()
-    assert share("mpirun", "-n", 1)[0] == threads
-    pair = share("mpirun", "-n", 2)
-    assert pair[0] == max(1, min(threads, len(os.sched_getaffinity(0)) // 2))
-    assert pair[1] == pytest.approx(memory / 2, rel=0.02)
+    _, threads, memory, _ = share()
+    half = max(1, min(threads, len(os.sched_getaffinity(0)) // 2))
+    separate = share("mpirun", "-n", 2, options=["--separate-ranks"])
+    assert separate == (2, half, pytest.approx(memory / 2, rel=0.02), [os.sched_getaffinity(0)] * 2)
+    assert share("mpirun", "-n", 2)[:3] == (1, 2 * half, pytest.approx(memory, rel=0.02))
+    first, second = share("mpirun", "-n", 2, "--bind-to", "hwthread:overload-allowed")[3]
+    assert first >= second
+
+
+def test_a_node_holds_one_copy_of_the_data(toy):
+    toy.server()
+    group = toy.start("slave", "mpirun", "-n", 3, *toy.slave_program)
+    succeeds(toy.master(blob_bytes=100 * MIB, rounds=1))
+    peaks = [re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{rank}/status").read_text()) for rank in group.ranks()]
+    assert [int(peak[1]) > 100 * 1024 for peak in peaks] == [True, False, False]
+    assert toy.ask("stop").returncode == 0
+    succeeds(group)
+
+
+def test_a_result_comes_back_in_pieces_when_its_way_back_is_long(toy):
+    slave = toy.slave(toy.link(toy.server().address(), delay=0.15).address)
+    succeeds(toy.master(rounds=3, unit_bytes=1 << 16, input_bytes=0, blob_bytes=0))
+    ranges = [task[:2] for task in tasks(slave)]
+    assert ranges[0] == (0, 64) and len(ranges) > 3
+    assert [unit for piece in ranges for unit in range(*piece)] == 3 * list(range(64))
+
+
+def test_a_group_whose_link_is_a_net_loss_is_left_out(toy):
+    far = toy.slave(toy.link(toy.server().address(), delay=0.2).address)
+    toy.await_groups(1)
+    master = toy.master(local=True, rounds=30, unit_seconds=0.001, input_bytes=1000)
+    succeeds(master)
+    assert "prepared a job" in far.output
+    assert sum(task[:2] == (0, 64) for task in tasks(master)) >= 24
 
 
 def test_shares_follow_speed_and_then_stay(toy):
@@ -135,6 +166,22 @@ def test_status_shows_jobs_and_groups_and_a_second_job_waits_its_turn(toy):
     assert slave.running()
 
 
+def test_one_server_keeps_hundreds_of_groups_busy(toy):
+    toy.server().address()
+    load = toy.start(
+        "load",
+        toy.master_program[0].with_name("sigmaq-load"),
+        "--groups",
+        300,
+        "--rounds",
+        5,
+        "--task-seconds",
+        0.3,
+    )
+    succeeds(load)
+    assert int(load.says(r"300 groups, (\d+) tasks")[1]) >= 1200
+
+
 def test_the_servers_memory_is_flat_over_200_jobs(toy):
     server = toy.server()
     toy.slave()
@@ -156,10 +203,12 @@ def test_idle_programs_use_under_three_percent_of_a_core(toy):
     gone = toy.tunnel()
     gone.kill()
     cut_off = toy.slave(gone.address())
+    pooled = toy.start("slave", "mpirun", "-n", 2, *toy.slave_program)
+    toy.await_groups(2)
     succeeds(toy.master())
-    pids = [server.process.pid, tunnel.process.pid, cut_off.process.pid, *group.ranks()]
+    pids = [server.process.pid, tunnel.process.pid, cut_off.process.pid, *group.ranks(), pooled.ranks()[1]]
     before = [cpu_seconds(pid) for pid in pids]
     time.sleep(3)
     used = [(cpu_seconds(pid) - start) / 3 for pid, start in zip(pids, before, strict=True)]
-    print("server, tunnel, cut-off slave, rank 0, rank 1:", [f"{share:.2%}" for share in used])
+    print("server, tunnel, cut-off slave, rank 0, rank 1, sleeping rank:", [f"{share:.2%}" for share in used])
     assert all(before) and max(used) < 0.03

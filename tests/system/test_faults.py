@@ -58,6 +58,16 @@ def test_sigterm_hands_the_task_back_at_once(toy):
     assert f"a group on {HOST} left" in server.output
 
 
+def test_sigterm_to_every_rank_is_a_goodbye_too(toy):
+    server = toy.server()
+    group = toy.slave(ranks=2)
+    toy.await_groups(1)
+    for rank in reversed(group.ranks()):
+        os.kill(rank, signal.SIGTERM)
+    succeeds(group)
+    server.says(f"a group on {HOST} left")
+
+
 def test_a_straggler_is_duplicated(toy):
     toy.server()
     stuck, spare, master = stuck_and_spare(toy, share_seconds=0.2)
@@ -139,7 +149,7 @@ def test_a_server_that_restarts_with_new_keys_and_port_is_found_through_the_job_
 
 
 def test_a_transfer_resumes_after_its_connection_breaks(toy):
-    link = toy.link(toy.server().address(), delay=0.02)
+    link = toy.link(toy.server().address(), delay=0.1)
     toy.slave(link.address)
     size = 48 << 20
     master = toy.master(rounds=1, blob_bytes=size)

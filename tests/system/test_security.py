@@ -15,8 +15,8 @@ from cluster import resident_bytes, succeeds
 from loopback_cluster import eventually
 
 pytest_plugins = ["cluster"]
-# MessagePack: version 1, then [peer, [0, 0], [type 0, signal]].
-GET_STATUS = bytes.fromhex("01 93 05 92 00 00 92 00 01")
+# MessagePack: version 1, then [peer, [0, 0], [], [type 0, signal]].
+GET_STATUS = bytes.fromhex("01 94 05 92 00 00 90 92 00 01")
 STOP = GET_STATUS[:-1] + b"\x02"
 
 

@@ -14,7 +14,7 @@ namespace sigmaq {
 namespace {
 
 constexpr std::string_view kSeparator = "\xc1\xc1";  // MessagePack leaves this byte unused
-constexpr Tuning kFuzzTuning{.chunk_bytes = 3};
+constexpr Tuning kFuzzTuning{.chunk_bytes = 3, .enclosed_bytes = 2};
 constexpr std::uint64_t kFuzzMemory = 1 << 10;
 
 Envelope decode_header(std::string_view header) { return decode(std::as_bytes(std::span(header))); }
