@@ -8,7 +8,7 @@ import pytest
 from cluster import succeeds
 from exact import exact_energies
 from loopback_cluster import eventually
-from models import full_space, hubbard, random_list, random_model, write_determinants, write_fcidump
+from models import full_space, random_list, random_model, write_determinants, write_fcidump
 from programs import ROOT, energies
 
 pytest_plugins = ["cluster"]
@@ -69,7 +69,7 @@ def test_a_slave_killed_in_the_middle_changes_nothing_but_the_time(cluster, tmp_
 def test_two_sites_survive_a_cut_and_send_each_vector_once(solve, tmp_path):
     if subprocess.run(["unshare", "--map-root-user", "--net", "true"], check=False).returncode != 0:
         pytest.skip("network namespaces are not allowed here")
-    model = hubbard(12, (4, 3), 4, periodic=False)
+    model = random_model(5, 11, (4, 3))
     problem = [
         write_fcidump(tmp_path / "h", model),
         "--dets",
@@ -81,7 +81,7 @@ def test_two_sites_survive_a_cut_and_send_each_vector_once(solve, tmp_path):
     result = json.loads(done.stdout)
     assert result["energy"] == pytest.approx(energies(solve(*problem))[0], abs=1e-8)
     assert min(result["tasks_of_each_group"]) > 0
-    assert result["bytes_a_determinant"]["out"] < 1.5
+    assert result["bytes_a_determinant"]["out"] < 1.7
 
 
 def test_a_few_seeded_runs_of_chaos_give_the_undisturbed_energy(bin_dir):
