@@ -1,0 +1,60 @@
+"""Shows a run's progress until it ends, and brings back its results."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+from .errors import Unreachable
+from .record import load_record
+from .run import Run, note
+
+REDIAL_SECONDS = 5
+
+
+def follow(run: Run) -> int:
+    """Copies the master's log to standard error, and returns the master's exit status."""
+    shown, last_note = 0, ""
+    while True:
+        try:
+            head, _, log = run.home.agent("progress", str(shown)).partition(b"\n")
+        except Unreachable as failure:
+            head, log = f"waiting {failure} The run goes on; trying again".encode(), b""
+            time.sleep(REDIAL_SECONDS)
+        state, _, detail = head.decode(errors="replace").partition(" ")
+        shown += len(log)
+        sys.stderr.buffer.write(log)
+        sys.stderr.flush()
+        if state == "finished":
+            return int(detail)
+        if detail and detail != last_note:
+            note(detail)
+        last_note = detail or last_note
+
+
+def fetch_results(run: Run) -> None:
+    wanted = [(name, run.folder / name) for name in ("master.log", "master.out", "result.json")]
+    downloads = run.record.master.downloads
+    wanted += [(remote, Path(local)) for remote, local in downloads.items() if local != "-"]
+    files = os.fsdecode(run.home.agent("results")).split("\0")
+    for remote, local in wanted:
+        if remote not in files and local.parent == run.folder and remote not in downloads:
+            local.unlink(missing_ok=True)  # of the attempt before a resume
+        for file in files:
+            if Path(file).is_relative_to(remote) and ".." not in Path(file).parts:
+                run.home.get(file, local / Path(file).relative_to(remote))
+    shown = run.folder / ("result.json" if "-" in downloads.values() else "master.out")
+    if shown.exists():
+        sys.stdout.buffer.write(shown.read_bytes())
+        sys.stdout.flush()
+
+
+def attach(run: Run) -> int:
+    status = follow(run)
+    run.record = load_record(run.folder)  # sites may have been added meanwhile
+    fetch_results(run)
+    if not run.end(run.record.places):
+        note("a site that was not reached ends by itself; `submit cancel` makes sure")
+    advice = "; `submit resume` goes on from its checkpoint" if status == 3 else ""
+    note(f"the master ended with status {status}, and its files are in {run.folder}{advice}")
+    return status
