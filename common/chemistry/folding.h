@@ -14,10 +14,16 @@ inline double weight_in_sector(const Space& part, Determinant determinant) {
   return part.sector.flip == 0 || determinant.alpha == determinant.beta ? 1 : std::numbers::sqrt2 / 2;
 }
 
-// Calls visit(function, place, weight), on all threads, for each determinant of each function in `rows` of
-// `part`. `unfolded` is the same sector with flip = 0, and places count from its rows' `row_start`.
+// A determinant of a function: its place among the unfolded ones, and its weight.
+struct Term {
+  std::size_t place;
+  double weight;
+};
+
+// Calls visit(function, terms), on all threads, for each function in `rows` of `part`. `unfolded` is the same
+// sector with flip = 0, and places count from its rows' `row_start`.
 template <class Visit>
-void for_each_unfolded(const Space& part, const Space& unfolded, std::span<const std::uint64_t> row_start,
+void for_each_function(const Space& part, const Space& unfolded, std::span<const std::uint64_t> row_start,
                        Interval rows, const Visit& visit) {
   const std::size_t size = part.row_start[rows.last] - part.row_start[rows.first];
   const auto runs = part.split_rows(rows, std::max<std::size_t>(size / (4 * omp_get_max_threads()), 1 << 14));
@@ -29,15 +35,26 @@ void for_each_unfolded(const Space& part, const Space& unfolded, std::span<const
       std::size_t place = row_start[a];
       for (const std::uint32_t b : part.betas(a)) {
         const double weight = weight_in_sector(part, {a, b});
-        visit(function, place++, weight);
-        if (part.sector.flip != 0 && a != b) {
-          if (mirror[b] == kNoString) mirror[b] = std::uint32_t(unfolded.place_in_row(b, a));
-          visit(function, row_start[b] + mirror[b]++, part.sector.flip * weight);
+        if (part.sector.flip == 0 || a == b) {
+          visit(function++, std::array{Term{place++, weight}});
+          continue;
         }
-        ++function;
+        if (mirror[b] == kNoString) mirror[b] = std::uint32_t(unfolded.place_in_row(b, a));
+        visit(function++,
+              std::array{Term{place++, weight}, Term{row_start[b] + mirror[b]++, part.sector.flip * weight}});
       }
     }
   });
+}
+
+// Calls visit(function, place, weight) for each term of each function.
+template <class Visit>
+void for_each_unfolded(const Space& part, const Space& unfolded, std::span<const std::uint64_t> row_start,
+                       const Visit& visit) {
+  for_each_function(part, unfolded, row_start, {0, part.rows()},
+                    [&](std::size_t function, const auto& terms) {
+                      for (const Term& term : terms) visit(function, term.place, term.weight);
+                    });
 }
 
 // The coefficients of the determinants of `unfolded`, from those of the functions of `part`.
@@ -45,7 +62,7 @@ inline Vector unfold(const Space& part, const Space& unfolded, std::span<const d
   Vector result(unfolded.size());
   if (part.sector.flip < 0) std::fill(result.begin(), result.end(), 0.0);
   for_each_unfolded(
-      part, unfolded, unfolded.row_start, {0, part.rows()},
+      part, unfolded, unfolded.row_start,
       [&](std::size_t function, std::size_t place, double weight) { result[place] = weight * x[function]; });
   return result;
 }

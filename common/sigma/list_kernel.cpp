@@ -121,9 +121,13 @@ class ListKernel : public Kernel {
     }
     if (!is_folded() && label_->column_rows.size() == 0) find_columns();
     if (!is_folded() && stride_ == width) return x_.swap(x);
-    x_ = Vector();
-    x_.assign(label_->unfolded.size() * stride_, 0.0);
-    for_each_unfolded(part, label_->unfolded, label_->unfolded.row_start, {0, part.rows()},
+    x_.clear();
+    x_.resize(label_->unfolded.size() * stride_);
+    if (stride_ != width || part.sector.flip < 0)
+      parallel_runs(x_.size(), 1 << 16, [&](std::size_t first, std::size_t last) {
+        std::fill(x_.data() + first, x_.data() + last, 0.0);
+      });
+    for_each_unfolded(part, label_->unfolded, label_->unfolded.row_start,
                       [&](std::size_t function, std::size_t place, double weight) {
                         for (int v = 0; v < width; ++v)
                           x_[place * stride_ + v] = weight * x[function * width + v];
@@ -143,19 +147,10 @@ class ListKernel : public Kernel {
         for (std::size_t b = index.runs[kind][run].first; b < index.runs[kind][run].last; ++b)
           multiply_batch(kind, index.batches[kind][b], index);
       });
-    parallel_runs(functions.size() * width_, 1 << 16,
-                  [&](std::size_t first, std::size_t last) { std::fill(sigma + first, sigma + last, 0.0); });
-    for_each_unfolded(
-        *part_, unfolded, unfolded.row_start, rows,
-        [&](std::size_t function, std::size_t place, double weight) {
-          if (!functions.contains(function)) return;
-          for (int v = 0; v < width_; ++v) {
-            double sum = 0;
-            for (const Vector& copy : sums_) sum += copy[(place - summed_.first) * stride_ + v];
-            sigma[(function - functions.first) * width_ + v] +=
-                weight * ((is_folded() ? 2 : 1) * sum + label_->diagonal[place] * x_[place * stride_ + v]);
-          }
-        });
+    if (stride_ == 1) collect<1>(functions, rows, sigma);
+    if (stride_ == 2) collect<2>(functions, rows, sigma);
+    if (stride_ == 4) collect<4>(functions, rows, sigma);
+    if (stride_ == kWidestBlock) collect<kWidestBlock>(functions, rows, sigma);
     if (std::ranges::all_of(threads_, [](const ThreadData& data) { return data.rebuilt_bytes == 0; }))
       for (ThreadData& data : threads_) data.builder = GroupBuilder();
   }
@@ -184,6 +179,30 @@ class ListKernel : public Kernel {
   };
 
   bool is_folded() const { return part_->sector.flip != 0; }
+
+  // Adds up the copies of σ and the diagonal, and folds them.
+  template <int kStride>
+  void collect(Interval functions, Interval rows, double* sigma) const {
+    const Space& unfolded = label_->unfolded;
+    const double mirrored = is_folded() ? 2 : 1;
+    for_each_function(*part_, unfolded, unfolded.row_start, rows,
+                      [&](std::size_t function, const auto& terms) {
+                        if (!functions.contains(function)) return;
+                        std::array<double, kStride> total{};
+                        for (const Term& term : terms) {
+                          const double* x = &x_[term.place * kStride];
+                          for (int v = 0; v < kStride; ++v)
+                            total[v] += term.weight * label_->diagonal[term.place] * x[v];
+                          for (const Vector& copy : sums_) {
+                            const double* sums = &copy[(term.place - summed_.first) * kStride];
+                            for (int v = 0; v < kStride; ++v) total[v] += term.weight * mirrored * sums[v];
+                          }
+                        }
+                        double* out = sigma + (function - functions.first) * width_;
+                        if (width_ == kStride) return void(std::memcpy(out, total.data(), sizeof total));
+                        for (int v = 0; v < width_; ++v) out[v] = total[v];
+                      });
+  }
 
   void find_columns() {
     const Space& unfolded = label_->unfolded;

@@ -102,7 +102,7 @@ void PairIntegrals::multiply(const Groups& groups, int width, double* batch, Vec
   if (table_.empty())
     return groups.is_wide ? multiply_without_table<std::uint64_t>(groups, width, batch)
                           : multiply_without_table<std::uint32_t>(groups, width, batch);
-  if (scratch.empty()) scratch.assign((kWidestBlock + 2) * rows_.size(), 0.0);
+  if (scratch.empty()) scratch.assign(kScratchForEachPair * rows_.size(), 0.0);
   multiply_groups(groups, rows_.data(), rows_.size(), width, batch, scratch.data());
 }
 

@@ -38,7 +38,7 @@ class ProductKernel : public Kernel {
         if (const auto own = part.sector.flip < 0 ? unfolded.find({row, row}) : std::nullopt)
           values[*own - unfolded.row_start[row]] = 0;
       }
-    for_each_unfolded(part, unfolded, row_start_, {0, part.rows()},
+    for_each_unfolded(part, unfolded, row_start_,
                       [&](std::size_t function, std::size_t place, double weight) {
                         for (int v = 0; v < width; ++v)
                           x_[v * size + place] = weight * x[function * width + v];

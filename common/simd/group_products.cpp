@@ -14,6 +14,7 @@ namespace sigmaq::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr double kSigns[] = {1, -1};
+constexpr int kWidestDense = 2;
 
 // `kWidth` vectors' coefficients of one determinant.
 template <int kWidth>
@@ -57,6 +58,7 @@ struct GroupProduct {
   static constexpr std::size_t kAtOnce = 4;  // targets that share each load of x
 
   const PairRow* rows;
+  std::size_t pairs;
   double* batch;
   double* dense;
   double* gathered;
@@ -90,17 +92,17 @@ struct GroupProduct {
     for (; count > 0; --count, members += kSize) {
       Values x[kSize];
       Values sums[kSize];
-      std::size_t pairs[kSize];
+      std::size_t columns[kSize];
 #pragma GCC unroll 8
       for (std::size_t t = 0; t < kSize; ++t) {
-        pairs[t] = self.pair_of(members[t]);
+        columns[t] = self.pair_of(members[t]);
         x[t] = self.source(members[t]);
         sums[t].clear();
-        const double* row = self.rows[pairs[t]].values;
+        const double* row = self.rows[columns[t]].values;
 #pragma GCC unroll 8
         for (std::size_t s = 0; s < t; ++s) {
-          sums[t].add(row[pairs[s]], x[s]);
-          sums[s].add(row[pairs[s]], x[t]);
+          sums[t].add(row[columns[s]], x[s]);
+          sums[s].add(row[columns[s]], x[t]);
         }
       }
 #pragma GCC unroll 8
@@ -136,27 +138,38 @@ struct GroupProduct {
     }
   }
 
-  // For one vector, and a group that holds a good part of its label's pairs: whole rows of V.
+  // For few vectors, and a group that holds a good part of its label's pairs: whole rows of V.
   HWY_INLINE void by_whole_rows(const Member* members, std::size_t size, std::size_t targets,
                                 double weight) const {
     const hn::CappedTag<double, 8> tag;
     const PairRow& block = rows[pair_of(members[0])];
-    for (std::size_t s = 0; s < size; ++s) source(members[s]).store(dense + pair_of(members[s]));
+    double values[kWidth];
+    for (std::size_t s = 0; s < size; ++s) {
+      source(members[s]).store(values);
+      for (int v = 0; v < kWidth; ++v) dense[v * pairs + pair_of(members[s])] = values[v];
+    }
     for (std::size_t t = 0; t < targets; t += kAtOnce) {
       const double* row[kAtOnce];
       rows_of(members + t, targets - t, row);
-      hn::Vec<decltype(tag)> sums[kAtOnce];
-      for (auto& sum : sums) sum = hn::Zero(tag);
-      for (std::size_t c = block.first; c < block.last; c += hn::Lanes(tag)) {
-        const auto x = hn::Load(tag, dense + c);
-        for (std::size_t k = 0; k < kAtOnce; ++k) sums[k] = hn::MulAdd(hn::Load(tag, row[k] + c), x, sums[k]);
-      }
+      hn::Vec<decltype(tag)> sums[kAtOnce][kWidth];
+      for (auto& of_target : sums)
+        for (auto& sum : of_target) sum = hn::Zero(tag);
+      for (std::size_t c = block.first; c < block.last; c += hn::Lanes(tag))
+        for (std::size_t k = 0; k < kAtOnce; ++k)
+          for (int v = 0; v < kWidth; ++v)
+            sums[k][v] =
+                hn::MulAdd(hn::Load(tag, row[k] + c), hn::Load(tag, dense + v * pairs + c), sums[k][v]);
 #pragma GCC unroll 4
-      for (std::size_t k = 0; k < kAtOnce; ++k)
-        if (t + k < targets) add_to(members[t + k], {hn::GetLane(hn::SumOfLanes(tag, sums[k]))}, weight);
+      for (std::size_t k = 0; k < kAtOnce; ++k) {
+        if (t + k >= targets) break;
+        double* const sigma = place_of(members[t + k]) + kWidth;
+        for (int v = 0; v < kWidth; ++v)
+          sigma[v] += weight * kSigns[members[t + k] & 1] * hn::GetLane(hn::SumOfLanes(tag, sums[k][v]));
+      }
     }
-    for (std::size_t c = block.first; c < block.last; c += hn::Lanes(tag))
-      hn::Store(hn::Zero(tag), tag, dense + c);
+    for (int v = 0; v < kWidth; ++v)
+      for (std::size_t c = block.first; c < block.last; c += hn::Lanes(tag))
+        hn::Store(hn::Zero(tag), tag, dense + v * pairs + c);
   }
 
   HWY_NOINLINE void large_groups(const Member* members, std::size_t count) const {
@@ -167,9 +180,9 @@ struct GroupProduct {
       const double weight = (members[1] & 1) != 0 ? 0.5 : 1;
       const Member* group = members + 2;
       members = group + size;
-      if constexpr (kWidth == 1) {
+      if constexpr (kWidth <= kWidestDense) {
         const PairRow& block = self.rows[self.pair_of(group[0])];
-        if (size * hn::Lanes(hn::CappedTag<double, 8>()) >= 32 + (block.last - block.first)) {
+        if (size * hn::Lanes(hn::CappedTag<double, 8>()) >= 32 * kWidth + (block.last - block.first)) {
           self.by_whole_rows(group, size, targets, weight);
           continue;
         }
@@ -192,10 +205,11 @@ template <class Member, int kWidth>
 void product_of_width(const Groups& groups, const PairRow* rows, std::size_t pairs, double* batch,
                       double* scratch) {
   GroupProduct<Member, kWidth>{rows,
+                               pairs,
                                batch,
                                scratch,
-                               scratch + 2 * pairs,
-                               scratch + pairs,
+                               scratch + (kWidestDense + 1) * pairs,
+                               scratch + kWidestDense * pairs,
                                groups.shift,
                                Member((Member{1} << groups.shift) - 1)}
       .run(groups, std::make_index_sequence<kSmallGroup - 1>());

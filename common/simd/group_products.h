@@ -28,9 +28,10 @@ struct PairRow {
   std::uint32_t last;
 };
 
+constexpr std::size_t kScratchForEachPair = kWidestBlock + 3;
+
 // σ_t += Σ_s V[pair_t][pair_s] x_s in each group. Each place of `batch` holds `width` x and then `width` σ;
-// `width` is 1, 2, 4 or 8. `scratch` is aligned, holds (width + 2) × pairs numbers, and its first `pairs`
-// are zero before and after.
+// `width` is 1, 2, 4 or 8. `scratch` is aligned, and starts as zeros or as an earlier call left it.
 void multiply_groups(const Groups& groups, const PairRow* rows, std::size_t pairs, int width, double* batch,
                      double* scratch);
 

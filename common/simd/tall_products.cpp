@@ -66,6 +66,8 @@ HWY_INLINE void combine_rows(std::span<const double* const> columns, const doubl
   for (std::size_t i = 0; i < columns.size(); ++i)
     for (std::size_t p = 0; p < kPacks; ++p) {
       const auto x = hn::LoadU(Tag(), columns[i] + row + p * kLanes);
+      // There are more columns than the processor can follow by itself.
+      __builtin_prefetch(columns[i] + row + (2 * kPacks + p) * kLanes);
       for (std::size_t j = 0; j < kResults; ++j)
         sums[j][p] = hn::MulAdd(hn::Set(Tag(), factors[i + j * columns.size()]), x, sums[j][p]);
     }

@@ -6,10 +6,12 @@
 
 namespace sigmaq {
 
-// Aligned to a cache line. Large blocks lie on huge pages, which spares most page faults and TLB misses,
-// and go back to the system when freed.
+// Aligned to a cache line. Large blocks lie on huge pages, which spares most page faults and TLB misses.
 void* allocate_large(std::size_t bytes);
 void free_large(void* block, std::size_t bytes);
+
+// Freed large blocks are kept for reuse until this is called.
+void release_freed_memory();
 
 template <class T>
 struct LargeAllocator {
@@ -30,7 +32,7 @@ struct LargeAllocator {
   bool operator==(const LargeAllocator&) const = default;
 };
 
-// Unlike std::vector, it leaves new numbers unset, so that the threads that use them touch them first.
+// Unlike std::vector, it leaves new numbers unset.
 template <class T>
 using LargeVector = std::vector<T, LargeAllocator<T>>;
 

@@ -104,9 +104,13 @@ std::string json_report(const Loaded& loaded, const Solution& solution, const Me
                       {"excitation_ev", excitation_in_ev(solution, state)},
                       {"leading", leading}});
   }
+  Json blocks = Json::array();
+  for (std::size_t width = 1; width <= solution.product_times.size(); ++width)
+    if (const auto [count, seconds, fastest] = solution.product_times[width - 1]; count != 0)
+      blocks.push_back({{"vectors", width}, {"count", count}, {"seconds", seconds}, {"fastest", fastest}});
   // Most of the index is built during the first product, but it is set-up all the same.
-  const double sigma = std::max(0.0, solution.sigma_seconds - measurements.index.seconds_in_products);
-  const double davidson = solution.search_seconds - solution.sigma_seconds;
+  const double sigma = std::max(0.0, solution.sigma_seconds() - measurements.index.seconds_in_products);
+  const double davidson = solution.search_seconds - solution.sigma_seconds();
   const Json report{
       {"converged", solution.converged},
       {"determinants", count_as_json(loaded.problem.determinants(solution.irreps()))},
@@ -122,6 +126,7 @@ std::string json_report(const Loaded& loaded, const Solution& solution, const Me
         {"sigma", sigma},
         {"davidson", davidson},
         {"analysis", solution.analysis_seconds}}},
+      {"blocks", blocks},
       {"index_bytes", measurements.index.bytes},
       {"index_kept", measurements.index.kept},
       {"version", version()}};

@@ -122,15 +122,20 @@ Model SectorOperator::model(std::size_t rows) const {
 
 std::vector<Vector> SectorOperator::multiply(std::span<const Vector> vectors, bool are_rounded) {
   std::vector<Vector> images;
-  const Stopwatch clock;
+
   while (!vectors.empty()) {
     // The list kernel pads a block to a power of two, so five vectors are cheaper as four and one.
     const std::size_t width =
         std::min<std::size_t>(context_.widest, vectors.size() == 5 ? 4 : vectors.size());
+    const Stopwatch clock;
     std::ranges::move(multiply_together(vectors.first(width), are_rounded), std::back_inserter(images));
+    const double seconds = clock.seconds();
+    ProductTimes& times = context_.times[width - 1];
+    times = {times.count + 1, times.seconds + seconds,
+             times.count == 0 ? seconds : std::min(times.fastest, seconds)};
     vectors = vectors.subspan(width);
   }
-  context_.seconds += clock.seconds();
+
   return images;
 }
 

@@ -9,13 +9,20 @@
 
 namespace sigmaq {
 
+// Of the products of one number of vectors.
+struct ProductTimes {
+  std::size_t count = 0;
+  double seconds = 0;
+  double fastest = 0;
+};
+
 // What the sectors of one Hamiltonian share. The executor is running its sigma job.
 struct SigmaContext {
   const Integrals& integrals;
   const Diagonal& diagonal;
   Executor& executor;
   int widest;
-  double& seconds;  // spent in products
+  std::vector<ProductTimes>& times;  // by the number of vectors, less one
 };
 
 // H on one sector, for Davidson: products go to an executor.

@@ -44,7 +44,7 @@ Hash fingerprint_of(const Problem& problem, const Space& space) {
 class Attempt {
  public:
   Attempt(const Problem& problem, const Space& space, Executor& executor, const SolveOptions& options,
-          SavedSolve start, double& sigma_seconds)
+          SavedSolve start, std::vector<ProductTimes>& times)
       : problem_(problem),
         space_(space),
         options_(options),
@@ -57,7 +57,7 @@ class Attempt {
                                         [](double count) { return count > 0; }) > 1) {
     executor.start_job(sigma_job(integrals_, space, options.memory.widest),
                        {options.resources.threads, std::size_t(options.memory.for_worker)});
-    const SigmaContext context{integrals_, diagonal_, executor, options.memory.widest, sigma_seconds};
+    const SigmaContext context{integrals_, diagonal_, executor, options.memory.widest, times};
     std::vector<SearchBlock> blocks;
     for (const Problem::Block& block : problem.blocks) {
       Space part = space.sector_of(block.sector);
@@ -177,6 +177,12 @@ std::vector<int> Solution::irreps() const {
   return irreps;
 }
 
+double Solution::sigma_seconds() const {
+  double sum = 0;
+  for (const ProductTimes& times : product_times) sum += times.seconds;
+  return sum;
+}
+
 Solution solve(const Problem& problem, Executor& executor, SolveOptions options) {
   const Space space = build_space(problem);
   const double tolerance = problem.states.tolerance;
@@ -197,12 +203,13 @@ Solution solve(const Problem& problem, Executor& executor, SolveOptions options)
   Attempt::Found found;
   do {
     const double penalty = start.spin_penalty;
-    Attempt attempt(problem, space, executor, options, std::move(start), solution.sigma_seconds);
+    Attempt attempt(problem, space, executor, options, std::move(start), solution.product_times);
     // The reported residual also covers the penalty and the neglected integrals, so the search aims lower.
     for (double aim = tolerance * (penalty == 0 ? 0.999 : 0.7);; aim /= 2) {
       const Stopwatch clock;
       solution.why_not = attempt.converge(aim, checkpoint ? &*checkpoint : nullptr);
       const double searched = clock.seconds();
+      release_freed_memory();
       found = attempt.examine();
       solution.search_seconds += searched;
       solution.analysis_seconds += clock.seconds() - searched;

@@ -9,6 +9,7 @@
 #include "common/jobs/executor.h"
 #include "master/solver/memory_plan.h"
 #include "master/solver/problem.h"
+#include "master/solver/sector_operator.h"
 
 namespace sigmaq {
 
@@ -48,11 +49,12 @@ struct Solution {
   std::uint64_t iterations = 0;
   std::uint64_t products = 0;
   std::uint64_t resumed_iterations = 0;  // of those, how many a checkpoint held
-  double sigma_seconds = 0;
+  std::vector<ProductTimes> product_times{kWidestBlock};
   double search_seconds = 0;  // products included
   double analysis_seconds = 0;
 
   std::vector<int> irreps() const;
+  double sigma_seconds() const;
 };
 
 Solution solve(const Problem& problem, Executor& executor, SolveOptions options);
