@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "common/jobs/chemistry_blobs.h"
+#include "common/sigma/pair_integrals.h"
 
 namespace sigmaq {
 namespace {
@@ -17,7 +18,8 @@ struct RoundHeader {
 };
 
 std::uint32_t units_for(std::size_t size) {
-  return std::uint32_t(std::clamp<std::size_t>(size / 64, 1, 256));
+  return std::uint32_t(
+      std::max(std::clamp<std::size_t>(size / 64, 1, 256), std::min<std::size_t>(size / 4096, 16384)));
 }
 
 class SigmaWorker : public Worker {
@@ -106,7 +108,8 @@ Interval functions_of(UnitRange units, std::size_t size) {
 }
 
 double least_worker_memory(const Integrals& integrals, const KernelShape& shape, int widest, int threads) {
-  return double(integrals.bytes()) + space_bytes(shape) + least_kernel_memory(shape, widest, threads);
+  return double(integrals.bytes() + pair_table_allowance(integrals)) + space_bytes(shape) +
+         least_kernel_memory(shape, widest, threads);
 }
 
 std::unique_ptr<Worker> make_sigma_worker(std::span<const ByteView> blobs, const Resources& resources,

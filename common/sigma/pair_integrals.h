@@ -9,6 +9,11 @@
 
 namespace sigmaq {
 
+// The bytes that tables of V may take however little memory is spare: enough for any molecule's.
+inline std::size_t pair_table_allowance(const Integrals& integrals) {
+  return 128 * integrals.opposite_spin->entries().size();
+}
+
 // V between the pairs of orbitals that two electrons of given spins can leave, with the one-electron part
 // folded in and a zero diagonal. Only pairs of one label meet, so V is a block for each label.
 class PairIntegrals {

@@ -1,11 +1,9 @@
 #pragma once
 
-#include <functional>
 #include <random>
 
-#include "common/chemistry/slater_condon.h"
 #include "common/jobs/executor.h"
-#include "master/davidson/block_operator.h"
+#include "master/solver/sector_model.h"
 
 namespace sigmaq {
 
@@ -34,7 +32,9 @@ class SectorOperator : public BlockOperator {
 
   std::size_t size() const override { return part_.size(); }
   Vector diagonal() const override { return context_.diagonal.of(part_); }
-  Model model(std::size_t rows) const override;
+  Model model(std::size_t rows) const override {
+    return model_of(context_.integrals, context_.diagonal, part_, rows);
+  }
   std::vector<Vector> multiply(std::span<const Vector> vectors, bool are_rounded) override;
 
   // Recomputes `samples` random rows among `rows` by the Slater-Condon rules. `sigma` holds those rows, with
@@ -43,7 +43,6 @@ class SectorOperator : public BlockOperator {
                      int samples);
 
  private:
-  std::array<std::vector<std::size_t>, 2> rankings(std::size_t count) const;
   std::vector<Vector> multiply_together(std::span<const Vector> vectors, bool are_rounded);
 
   SigmaContext context_;

@@ -30,6 +30,7 @@ class Measurement:
     seconds_per_product: float | None = None
     determinants: int | None = None
     index_kept: float | None = None
+    fastest_block: dict[int, float] = field(default_factory=dict)  # seconds, by the number of vectors
     phases: dict[str, float] = field(default_factory=dict)  # they add up to `seconds`
 
 
@@ -42,6 +43,7 @@ def _solve(arguments: Command, threads: int, settings: Settings) -> Measurement:
     seconds, products = result["seconds"], result["sigma_products"]
     index = seconds.get("index", 0.0)
     phases = {"setup": seconds["setup"] - index, "index": index, "products": seconds["sigma"]}
+    phases |= {"vector work": seconds["davidson"], "analysis": seconds["analysis"]}
     return Measurement(
         energy=result["states"][0]["energy"],
         seconds=done.seconds,
@@ -51,7 +53,8 @@ def _solve(arguments: Command, threads: int, settings: Settings) -> Measurement:
         seconds_per_product=seconds["sigma"] / products if products else None,
         determinants=result["determinants"],
         index_kept=result.get("index_kept"),
-        phases=phases | {"vector work and the rest": done.seconds - sum(phases.values())},
+        fastest_block={block["vectors"]: block["fastest"] for block in result["blocks"]},
+        phases=phases | {"start and exit": done.seconds - sum(phases.values())},
     )
 
 

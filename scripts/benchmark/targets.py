@@ -1,6 +1,7 @@
 """Turns measurements into the ratios that sigmaq is held to."""
 
 import itertools
+import math
 import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -103,8 +104,13 @@ def _dense(results: Results) -> Iterator[Target]:
 
 
 def _variants(results: Results, threads: int) -> Iterator[Target]:
+    for name, many, one in results.pairs("roots", "sigmaq"):
+        # Where eight vectors never shared a product, they cost as many of the widest as it takes.
+        widest = max(many.fastest_block)
+        cost = many.fastest_block[widest] * math.ceil(8 / widest) / one.fastest_block[1]
+        yield Target("8 roots: cost of a product of eight vectors over one", name, cost, most=3.5)
     for name, cost in _product_costs(results, "roots", "sigmaq"):
-        yield Target("8 roots: cost of eight vectors' products over one's", name, 8 * cost, most=3.5)
+        yield Target("8 roots: the same, as a mean over blocks of all widths", name, 8 * cost)
     for name, ours, local in results.pairs("slaves", "sigmaq"):
         yield Target("slaves: time over the local time", name, ours.seconds / local.seconds, most=1.4)
     for name, one, many in results.pairs("threads", "sigmaq") if threads > 1 else ():

@@ -20,7 +20,9 @@ def solve(*arguments, status=0, **options):
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder) / "result.json"
         done = sigmaq("solve", *arguments, "--json", report, **options)
-        assert status in (None, done.returncode), f"{' '.join(done.args)} exited {done.returncode}:\n{done.stderr}"
+        assert status in (None, done.returncode), (
+            f"{' '.join(done.args)} exited {done.returncode}:\n{done.stderr}"
+        )
         return json.loads(report.read_text())
 
 

@@ -58,7 +58,9 @@ def test_kills_at_many_moments_never_damage_the_checkpoint(solve, fcidump, undis
     for _ in range(8):
         status, reached = interrupt(fcidump, tmp_path, signal.SIGKILL, reached + 2)
         assert status in (0, -signal.SIGKILL)
-    assert energies(solve(fcidump, "--checkpoint", tmp_path)) == pytest.approx(energies(undisturbed), abs=1e-9)
+    assert energies(solve(fcidump, "--checkpoint", tmp_path)) == pytest.approx(
+        energies(undisturbed), abs=1e-9
+    )
     assert not list(tmp_path.glob("*.partial"))
 
 

@@ -50,13 +50,16 @@ def test_the_shared_list_gives_its_reference_energy(solve, shared):
 
 
 @pytest.mark.parametrize(
-    ("name", "energy", "tolerance"), [("n2_631g", -109.1029854710, 1e-8), ("hubbard4x4_8e_u4", -17.53490, 5e-6)]
+    ("name", "energy", "tolerance"),
+    [("n2_631g", -109.1029854710, 1e-8), ("hubbard4x4_8e_u4", -17.53490, 5e-6)],
 )
 def test_full_ci_gives_the_reference_energy(solve, shared, name, energy, tolerance):
     close(solve(shared / "workloads" / f"{name}.fcidump.gz"), [energy], tolerance)
 
 
-@pytest.mark.parametrize("electrons", [(0, 0), (1, 0), (0, 1), (1, 1), (2, 0), (2, 1), (1, 3), (4, 3), (7, 6), (7, 7)])
+@pytest.mark.parametrize(
+    "electrons", [(0, 0), (1, 0), (0, 1), (1, 1), (2, 0), (2, 1), (1, 3), (4, 3), (7, 6), (7, 7)]
+)
 def test_every_electron_count_works_as_a_full_space_and_as_a_list(solve, tmp_path, electrons):
     model = random_model(2, 7, electrons)
     file = write_fcidump(tmp_path / "h", model)
@@ -68,7 +71,9 @@ def test_every_electron_count_works_as_a_full_space_and_as_a_list(solve, tmp_pat
 
 def test_the_json_has_the_spin_and_residual_of_each_state(solve, tmp_path, model, fcidump):
     chosen = random_list(4, model, 700)
-    result = solve(fcidump, "--dets", write_determinants(tmp_path / "list", chosen), "--roots", 4, "--tol", 1e-10)
+    result = solve(
+        fcidump, "--dets", write_determinants(tmp_path / "list", chosen), "--roots", 4, "--tol", 1e-10
+    )
     values, vectors = np.linalg.eigh(hamiltonian(model, chosen).toarray())
     close(result, values[:4], 1e-11)
     for state, vector in zip(result["states"], vectors.T, strict=False):
@@ -103,9 +108,14 @@ def test_frozen_and_active_orbitals_are_the_lowest_wherever_they_stand(solve, tm
     options = ("--frozen", 1, "--active", 6, "--roots", 2)
     close(solve(file, *options, "--output", tmp_path / "state"), expected)
     for orbitals in (order, [p for p in order if p not in (0, 7)]):
-        close(solve(file, *options, "--dets", write_determinants(tmp_path / "list", space[:, :, orbitals])), expected)
+        close(
+            solve(file, *options, "--dets", write_determinants(tmp_path / "list", space[:, :, orbitals])),
+            expected,
+        )
     # The wave function is over all orbitals, with their phases: it is converged without --frozen too.
-    again = solve(file, "--dets", tmp_path / "state", "--roots", 2, "--tol", 1e-4, "--max-iterations", 1, status=None)
+    again = solve(
+        file, "--dets", tmp_path / "state", "--roots", 2, "--tol", 1e-4, "--max-iterations", 1, status=None
+    )
     close(again, expected)
 
 
@@ -150,7 +160,10 @@ def test_isym_1_does_not_hide_a_lower_irrep_and_isym_0_means_all(solve, tmp_path
     result = solve(write_fcidump(tmp_path / "h", model))
     close(result, exact_energies(model))
     assert result["states"][0]["irrep"] == irreps_of(model, full_space(model)[:1])[0] != 1
-    close(solve(write_fcidump(tmp_path / "h", replace(model, isym=0)), "--roots", 9), exact_energies(model, roots=9))
+    close(
+        solve(write_fcidump(tmp_path / "h", replace(model, isym=0)), "--roots", 9),
+        exact_energies(model, roots=9),
+    )
 
 
 @pytest.mark.parametrize("multiplicity", [1, 3, 5])
@@ -159,12 +172,21 @@ def test_a_list_is_completed_for_a_multiplicity_and_the_output_keeps_its_spin(
 ):
     given = random_list(10, model, 150)
     complete = with_spin_partners(model, given)
-    options = ("--dets", write_determinants(tmp_path / "list", given), "--multiplicity", multiplicity, "--roots", 2)
+    options = (
+        "--dets",
+        write_determinants(tmp_path / "list", given),
+        "--multiplicity",
+        multiplicity,
+        "--roots",
+        2,
+    )
     result = solve(fcidump, *options, "--output", tmp_path / "state")
     expected = spin_spectra(model, complete, 2)[multiplicity]
     close(result, expected)
     assert result["determinants"] == len(complete)
-    assert [state["s2"] for state in result["states"]] == pytest.approx([(multiplicity**2 - 1) / 4] * 2, abs=1e-8)
+    assert [state["s2"] for state in result["states"]] == pytest.approx(
+        [(multiplicity**2 - 1) / 4] * 2, abs=1e-8
+    )
     assert f"with {len(complete) - len(given)} determinants" in sigmaq("solve", fcidump, *options).stdout
     first_step = solve(fcidump, *options, "--guess", tmp_path / "state", "--max-iterations", 1, status=None)
     close(first_step, expected)
@@ -195,7 +217,17 @@ def test_the_memory_that_a_refusal_names_is_enough_and_is_obeyed(sigmaq, shared,
     arguments = ["solve", folder / "n2_ccpvdz.fcidump.gz", "--dets", folder / "n2_ccpvdz_100k.dets.gz"]
     needed = re.search(r"needs ([\d.]+) MiB", sigmaq(*arguments, "--memory", "10M").stderr)[1]
     report = tmp_path / "report"
-    command = ["/usr/bin/time", "-f", "%M", BIN / "sigmaq", *arguments, "--memory", needed + "M", "--json", report]
+    command = [
+        "/usr/bin/time",
+        "-f",
+        "%M",
+        BIN / "sigmaq",
+        *arguments,
+        "--memory",
+        needed + "M",
+        "--json",
+        report,
+    ]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     result = json.loads(report.read_text())
     close(result, [-109.2736545131])
@@ -208,7 +240,9 @@ def test_a_solve_without_a_job_file_opens_no_socket(tmp_path, model):
     fifo = tmp_path / "report"
     os.mkfifo(fifo)
     command = [BIN / "sigmaq", "solve", write_fcidump(tmp_path / "h", model), "--json", fifo]
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as solver:
+    with subprocess.Popen(
+        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as solver:
         solver.stdout.readline()  # it has solved, and now waits for a reader of its JSON
         opened = [os.readlink(entry) for entry in os.scandir(f"/proc/{solver.pid}/fd")]
         assert json.loads(fifo.read_text())["converged"]

@@ -1,0 +1,82 @@
+#include "common/sigma/batches.h"
+
+#include <numeric>
+
+namespace sigmaq {
+
+PairTables::PairTables(const Integrals& integrals, const Space& space, std::size_t spare_memory) {
+  const bool is_shared = space.strings[kAlpha] == space.strings[kBeta];
+  const auto removals_of = [&](Spin spin, int electrons) {
+    return std::make_shared<const Removals>(find_removals(*space.strings[spin], space.symmetry, electrons));
+  };
+  removals = {removals_of(kBeta, 1), removals_of(kBeta, 2), nullptr};
+  removals[kBothAlpha] = is_shared ? removals[kBothBeta] : removals_of(kAlpha, 2);
+  alpha_parents = (is_shared ? removals[kOppositeSpins] : removals_of(kAlpha, 1))->parents();
+
+  // A table must fit, and cost no more to fill than the products do. A small one is always worth having.
+  const std::size_t affordable =
+      std::min(spare_memory / 2 + pair_table_allowance(integrals), space.size() << 14);
+  const auto pairs_of = [&](Spin first, Spin second) {
+    const std::size_t left = std::max<std::size_t>(4 << 20, affordable - std::min(affordable, pair_bytes));
+    auto table = std::make_shared<const PairIntegrals>(integrals, space, first, second, left);
+    pair_bytes += table->bytes();
+    return table;
+  };
+  pairs = {pairs_of(kAlpha, kBeta), pairs_of(kBeta, kBeta), nullptr};
+  pairs[kBothAlpha] = is_shared && integrals.spins_are_alike() ? pairs[kBothBeta] : pairs_of(kAlpha, kAlpha);
+}
+
+void Batches::find_columns() {
+  if (column_rows_.size() != 0) return;
+  std::vector<std::uint64_t>& start = column_rows_.start;
+  start.resize(space_.strings[kBeta]->size() + 1);
+  for (std::uint32_t row = 0; row < space_.rows(); ++row)
+    for (const std::uint32_t beta : space_.betas(row)) ++start[beta + 1];
+  std::partial_sum(start.begin(), start.end(), start.begin());
+  column_rows_.items.resize(space_.size());
+  column_places_.resize(space_.size());
+  std::vector<std::uint64_t> next = start;
+  for (std::uint32_t row = 0; row < space_.rows(); ++row) {
+    std::uint32_t place = 0;
+    for (const std::uint32_t beta : space_.betas(row)) {
+      column_rows_.items[next[beta]] = row;
+      column_places_[next[beta]++] = place++;
+    }
+  }
+}
+
+std::size_t Batches::count(PairKind kind, bool is_folded) const {
+  if (tables_.removals[kind]->remainders == 0 || (kind == kBothAlpha && is_folded)) return 0;
+  return kind == kOppositeSpins ? tables_.alpha_parents.size()
+                                : space_.strings[kind == kBothBeta ? kAlpha : kBeta]->size();
+}
+
+void Batches::describe(PairKind kind, std::uint32_t id, const TargetRows& targets,
+                       BatchContents& contents) const {
+  const PairIntegrals& pairs = *tables_.pairs[kind];
+  contents.removals = tables_.removals[kind].get();
+  contents.code_bits = pairs.code_bits();
+  contents.last_remainder = kind == kOppositeSpins && targets.is_folded ? id : kNoString;
+  contents.segments.clear();
+  const auto add = [&](std::span<const std::uint32_t> strings, Interval target_strings, Removal lost) {
+    const auto place = [&](std::size_t string) -> std::size_t {
+      if (strings.empty() || string <= strings.front()) return 0;
+      return string > strings.back() ? strings.size()
+                                     : std::ranges::lower_bound(strings, string) - strings.begin();
+    };
+    contents.segments.push_back({strings,
+                                 {place(target_strings.first), place(target_strings.last)},
+                                 pairs.codes() + 2 * std::size_t(lost.removed()) * space_.orbitals(),
+                                 lost.tag & 1});
+  };
+  const Interval rows = targets.rows;
+  if (kind == kBothAlpha) return add(column_rows_[id], rows, {});
+  for_each_row(kind, id, [&](Removal row) {
+    Interval betas;
+    if (rows.contains(row.other)) betas = {0, targets.is_folded ? rows.last : kNoString};
+    if (row.other < rows.first && targets.is_folded) betas = rows;
+    add(space_.betas(row.other), betas, row);
+  });
+}
+
+}  // namespace sigmaq
