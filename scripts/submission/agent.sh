@@ -10,9 +10,13 @@ fail() {
 }
 
 load_module() {
+  wanted_module=$1
+  # Where sh is bash, the login files are written for bash.
+  # shellcheck disable=SC3040
+  [ -z "${BASH_VERSION-}" ] || set +o posix
   # shellcheck disable=SC1091
   command -v module >/dev/null || . /etc/profile
-  module load "$1" || fail "cannot load the module $1"
+  module load "$wanted_module" || fail "cannot load the module $wanted_module"
 }
 
 say() { printf '%s %s\n' "$(date '+%F %T')" "$*"; }
@@ -136,7 +140,7 @@ prepare() {
   address=${1:-$(inner_address "$2")} || exit
   [ ! -e watch.started ] || finish || exit
   [ ! -e master.log ] || cat master.log >>master-earlier.log
-  rm -rf ending exit-status master.id master.log master.out result.json run.job output
+  rm -rf ending working exit-status master.id master.log master.out result.json run.job output
   mkdir output || exit
   printf 'home=%s\n' "$HOME"
   echo "node=$(uname -n)"
@@ -178,12 +182,26 @@ submit_master() {
   echo "${id%%;*}" >master.id
 }
 
-# A short job may end while its groups are still being submitted.
+# Groups are held until there is work, or they could use up their time while the master is queued. The work may
+# begin, and even end, while they are being submitted.
 submit_groups() {
   left=$1
   shift
+  [ -e working ] || set -- --hold "$@"
   while [ $((left -= 1)) -ge 0 ] && [ ! -e ending ]; do submit group-%j.log "$@" >/dev/null || exit; done
+  [ ! -e working ] || release_groups || :
   [ ! -e ending ] || cancel_jobs
+}
+
+release_groups() {
+  : >working
+  ids=$(queued '%i %r') || return
+  for id in $(echo "$ids" | sed -n 's/ JobHeldUser$//p'); do scontrol release "$id" || return; done
+}
+
+await_work() {
+  [ -e working ] || ask_server "--connect=$1" --json --watch | { grep -q '"jobs":\[{' && release_groups; }
+  [ -e working ] && release_groups
 }
 
 start_groups() {
@@ -283,7 +301,7 @@ wind_up() {
   ! is_running server || "${bin}sigmaq" stop --job-file=run.job >/dev/null 2>&1
   cancel_jobs
   cancelled=$?
-  stop 'server|gateway|tunnel|master|(link|group)-.*'
+  stop 'server|gateway|tunnel|master|release|(link|group)-.*'
   rm -f run.job master.started
   [ ! -e server.log ] || [ -e exit-status ] || record_status 3
   return $cancelled
@@ -327,8 +345,6 @@ report() {
   ! is_running server || ask_server
 }
 
-# Login files often set one thread, for the sake of the login node.
-unset OMP_NUM_THREADS
 name='' scheduler='' patience='' bin=''
 # shellcheck disable=SC1091
 . ./settings.sh </dev/null >&2

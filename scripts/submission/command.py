@@ -150,6 +150,10 @@ def main(arguments: list[str]) -> int:
         record = (
             new_record(given, arguments[cut + 1 :]) if given.command == "start" else load_record(given.run)
         )
+        if given.dry_run:
+            print(
+                "# The steps are functions of scripts/submission/agent.sh. Each site fills in the CAPITALS."
+            )
         with contextlib.ExitStack() as cleanup:
             result = dispatch(Run(given.run, record, cleanup, given.dry_run), given)
         return result

@@ -9,18 +9,22 @@ from .errors import Unreachable
 from .record import load_record
 from .run import Run, note
 
-REDIAL_SECONDS = 5
+LONGEST_PAUSE = 60
 
 
 def follow(run: Run) -> int:
     """Copies the master's log to standard error, and returns the master's exit status."""
-    shown, last_note = 0, ""
+    run.home.agent("activity")  # a login that has never worked is not tried for ever
+    shown, last_note, pause = 0, "", 1
     while True:
         try:
             head, _, log = run.home.agent("progress", str(shown)).partition(b"\n")
         except Unreachable as failure:
-            head, log = f"waiting {failure} The run goes on; trying again".encode(), b""
-            time.sleep(REDIAL_SECONDS)
+            note(f"{failure}; the run goes on, and the next try is in {pause} s")
+            time.sleep(pause)
+            pause = min(2 * pause, LONGEST_PAUSE)
+            continue
+        pause = 1
         state, _, detail = head.decode(errors="replace").partition(" ")
         shown += len(log)
         sys.stderr.buffer.write(log)

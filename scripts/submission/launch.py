@@ -27,12 +27,13 @@ def label_of(site: Site) -> str:
 
 def settings_of(site: Site, name: str) -> bytes:
     lines = [
+        *(f"load_module {shlex.quote(module)}" for module in site.modules),
+        "unset OMP_NUM_THREADS",  # login files often ask for one thread, for the login node's sake
+        *(f"eval {line} || fail setup failed: {line}" for line in map(shlex.quote, site.setup)),
         f"name={name}",
         f"scheduler={site.scheduler}",
         f"patience={site.patience}",
         f"bin={shell_path(site.bin) + '/' if site.bin else ''}",
-        *(f"load_module {shlex.quote(module)}" for module in site.modules),
-        *(f"eval {shlex.quote(line)} || fail a line of setup failed" for line in site.setup),
     ]
     return "".join(f"{line}\n" for line in lines).encode()
 
@@ -66,7 +67,7 @@ class Launch:
                 self.tell(f"{home.name}: copying {local}")
                 host.put(remote, Path(local))
         host.agent("listen", "server", "serve", "--job-file=run.job", f"--listen={host.place.address}")
-        host.agent("start", "watch", "watch_master")
+        self.watch(home, "watch_master")
         for site in others:
             self.link(site)
         host.agent(*master_job(home, self.sites.master, words))
@@ -129,8 +130,15 @@ class Launch:
             )
         tunnel = ["--job-file=run.job", f"--listen={far.place.address}", f"--connect={upstream}"]
         far.agent("listen", "tunnel", "tunnel", *tunnel)
-        far.agent("start", "watch", "watch_tunnel", far.place.address)
+        self.watch(site, "watch_tunnel")
         self.check_link(site, caller, service)
+
+    def watch(self, site: Site, watcher: str) -> None:
+        """From here on the site releases its groups and ends its part by itself."""
+        host = self.run.host(site.name)
+        host.agent("start", "watch", watcher, host.place.address)
+        if site.has_slurm:
+            host.agent("start", "release", "keep", "await_work", host.place.address)
 
     def check_link(self, site: Site, caller: Host, service: str) -> None:
         far = self.run.host(site.name)

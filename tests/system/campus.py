@@ -147,7 +147,9 @@ class Campus:
         with (self.folder / f"{host}-{program}.out").open("w") as log:
             self.daemons.append(self.spawn(host, DAEMONS / "sbin" / program, *words, stdout=log, stderr=log))
 
-    def build(self):
+    def build(self, sh):
+        """`sh` is the program that plays /bin/sh: clusters have dash or bash."""
+        self.run("", "mount", "--bind", sh, os.path.realpath("/bin/sh"))
         self.make_accounts()
         self.make_network()
         self.run("", DAEMONS / "sbin/mungekey", "--create", f"--keyfile={self.folder}/munge.key")

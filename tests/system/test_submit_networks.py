@@ -21,9 +21,9 @@ CHAIN = hubbard(10, (5, 5), 0.0, periodic=False)  # free electrons: the orbital 
 
 
 @contextlib.contextmanager
-def built_campus(tmp_path_factory):
+def built_campus(tmp_path_factory, sh="/bin/sh"):
     with contextlib.closing(Campus(tmp_path_factory.mktemp("campus"))) as campus:
-        campus.build()
+        campus.build(sh)
         admit_ssh_alone(campus)
         yield campus
 
@@ -63,6 +63,12 @@ class User:
         return self.submit(
             "start", "sites.toml", *options, "--", "solve", file, "--no-local-work", status=status
         )
+
+    def start_endless_run(self):
+        """South's link goes dead after a few iterations' worth of results."""
+        write_fcidump(self.folder / "chain.fcidump", CHAIN)
+        self.campus.firewall("north", f"ip saddr {OUTER['south']} quota over 3 mbytes drop", SSH)
+        self.start("--detach", file="chain.fcidump")
 
     def remote(self, login):
         (folder,) = (self.folder / login).iterdir()
@@ -191,8 +197,9 @@ def test_a_site_that_can_only_dial_out_joins_with_its_whole_node(campus, user):
     check_nothing_is_left(campus)
 
 
-def test_a_cloud_machine_is_added_through_one_open_port_and_a_killed_server_returns(campus, user):
-    campus.firewall("north", f"ip saddr {OUTER['laptop']} {SSH}", "tcp dport 5555 accept")
+def test_a_cloud_machine_is_added_through_one_open_port_after_the_server_and_laptop_drop_out(campus, user):
+    rules = [f"ip saddr {OUTER['laptop']} {SSH}", "tcp dport 5555 accept"]
+    campus.firewall("north", *rules)
     campus.firewall("cloud", f"ip saddr {OUTER['laptop']} {SSH}")
     north = user.site("north", groups=0, open=f"{OUTER['north']}:5555")
     user.describe(north=north, cloud=user.site("cloud", link="direct", groups=0))
@@ -201,19 +208,32 @@ def test_a_cloud_machine_is_added_through_one_open_port_and_a_killed_server_retu
     assert "slave groups: 0 here" in user.submit("status").stdout
     server = re.search(r'sigmaq-taskserv\w*",pid=(\d+)', campus.run("north", "ss", "-Hltnp").stdout)[1]
     campus.run("north", "sh", "-c", f"kill -9 {server}")
-    user.submit("add", "cloud")
-    user.submit("attach")
+    command = submit_command("attach")
+    with campus.spawn("laptop", *command, cwd=user.folder, stderr=subprocess.PIPE) as attached:
+        attached.stderr.readline()
+        campus.firewall("north", "tcp dport 22 reject with tcp reset")
+        assert any(b"the run goes on" in line for line in attached.stderr)
+        campus.firewall("north", *rules)
+        user.submit("add", "cloud")
+        attached.communicate(timeout=60)
+    assert attached.returncode == 0
     user.check_energy()
     assert "the run has ended" in user.submit("add", "cloud", status=1).stderr
     check_nothing_is_left(campus)
 
 
-def test_cancel_ends_running_and_queued_jobs_even_from_another_login_node(campus, user):
-    user.describe(north=user.site("north", groups=0), south=user.site("south", threads=None, groups=3))
+def test_groups_wait_for_the_master_and_cancel_ends_all_even_from_another_login_node(campus, user):
+    user.describe(
+        north=user.site("north", groups=0), south=user.site("south", threads=None, groups=3, patience=3)
+    )
     set_queue(campus, "north", "DOWN")
-    user.start("--detach")
+    user.start_endless_run()
+    assert user.submit("status").stdout.count("(JobHeld") == 3
+    set_queue(campus, "north", "UP")
+    wait_for(lambda: campus.run("south", "squeue", "-ho%t").stdout.split().count("R") == 2)
+    wait_for(lambda: "prepared a job" in user.group_logs("south"))
+    set_queue(campus, "north", "DOWN")
     user.submit("add", "north", "--groups", 2)
-    wait_for(lambda: "slave groups: 2 here" in user.submit("status").stdout)
     assert [len(campus.jobs(cluster)) for cluster in INNER] == [3, 3]
     assert "holds a run already" in user.start(status=2).stderr
     assert "still going" in user.submit("resume", status=2).stderr
@@ -222,7 +242,7 @@ def test_cancel_ends_running_and_queued_jobs_even_from_another_login_node(campus
     record.write_text(record.read_text().replace('"login": "south"', '"login": "cloud"'))
     user.submit("cancel")
     assert not campus.jobs("north") and not campus.jobs("south")
-    check_nothing_is_left(campus)
+    check_nothing_is_left(campus, seconds=10)  # the sshd beyond the dead link ends when its patience does
     assert not list(user.folder.glob("*/*/run.job"))
     user.submit("attach", status=3)
 
@@ -273,14 +293,11 @@ def test_the_masters_refusals_and_loss_come_back_with_their_status(campus, user)
 @pytest.fixture(scope="module", autouse=True)
 def timed_run(bin_dir, tmp_path_factory):
     """Slurm looks at time limits every 30 s, so this run waits on its own campus while other tests run."""
-    with built_campus(tmp_path_factory) as campus:
+    with built_campus(tmp_path_factory, sh="/bin/bash") as campus:
         user = User(campus, tmp_path_factory.mktemp("timed"))
-        write_fcidump(user.folder / "chain.fcidump", CHAIN)
-        limit = {"time": "00:01:00"}
+        limit = {"time": "00:01:00", "modules": ["gcc"]}
         user.describe(north=user.site("north", groups=0, **limit), south=user.site("south", nodes=2, **limit))
-        # The link goes dead after a few iterations' worth of results, so the run cannot finish first.
-        campus.firewall("north", f"ip saddr {OUTER['south']} quota over 3 mbytes drop", SSH)
-        user.start("--detach", file="chain.fcidump")
+        user.start_endless_run()
         yield user
 
 
