@@ -9,6 +9,7 @@ accounts, known hosts and configuration are made here too, and hide the real one
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -236,6 +237,11 @@ class Campus:
     def listening(self, host, program):
         lines = self.run(host, "ss", "-Hltnp").stdout.splitlines()
         return sorted(line.split()[3] for line in lines if f'(("{program}' in line)
+
+    def kill_owners(self, host, state, sockets):
+        """Kills the processes that hold these sockets, which are named as for ss."""
+        owners = re.findall(r"pid=(\d+)", self.run(host, "ss", "-Htp", "state", state, sockets).stdout)
+        self.run(host, "sh", "-c", f"kill -9 {' '.join(set(owners))}")
 
     def jobs(self, cluster):
         return self.run(cluster, "squeue", "-ho%i").stdout.split()

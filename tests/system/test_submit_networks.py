@@ -206,12 +206,14 @@ def test_a_cloud_machine_is_added_through_one_open_port_after_the_server_and_lap
     user.start("--detach")
     assert hosts_of(campus.listening("north", "sigmaq")) == [INNER["north"]["north"]]
     assert "slave groups: 0 here" in user.submit("status").stdout
-    server = re.search(r'sigmaq-taskserv\w*",pid=(\d+)', campus.run("north", "ss", "-Hltnp").stdout)[1]
-    campus.run("north", "sh", "-c", f"kill -9 {server}")
+    campus.kill_owners("north", "listening", f"src {INNER['north']['north']}")
     command = submit_command("attach")
-    with campus.spawn("laptop", *command, cwd=user.folder, stderr=subprocess.PIPE) as attached:
+    with campus.spawn(
+        "laptop", *command, cwd=user.folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+    ) as attached:
         attached.stderr.readline()
-        campus.firewall("north", "tcp dport 22 reject with tcp reset")
+        campus.firewall("north", "tcp dport 22 ct state new reject with tcp reset")
+        campus.kill_owners("north", "established", f"dst {OUTER['laptop']}")
         assert any(b"the run goes on" in line for line in attached.stderr)
         campus.firewall("north", *rules)
         user.submit("add", "cloud")
