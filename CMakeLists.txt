@@ -52,5 +52,6 @@ add_subdirectory(master)
 
 if(BUILD_TESTING)
   add_subdirectory(scripts/benchmark/grow)
+  add_subdirectory(scripts/scaling)
   add_subdirectory(tests)
 endif()

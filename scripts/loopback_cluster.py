@@ -220,10 +220,8 @@ class Cluster:
         return subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
 
     def status(self) -> dict[str, Any]:
-        answer = self.ask("status", "--json")
-        if answer.returncode != 0:
-            raise RuntimeError(answer.stderr)
-        return dict(json.loads(answer.stdout))
+        """Asks again when the command gives up, as it may on a machine that is starved for seconds."""
+        return dict(json.loads(eventually(lambda: self.ask("status", "--json").stdout, "a status")))
 
     def await_groups(self, count: int) -> None:
         eventually(lambda: len(self.status()["groups"]) == count, f"{count} groups")

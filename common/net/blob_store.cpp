@@ -91,7 +91,7 @@ void BlobStore::accept(const Chunk& chunk, Seconds now, Mail& out) {
   std::memcpy(&fetch.buffer.bytes[chunk.index * tuning_.chunk_bytes], chunk.data.view.data(),
               chunk.data.view.size());
   fetch.awaited.erase(chunk.index);
-  fetch.progress_at = now;
+  fetch.progress_at = last_chunk_at_ = now;
   fetch.retries = 0;
   for (auto waiter = fetch.parked.lower_bound({chunk.index, 0});
        waiter != fetch.parked.end() && waiter->first == chunk.index; waiter = fetch.parked.erase(waiter))
@@ -108,8 +108,11 @@ void BlobStore::accept(const Chunk& chunk, Seconds now, Mail& out) {
 
 void BlobStore::request(const BlobRef& blob, Entry& entry, std::size_t window, Seconds now, Mail& out) {
   Fetch& fetch = entry.fetch;
-  bool again =
-      !fetch.awaited.empty() && now - fetch.progress_at > tuning_.patience * (fetch.retries > 1 ? 2 : 1);
+  // While other chunks arrive, ours are probably queued behind them on a thin link, and asking again would
+  // only thicken the queue.
+  const bool link_is_busy = now - last_chunk_at_ < tuning_.patience;
+  const Seconds patience = link_is_busy ? 3 * tuning_.lease : tuning_.patience * (fetch.retries > 1 ? 2 : 1);
+  bool again = !fetch.awaited.empty() && now - fetch.progress_at > patience;
   if (again) ++fetch.retries;
   // Two groups that ran one task hold the same blob, so a stalled transfer moves on to the other.
   const auto& sources = entry.sources;

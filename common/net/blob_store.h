@@ -63,6 +63,7 @@ class BlobStore {
 
   Tuning tuning_;
   std::map<BlobRef, Entry> entries_;
+  Seconds last_chunk_at_ = 0;
   std::uint64_t bytes_ = 0;
   std::uint64_t served_bytes_ = 0;
 };

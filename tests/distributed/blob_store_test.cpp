@@ -49,6 +49,18 @@ TEST_F(Transfer, OnlyTheLostChunkIsAskedForAgain) {
   EXPECT_TRUE(*sink.find(name) == data);
 }
 
+TEST_F(Transfer, ChunksThatQueueBehindAnotherBlobsAreNotAskedForTwice) {
+  const Mail slow_chunks = answers_to(requests_at(0));
+  sink.keep({{1, 1}, 4}, 2, 100);
+  ASSERT_EQ(requests_at(0).size(), 1U);
+  Mail unused;
+  for (int second = 1; second <= 3; ++second) {
+    sink.receive(slow_chunks.at(second - 1), second, unused);
+    EXPECT_TRUE(requests_at(second).empty());
+  }
+  EXPECT_EQ(requests_at(6).size(), 1U);
+}
+
 TEST_F(Transfer, AChunkIsPassedOnBeforeTheBlobIsWhole) {
   EXPECT_TRUE(deliver({{7, GetChunk{name, 0}}}).empty());
   const Mail passed_on = deliver({answers_to(requests_at(0)).front()});
