@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include <atomic>
 #include <bit>
 #include <system_error>
 
@@ -24,9 +25,20 @@ auto despite_signals(const auto& call) {
 
 ByteView view_of(const zmq::message_t& frame) { return {frame.data<std::byte>(), frame.size()}; }
 
+// Keeps a frame's bytes alive until libzmq's I/O thread is done with them. The flag repeats the ordering that
+// libzmq's queue gives, where ThreadSanitizer can see it.
+struct Loan {
+  Buffer data;
+  std::atomic<bool> lent = false;
+};
+
 zmq::message_t frame_sharing(const Buffer& data) {
-  return {const_cast<std::byte*>(data.view.data()), data.view.size(),
-          [](void* /*bytes*/, void* share) { delete static_cast<Buffer*>(share); }, new Buffer(data)};
+  auto* loan = new Loan{data};
+  loan->lent.store(true, std::memory_order_release);
+  const auto repay = [](void* /*bytes*/, void* hint) {
+    if (static_cast<Loan*>(hint)->lent.load(std::memory_order_acquire)) delete static_cast<Loan*>(hint);
+  };
+  return {const_cast<std::byte*>(data.view.data()), data.view.size(), repay, loan};
 }
 
 }  // namespace
