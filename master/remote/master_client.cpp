@@ -94,8 +94,8 @@ std::optional<MasterClient::Chore> MasterClient::next_chore(Seconds now) {
   const RoundSpec& round = report_.round;
   if (round_is_done()) return std::nullopt;
   while (!order_.offers.empty() && !is_usable(order_.offers.back())) order_.offers.pop_back();
-  for (auto place = order_.offers.rbegin(); place != order_.offers.rend(); ++place) {
-    const Offer& offer = *place;
+  for (std::size_t index = order_.offers.size(); index-- > 0;) {
+    const Offer& offer = order_.offers[index];
     if (!is_usable(offer)) continue;
     if (!has_right_size(offer)) {
       reject(offer);

@@ -35,7 +35,7 @@ def test_nitrogen_through_an_mpi_group(cluster, solve, shared, tunnels):
     address = cluster.server().address()
     for _ in range(tunnels):
         address = cluster.tunnel(address).address()
-    cluster.slave(address, ranks=2)
+    cluster.start("slave", "mpirun", "-n", 2, *cluster.slave_program, "--connect", address)
     workloads = shared / "workloads"
     problem = [workloads / "n2_ccpvdz.fcidump.gz", "--dets", workloads / "n2_ccpvdz_100k.dets.gz"]
     result = solve(*problem, "--job-file", cluster.job_file, "--no-local-work")

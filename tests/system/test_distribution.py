@@ -142,6 +142,15 @@ def test_a_blob_larger_than_a_tunnels_cache_still_passes(toy):
     succeeds(toy.master(blob_bytes=3 * MIB))
 
 
+@pytest.mark.skipif("SIGMAQ_HUGE_TESTS" not in os.environ, reason="needs 10 GiB: set SIGMAQ_HUGE_TESTS=1")
+@pytest.mark.parametrize("part", ["blob_bytes", "unit_bytes"])
+def test_data_of_more_than_two_to_the_31_bytes_passes_through_the_server_and_mpi(toy, part):
+    toy.server()
+    group = toy.slave(ranks=2)
+    succeeds(toy.master(rounds=1, units=1, **{part: (1 << 31) + MIB}), timeout=600)
+    assert len(tasks(group)) == 1
+
+
 def test_status_shows_jobs_and_groups_and_a_second_job_waits_its_turn(toy):
     toy.server()
     slave = toy.slave()
