@@ -108,9 +108,14 @@ std::shared_ptr<const TwoBodyIntegrals> active_block(const TwoBodyIntegrals& blo
 
 }  // namespace
 
+std::vector<int> orbitals_as_given(const System& system) {
+  std::vector<int> order(system.integrals.orbitals);
+  std::iota(order.begin(), order.end(), 0);
+  return order;
+}
+
 std::vector<int> orbitals_by_energy(const System& system) {
-  std::vector<int> as_given(system.integrals.orbitals);
-  std::iota(as_given.begin(), as_given.end(), 0);
+  const std::vector<int> as_given = orbitals_as_given(system);
   std::vector<int> by_one_body = as_given;
   std::ranges::stable_sort(by_one_body, {}, [&](int p) { return system.integrals.h(kAlpha, p, p); });
   const Filling given(system, as_given);

@@ -6,6 +6,8 @@
 
 namespace sigmaq {
 
+std::vector<int> orbitals_as_given(const System& system);
+
 // The orbitals from lowest to highest. The reference determinant fills the first ones with each spin.
 // Many programs sort their orbitals by irrep, so the file's order is kept only where it is an order of
 // energy.

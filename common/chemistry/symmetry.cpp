@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bitset>
 #include <cmath>
+#include <numeric>
 
 namespace sigmaq {
 namespace {
@@ -57,6 +58,18 @@ class IndependentSets {
   std::vector<std::pair<int, std::bitset<kMostOrbitals>>> sets_;
 };
 
+bool has_fragments(const Integrals& integrals) {
+  constexpr double kWeakLink = 1e-3;
+  std::vector<int> fragment(integrals.orbitals);
+  std::iota(fragment.begin(), fragment.end(), 0);
+  for_each_term(integrals, [&](int p, int q, int r, int s, double value) {
+    for (const auto& [from, to] : {std::pair(p, q), std::pair(r, s)})
+      if (fragment[from] != fragment[to] && std::abs(value) > kWeakLink)
+        std::ranges::replace(fragment, int(fragment[from]), int(fragment[to]));
+  });
+  return std::ranges::adjacent_find(fragment, std::not_equal_to()) != fragment.end();
+}
+
 Symmetry symmetry_above(const Integrals& integrals, const std::vector<int>& irreps, double threshold) {
   const int n = integrals.orbitals;
   Symmetry symmetry{irreps};
@@ -82,6 +95,7 @@ Symmetry symmetry_above(const Integrals& integrals, const std::vector<int>& irre
     if (change != 0 && symmetry.irrep_of(change) == 0) squares += kPermutations * value * value;
   });
   symmetry.leak = std::sqrt(squares);
+  symmetry.has_fragments = has_fragments(integrals);
   return symmetry;
 }
 

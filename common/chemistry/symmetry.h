@@ -16,6 +16,8 @@ struct Symmetry {
   int bits = 0;
   double leak = 0;  // 2-norm of the integrals that the unnamed symmetries neglect
 
+  bool has_fragments = false;  // electrons hardly move between some sets of orbitals, so each keeps its count
+
   int label_count() const { return 1 << bits; }
   int irrep_of(int label) const { return label & ((1 << irrep_bits) - 1); }
 

@@ -109,7 +109,7 @@ Interval functions_of(UnitRange units, std::size_t size) {
 
 double least_worker_memory(const Integrals& integrals, const KernelShape& shape, int widest, int threads) {
   return double(integrals.bytes() + pair_table_allowance(integrals)) + space_bytes(shape) +
-         least_kernel_memory(shape, widest, threads);
+         least_kernel_memory(integrals, shape, widest, threads);
 }
 
 std::unique_ptr<Worker> make_sigma_worker(std::span<const ByteView> blobs, const Resources& resources,

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "common/sigma/string_links.h"
+
 namespace sigmaq {
 namespace {
 
@@ -14,7 +16,8 @@ double all_determinants(const KernelShape& shape) {
 }
 
 // An upper estimate of the links between strings.
-double product_table_bytes(const KernelShape& shape) {
+double product_table_bytes(const Integrals& integrals, const KernelShape& shape) {
+  const PossibleMoves moves(integrals);
   const double same_label = largest_sector(shape) / all_determinants(shape);
   double bytes = 0;
   for (const Spin spin : {kAlpha, kBeta}) {
@@ -25,19 +28,21 @@ double product_table_bytes(const KernelShape& shape) {
     for (int k = 0; k < filled; ++k) all_strings *= (shape.orbitals - k) / (k + 1.0);
     // A selected set is compact: its strings keep far more of their neighbours than its share of all strings.
     const double present = std::min(1.0, std::max(strings / all_strings, 0.25));
-    const double singles = std::min(strings, present * filled * empty) + filled;
-    const double doubles = std::min(strings, present * pairs_among(filled) * pairs_among(empty));
-    bytes += strings * (12 * singles + 16 * same_label * (singles + doubles));
+    const double singles = std::min(strings, present * filled * empty * moves.share_of_singles) + filled;
+    const double doubles =
+        !moves.of_two ? 0 : std::min(strings, present * pairs_among(filled) * pairs_among(empty));
+    const double removals = 24 * (filled + (moves.of_two ? pairs_among(filled) : 0));
+    bytes += strings * (removals + 20 * singles + 28 * same_label * (singles + doubles));
   }
   return bytes;
 }
 
 // With very few electrons of one spin, the other spin's links would be H itself.
-bool suits_product_kernel(const KernelShape& shape) {
+bool suits_product_kernel(const Integrals& integrals, const KernelShape& shape) {
   if (!shape.is_product) return false;
   if (shape.electrons[kAlpha] + shape.electrons[kBeta] < 2) return true;
   constexpr double kSmallTables = 256 << 20;
-  return product_table_bytes(shape) <= std::max(kSmallTables, 400 * largest_sector(shape));
+  return product_table_bytes(integrals, shape) <= std::max(kSmallTables, 400 * largest_sector(shape));
 }
 
 }  // namespace
@@ -59,18 +64,21 @@ double space_bytes(const KernelShape& shape) {
 
 std::unique_ptr<Kernel> make_kernel(const Integrals& integrals, const Space& space,
                                     std::size_t spare_memory) {
-  if (space.is_product && suits_product_kernel(shape_of(space))) return make_product_kernel(integrals, space);
+  if (space.is_product && suits_product_kernel(integrals, shape_of(space)))
+    return make_product_kernel(integrals, space);
   return make_list_kernel(integrals, space, spare_memory);
 }
 
-double least_kernel_memory(const KernelShape& shape, int width, int threads) {
+double least_kernel_memory(const Integrals& integrals, const KernelShape& shape, int width, int threads) {
   const double vector = 8 * largest_sector(shape);
-  if (suits_product_kernel(shape))
-    return product_table_bytes(shape) + 2 * width * vector + std::min(vector, threads * 16e6);
+  if (suits_product_kernel(integrals, shape))
+    return product_table_bytes(integrals, shape) + 2 * width * vector + std::min(vector, threads * 16e6);
+  // Spins with equal counts share their tables.
+  const double for_a_pair = shape.electrons[kAlpha] == shape.electrons[kBeta] ? 8 : 24;
   double removals = 0;
   for (const Spin spin : {kAlpha, kBeta})
-    removals +=
-        shape.size.strings[spin] * (24 * shape.electrons[spin] + 6 * pairs_among(shape.electrons[spin]));
+    removals += shape.size.strings[spin] *
+                (24 * shape.electrons[spin] + for_a_pair * pairs_among(shape.electrons[spin]));
   const double batches =
       std::min(threads, shape.electrons[kAlpha] + 1) * (shape.electrons[kBeta] + 2.0 * width) * vector / 8;
   return removals + batches + (2 + (1 + std::min(threads, kMostSigmaCopies)) * width) * vector;

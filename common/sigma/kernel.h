@@ -44,7 +44,7 @@ KernelShape shape_of(const Space& space);
 double space_bytes(const KernelShape& shape);
 
 // An estimate of the bytes that a kernel needs with no index kept.
-double least_kernel_memory(const KernelShape& shape, int width, int threads);
+double least_kernel_memory(const Integrals& integrals, const KernelShape& shape, int width, int threads);
 
 // The two designs that make_kernel chooses between. The list kernel needs two electrons or more.
 std::unique_ptr<Kernel> make_list_kernel(const Integrals& integrals, const Space& space,

@@ -71,7 +71,7 @@ class ProductKernel : public Kernel {
     std::size_t stride = 0;
     std::vector<std::size_t> lengths;
     Vector tile;
-    std::vector<double> values;
+    OppositeSpinLinks::OperatorScratch beta_operator;
     std::vector<std::size_t> lane_end;  // by alpha pair
     std::vector<Lane> lanes;
   };
@@ -135,8 +135,9 @@ class ProductKernel : public Kernel {
       const auto lanes = std::span(scratch.lanes).subspan(first, scratch.lane_end[pair] - first);
       const std::size_t source_length = beta.count_of(beta_label ^ opposite_.label_of(pair));
       if (!lanes.empty() && source_length != 0)
-        run_lanes(opposite_.beta_operator(pair, beta.first_of(beta_label), scratch.values), lanes,
-                  source_length);
+        run_lanes(opposite_.beta_operator(pair, {beta.first_of(beta_label), beta.first_of(beta_label + 1)},
+                                          scratch.beta_operator),
+                  lanes, source_length);
     }
   }
 

@@ -48,17 +48,32 @@ Lists<Item> generate_lists(std::size_t count, const Generate& generate) {
   return lists;
 }
 
-bool moves_two_electrons(const TwoBodyIntegrals& block) {
-  return std::ranges::any_of(block.entries(), [](const TwoBodyEntry& e) { return e.p != e.q && e.r != e.s; });
-}
-
 }  // namespace
+
+PossibleMoves::PossibleMoves(const Integrals& integrals) : of_one(integrals.one_body[kAlpha].size()) {
+  const std::size_t n = integrals.orbitals;
+  for (std::size_t pq = 0; pq < of_one.size(); ++pq)
+    of_one[pq] = integrals.one_body[kAlpha][pq] != 0 || integrals.one_body[kBeta][pq] != 0;
+  const auto allow = [&](std::size_t p, std::size_t q) { of_one[p * n + q] = of_one[q * n + p] = 1; };
+  for (const TwoBodyIntegrals* block : integrals.distinct_blocks())
+    for (const TwoBodyEntry& entry : block->entries()) {
+      for (const auto p : {entry.p, entry.q})
+        for (const auto r : {entry.r, entry.s})
+          if (p == r) allow(entry.p ^ entry.q ^ p, entry.r ^ entry.s ^ r);  // by exchange with p
+      allow(entry.p, entry.q);
+      allow(entry.r, entry.s);
+      of_two |= entry.p != entry.q && entry.r != entry.s &&
+                (block == integrals.same_spin[kAlpha].get() || block == integrals.same_spin[kBeta].get());
+    }
+  share_of_singles = double(std::ranges::count(of_one, 1)) / double(of_one.size() + 1);
+}
 
 SameSpinMatrix::SameSpinMatrix(const Integrals& integrals, const Space& space, Spin spin) {
   const StringSet& strings = *space.strings[spin];
   const TwoBodyIntegrals& g = *integrals.same_spin[spin];
   const Neighbours singles(space, spin, 1);
-  const Neighbours doubles(space, spin, moves_two_electrons(g) ? 2 : 0);
+  const PossibleMoves moves(integrals);
+  const Neighbours doubles(space, spin, moves.of_two ? 2 : 0);
   const int n = integrals.orbitals;
   constexpr std::size_t kRun = 64;
   struct Part {
@@ -78,8 +93,8 @@ SameSpinMatrix::SameSpinMatrix(const Integrals& integrals, const Space& space, S
         ++links.start[id + 1];
       };
       add(id, same_spin_element(integrals, spin, strings[id], strings[id]));
-      singles.for_each(id, same_label, [&](Removal, Removal other) {
-        if (other.other != id)
+      singles.for_each(id, same_label, [&](Removal own, Removal other) {
+        if (other.other != id && moves.of_one[own.removed() * n + other.removed()] != 0)
           add(other.other, same_spin_element(integrals, spin, strings[id], strings[other.other]));
       });
       doubles.for_each(id, same_label, [&](Removal own, Removal other) {
@@ -154,15 +169,49 @@ OppositeSpinLinks::OppositeSpinLinks(const Integrals& integrals, const Space& sp
   const Neighbours beta_singles(space, kBeta, 1);
   for (int label = 0; label < space.symmetry.label_count(); ++label)
     beta_links_.push_back(beta_pairs_[label] == 0 ? Lists<Link>() : links_of(kBeta, beta_singles, label));
+  beta_moves_.resize(beta_links_.size());
+  for (std::size_t pair = 0; pair < alpha_pairs(); ++pair)
+    if (is_sparse(pair) && beta_moves_[label_of(pair)].size() == 0) list_moves_by_pair(label_of(pair));
 }
 
-SparseRows OppositeSpinLinks::beta_operator(std::size_t alpha_pair, std::size_t first_string,
-                                            std::vector<double>& values) const {
+void OppositeSpinLinks::list_moves_by_pair(int label) {
+  const Lists<Link>& links = beta_links_[label];
+  Lists<Move>& moves = beta_moves_[label];
+  moves.start.resize(beta_pairs_[label] + 1);
+  for (const Link link : links.items) ++moves.start[link.value / 2 + 1];
+  std::partial_sum(moves.start.begin(), moves.start.end(), moves.start.begin());
+  moves.items.resize(links.items.size());
+  std::vector<std::uint64_t> next = moves.start;
+  for (std::uint32_t target = 0; target < links.size(); ++target)
+    for (const Link link : links[target])
+      moves.items[next[link.value / 2]++] = {target, link.source, link.value % 2 != 0};
+}
+
+SparseRows OppositeSpinLinks::beta_operator(std::size_t alpha_pair, Interval targets,
+                                            OperatorScratch& scratch) const {
   const int label = label_of(alpha_pair);
-  values.assign(2 * std::size_t(beta_pairs_[label]), 0);
-  for (const auto [pair, value] : integrals_[alpha_pair])
-    values[2 * pair] = value, values[2 * pair + 1] = -value;
-  return {&beta_links_[label].start[first_string], beta_links_[label].items.data(), values.data()};
+  const auto elements = integrals_[alpha_pair];
+  std::vector<double>& values = scratch.values;
+  if (!is_sparse(alpha_pair)) {
+    values.assign(2 * std::size_t(beta_pairs_[label]), 0);
+    for (const auto [pair, value] : elements) values[2 * pair] = value, values[2 * pair + 1] = -value;
+    return {&beta_links_[label].start[targets.first], beta_links_[label].items.data(), values.data()};
+  }
+  const auto for_each_move = [&](auto visit) {
+    for (std::uint32_t e = 0; e < elements.size(); ++e)
+      for (const Move& move : beta_moves_[label][elements[e].beta_pair])
+        if (targets.contains(move.target))
+          visit(move.target - targets.first, Link{move.source, 2 * e + (move.is_odd ? 1 : 0)});
+  };
+  values.clear();
+  for (const Element& element : elements) values.insert(values.end(), {element.value, -element.value});
+  std::vector<std::uint64_t>& start = scratch.links.start;
+  start.assign(targets.size() + 2, 0);
+  for_each_move([&](std::size_t row, Link) { ++start[row + 2]; });
+  std::partial_sum(start.begin(), start.end(), start.begin());
+  scratch.links.items.resize(start.back());
+  for_each_move([&](std::size_t row, Link link) { scratch.links.items[start[row + 1]++] = link; });
+  return {start.data(), scratch.links.items.data(), values.data()};
 }
 
 std::size_t OppositeSpinLinks::bytes() const {

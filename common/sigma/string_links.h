@@ -9,6 +9,15 @@
 
 namespace sigmaq {
 
+// Which excitations the integrals allow at all. Lattice models allow very few.
+struct PossibleMoves {
+  explicit PossibleMoves(const Integrals& integrals);
+
+  std::vector<std::uint8_t> of_one;  // by p × orbitals + q: an electron can move from q to p
+  double share_of_singles = 0;
+  bool of_two = false;  // electrons of one spin can move together
+};
+
 // In all of these, a link's source counts from the first string of its label.
 
 // The part of H that acts on one spin, between that spin's strings.
@@ -35,9 +44,13 @@ class OppositeSpinLinks {
   std::size_t alpha_pairs() const { return alpha_label_.size(); }
   int label_of(std::size_t alpha_pair) const { return alpha_label_[alpha_pair]; }
 
-  // Σ_rs (pq|rs) E^beta_rs for one alpha pair, from one beta string on. It uses `values`.
-  SparseRows beta_operator(std::size_t alpha_pair, std::size_t first_string,
-                           std::vector<double>& values) const;
+  struct OperatorScratch {
+    std::vector<double> values;
+    Lists<Link> links;
+  };
+
+  // Σ_rs (pq|rs) E^beta_rs for one alpha pair, on the beta strings `targets`. It may point into `scratch`.
+  SparseRows beta_operator(std::size_t alpha_pair, Interval targets, OperatorScratch& scratch) const;
 
   std::size_t bytes() const;
 
@@ -47,11 +60,24 @@ class OppositeSpinLinks {
     double value;
   };
 
+  struct Move {
+    std::uint32_t target;
+    std::uint32_t source;
+    bool is_odd;
+  };
+
+  // Few beta pairs meet this alpha pair, so it pays to collect just their links.
+  bool is_sparse(std::size_t alpha_pair) const {
+    return 16 * integrals_[alpha_pair].size() < beta_pairs_[label_of(alpha_pair)];
+  }
+  void list_moves_by_pair(int label);
+
   Lists<Link> alpha_links_;
   std::vector<int> alpha_label_;
   Lists<Element> integrals_;               // by alpha pair
   std::vector<Lists<Link>> beta_links_;    // by the label of the pair
   std::vector<std::uint32_t> beta_pairs_;  // how many, by label
+  std::vector<Lists<Move>> beta_moves_;    // by label and beta pair, where an alpha pair is sparse
 };
 
 }  // namespace sigmaq

@@ -3,7 +3,8 @@ pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy)
 sigmaq_room(simd
   SOURCES group_products.cpp rounding.cpp tall_products.cpp tile_products.cpp
   PRIVATELY_USES PkgConfig::highway)
-target_compile_options(sigmaq_simd PRIVATE $<$<CONFIG:Release>:-O3> -fopenmp-simd -fno-trapping-math)
+# With sanitizers, optimising the unrolled loops takes many minutes.
+target_compile_options(sigmaq_simd PRIVATE $<IF:$<CONFIG:Release>,-O3,-O0> -fopenmp-simd -fno-trapping-math)
 target_compile_definitions(sigmaq_simd PRIVATE HWY_WANT_AVX3_DL
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 set_target_properties(sigmaq_simd PROPERTIES UNITY_BUILD OFF)

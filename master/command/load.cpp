@@ -1,7 +1,5 @@
 #include "master/command/load.h"
 
-#include <numeric>
-
 #include "common/formats/lists.h"
 #include "common/support/errors.h"
 
@@ -11,9 +9,8 @@ namespace {
 ActiveSpace choose_orbitals(const Input& input, const Request& request) {
   const System& system = input.system;
   const int all = system.integrals.orbitals;
-  std::vector<int> order(all);
-  std::iota(order.begin(), order.end(), 0);
-  if (request.frozen != 0 || request.active) order = orbitals_by_energy(system);
+  std::vector<int> order =
+      request.frozen != 0 || request.active ? orbitals_by_energy(system) : orbitals_as_given(system);
   std::erase_if(order, [&](int p) {
     return std::ranges::count(input.core_orbitals, p) + std::ranges::count(input.deleted_orbitals, p) != 0;
   });

@@ -69,8 +69,12 @@ std::string text_report(const Loaded& loaded, const Solution& solution, const Me
                       solution.converged ? "converged" : "NOT CONVERGED:", solution.iterations,
                       solution.products, measurements.total_seconds);
   if (solution.converged && solution.states.size() < loaded.problem.states.roots)
-    text += fmt::format("roots        {} were asked for, but the space holds only {}\n",
-                        loaded.problem.states.roots, solution.states.size());
+    text += fmt::format("roots        {} were asked for, but the space holds only {}{}\n",
+                        loaded.problem.states.roots, solution.states.size(),
+                        loaded.problem.labels_in_use(solution.irreps()).size() <
+                                std::size_t(loaded.problem.symmetry.label_count())
+                            ? " in these irreps (see --irrep)"
+                            : "");
   text += fmt::format("\n{:>5} {:>20} {:>12} {:>8} {:>6} {:>9}\n", "state", "energy / hartree", "above / eV",
                       "<S^2>", "irrep", "residual");
   std::string leading;

@@ -4,8 +4,10 @@
 #include <unistd.h>
 
 #include <cmath>
+#include <condition_variable>
 #include <csignal>
 #include <system_error>
+#include <thread>
 
 #include "common/formats/output.h"
 #include "common/jobs/sigma_job.h"
@@ -47,6 +49,22 @@ class ProgressMeter {
 // While the files are read there is nothing to save, and a read may block.
 void exit_at_once_on_stop_signals() {
   for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, [](int) { _exit(kExitNotConverged); });
+}
+
+// A stop is noticed between products, and one may take minutes. The checkpoint is whole at every moment, so
+// after a short wait it is better to leave than to be killed.
+std::jthread leave_if_slow_to_stop(const std::function<bool()>& stop_requested) {
+  return std::jthread([stop_requested](const std::stop_token& finished) {
+    constexpr std::chrono::milliseconds kLook(100);
+    constexpr int kLooksOfGrace = 50;
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any waiting;
+    for (int looks = 0; looks < kLooksOfGrace; looks += stop_requested() ? 1 : 0)
+      if (waiting.wait_for(lock, finished, kLook, [&] { return finished.stop_requested(); })) return;
+    show_note("sigmaq: not converged: stopped by a signal, in the middle of an iteration");
+    _exit(kExitNotConverged);
+  });
 }
 
 // A result must neither replace an input nor be lost for want of a folder.
@@ -122,6 +140,9 @@ int solve_command(std::span<char* const> arguments) {
   if (!request) return kExitSuccess;
   exit_at_once_on_stop_signals();
   omp_set_num_threads(request->resources.threads);
+  // Results may go into the checkpoint's folder. If it cannot be made, the checkpoint says why.
+  if (std::error_code ignored; request->checkpoint)
+    std::filesystem::create_directories(*request->checkpoint, ignored);
   check_destinations(*request);
 
   Measurements measurements;
@@ -147,11 +168,13 @@ int solve_command(std::span<char* const> arguments) {
   show_input_notes(loaded);
 
   stop_requested = catch_stop_signals();
+  std::jthread watchdog = leave_if_slow_to_stop(stop_requested);
   Solution solution =
       solve(loaded.problem, *executor,
             {request->resources, loaded.memory, request->most_iterations, request->job_file.has_value(),
              request->output.has_value(), std::move(loaded.guess), request->checkpoint, scratch,
              [&](const SolveProgress& progress) { meter.show(progress); }, show_note, stop_requested});
+  watchdog.request_stop();
   executor.reset();
   end_progress();
   measurements.total_seconds = clock.seconds();

@@ -18,7 +18,7 @@ namespace {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kDegenerate = 1e-7;
 constexpr double kRoughResidual = 0.05;  // by which a root has done most of its falling
-constexpr std::size_t kCheapBlock = 5000;
+constexpr std::size_t kCheapMatrix = 30000;
 
 std::size_t model_size(std::size_t size, std::size_t roots) {
   return std::max<std::size_t>(3 * roots + 32,
@@ -33,7 +33,8 @@ std::size_t basis_limit(std::size_t roots, bool is_memory_tight, double block_si
 
 }  // namespace
 
-BytesPerRow search_memory(const SearchSettings& settings, std::size_t blocks, double largest_block) {
+SearchMemory search_memory(const SearchSettings& settings, std::size_t blocks, double largest_block,
+                           int threads) {
   const std::size_t open = std::min(blocks, settings.roots + 1);
   const std::size_t followed = settings.roots + open + settings.roots / 2;
   const std::size_t in_one = (followed + open - 1) / open;
@@ -43,8 +44,15 @@ BytesPerRow search_memory(const SearchSettings& settings, std::size_t blocks, do
   // Restarts leave two vectors a root in full precision, and a third of the rest. Others have 8 bits.
   const double exact =
       std::min(limit, 2.0 * double(followed) + std::max(0.0, limit - 3.0 * double(followed)) / 3);
-  return {8 * (limit + exact),
-          1.1 * (limit - exact) + 8 * double(followed + settings.roots + 1) + 4 * double(open)};
+  const double per_row = 1.1 * (limit - exact) + 8 * double(followed + settings.roots + 1) + 4 * double(open);
+  // Spin partners can take a model well past the size that was asked for.
+  const double model = std::min(
+      largest_block, 1.3 * double(model_size(std::size_t(std::min(largest_block, 1e15)), settings.roots)));
+  const double longest = std::min(
+      largest_block, double(basis_limit(settings.roots + 1, settings.is_memory_tight, largest_block)));
+  const double small = double(blocks + open + threads) * model * model + 12 * longest * longest +
+                       threads * 3 * longest * Columns::kRunSize;
+  return {8 * (limit + exact) * largest_block, per_row * largest_block + 8 * small};
 }
 
 struct RootSearch::Block {
@@ -86,16 +94,18 @@ RootSearch::RootSearch(std::vector<SearchBlock> blocks, const SearchSettings& se
   if (is_resumed && state_.blocks.size() != blocks_.size())
     throw std::runtime_error("the saved search has other blocks");
   state_.blocks.resize(blocks_.size());
+  std::size_t counted_rows = 0;
   for (std::size_t b = 0; b < blocks_.size(); ++b) {
     const BlockState& state = state_.blocks[b];
     const std::size_t size = blocks_[b].given.matrix->size();
-    is_cheap_ = is_cheap_ && size <= kCheapBlock;
+    counted_rows += blocks_[b].given.family == 0 ? size : 0;
     if (!state.values.empty()) blocks_[b].given.guesses.clear();
     if (state.subspace.basis.empty()) continue;
     if (state.subspace.basis.front().size() != size)
       throw std::runtime_error("the saved search has other blocks");
     open(b);
   }
+  is_thorough_ = settings.may_fall_apart || counted_rows <= kCheapMatrix;
 }
 
 RootSearch::~RootSearch() = default;
@@ -132,7 +142,7 @@ std::vector<double> RootSearch::thresholds() const {
 }
 
 Care RootSearch::present_care() const {
-  Care care{is_cheap_};
+  Care care{is_thorough_};
   double lowest = kInfinity;
   for (std::size_t b = 0; b < blocks_.size(); ++b) {
     const BlockState& state = state_.blocks[b];
@@ -158,7 +168,9 @@ RootSearch::Plan RootSearch::plan_for(std::size_t b, double threshold, const Car
       std::size_t(std::ranges::count_if(state.values, [&](double value) { return value <= threshold; }));
   Plan plan{b, {}};
   plan.reach = threshold + care.window();
-  const std::size_t rivals = std::max(model_roots_to(plan.reach), wanted) - wanted;
+  std::size_t rivals = std::max(model_roots_to(plan.reach), wanted) - wanted;
+  if (care.is_thorough && (rivals != 0 || block.given.family == 0 || settings_.may_fall_apart))
+    rivals = block.given.matrix->size();
   bool has_news = false;
   for (std::size_t k = 0; k < followed; ++k) {
     const double value = state.values[k];
@@ -192,6 +204,19 @@ Vector RootSearch::from_model(std::size_t b, const std::function<double(std::siz
   Vector start(block.given.matrix->size(), 0.0);
   for (Eigen::Index i = 0; i < in_model.size(); ++i) start[block.model.rows[i]] = in_model[i];
   return start;
+}
+
+Vector RootSearch::scout_vector(const Plan& plan, const std::function<double()>& noise) const {
+  const Block& block = blocks_[plan.block];
+  Vector scout = from_model(plan.block, [&](std::size_t k) {
+    const double beyond = std::max(0.0, block.model_values[Eigen::Index(k)] - plan.reach) / 0.05;
+    return noise() / (1 + beyond);
+  });
+  if (!is_thorough_) return scout;
+  const double on_a_row =
+      Eigen::Map<Eigen::VectorXd>(scout.data(), std::ssize(scout)).norm() / std::sqrt(double(scout.size()));
+  for (double& value : scout) value += on_a_row * noise();
+  return scout;
 }
 
 std::vector<Vector> RootSearch::start_vectors(const Plan& plan) {
@@ -230,10 +255,7 @@ std::vector<Vector> RootSearch::start_vectors(const Plan& plan) {
   ++state.scouts;
   state.floors.resize(state.values.size());
   std::ranges::transform(state.values, state.residuals, state.floors.begin(), std::minus());
-  starts.push_back(from_model(plan.block, [&](std::size_t k) {
-    const double beyond = std::max(0.0, block.model_values[Eigen::Index(k)] - plan.reach) / 0.05;
-    return noise() / (1 + beyond);
-  }));
+  starts.push_back(scout_vector(plan, noise));
   return starts;
 }
 

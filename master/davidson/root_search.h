@@ -26,15 +26,17 @@ struct SearchSettings {
   bool is_memory_tight = false;
   bool checks_products = false;  // throw when a product is not that of a symmetric matrix
   ScratchFolder scratch{};
+  bool may_fall_apart = false;  // a block may hold pieces that are not coupled at all
 };
 
-// An upper estimate of what a search holds at once, for each row of its largest block.
-struct BytesPerRow {
+// An upper estimate of the bytes that a search holds at once.
+struct SearchMemory {
   double basis;  // may go to the scratch folder
   double other;
 };
 
-BytesPerRow search_memory(const SearchSettings& settings, std::size_t blocks, double largest_block);
+SearchMemory search_memory(const SearchSettings& settings, std::size_t blocks, double largest_block,
+                           int threads);
 
 struct Root {
   std::size_t block;
@@ -76,12 +78,13 @@ class RootSearch {
   void open(std::size_t block);
 
   std::vector<Vector> start_vectors(const Plan& plan);
+  Vector scout_vector(const Plan& plan, const std::function<double()>& noise) const;
   Vector from_model(std::size_t block, const std::function<double(std::size_t)>& amplitude) const;
 
   SearchSettings settings_;
   SearchState state_;
   std::vector<Block> blocks_;
-  bool is_cheap_ = true;
+  bool is_thorough_ = false;
 };
 
 }  // namespace sigmaq

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "common/chemistry/spin.h"
 #include "common/jobs/sigma_job.h"
 #include "common/support/errors.h"
 
@@ -20,6 +21,8 @@ double typical_index_bytes(const Problem& problem) {
 
 MemoryPlan plan_memory(const Problem& problem, const Resources& resources, const MemoryUse& use) {
   const Integrals& integrals = problem.system.integrals;
+  // The spin penalty couples every pair of orbitals, however sparse the integrals are.
+  const Integrals multiplied = problem.needs_spin_penalty() ? with_spin_penalty(integrals, 1, 0) : integrals;
   const double block = problem.largest_block();
   const auto width_for = [&](bool is_tight) {
     // Vectors share a pass over a list's index; the product kernel has none to share.
@@ -29,33 +32,34 @@ MemoryPlan plan_memory(const Problem& problem, const Resources& resources, const
   };
   const auto search = [&](bool is_tight) {
     return search_memory({.roots = problem.states.roots, .is_memory_tight = is_tight}, problem.blocks.size(),
-                         block);
+                         block, resources.threads);
   };
   const auto for_master = [&](bool is_tight) {
-    const double per_row = search(is_tight).basis + search(is_tight).other + 10 * width_for(is_tight);
+    const double vectors = search(is_tight).basis + search(is_tight).other + 10 * width_for(is_tight) * block;
     const double stored = use.stored_states == 0
                               ? 0
                               : problem.determinants() * 2 *
                                     (16.0 * words_for(integrals.orbitals) + 8 * double(use.stored_states));
-    const double copies = (problem.states.multiplicity ? 5 : 1) + (use.computes_locally ? 0 : 1);
-    return kProcessBytes + copies * double(integrals.bytes()) + space_bytes(problem.shape) + per_row * block +
-           stored;
+    const std::size_t copies =
+        integrals.bytes() +
+        multiplied.bytes() * ((problem.needs_spin_penalty() ? 2 : 0) + (use.computes_locally ? 0 : 1));
+    return kProcessBytes + double(copies) + space_bytes(problem.shape) + vectors + stored;
   };
   const auto in_all = [&](bool is_tight) {
     return for_master(is_tight) +
            (use.computes_locally
-                ? least_worker_memory(integrals, problem.shape, width_for(is_tight), resources.threads)
+                ? least_worker_memory(multiplied, problem.shape, width_for(is_tight), resources.threads)
                 : 0);
   };
   // As memory shrinks the basis gets shorter, then the index goes, and last the basis moves to disk.
   const auto allowed = double(resources.memory);
   MemoryPlan plan;
   plan.least_without_disk = in_all(true);
-  plan.least = plan.least_without_disk - search(true).basis * block;
+  plan.least = plan.least_without_disk - search(true).basis;
   plan.preferred =
       std::max(in_all(false), in_all(true)) + (use.computes_locally ? typical_index_bytes(problem) : 0);
   plan.is_tight = !(plan.preferred <= allowed);
-  if (plan.least_without_disk > allowed) plan.on_disk = search(true).basis * block;
+  if (plan.least_without_disk > allowed) plan.on_disk = search(true).basis;
   plan.widest = width_for(plan.is_tight);
   plan.for_worker = std::max(0.0, allowed + plan.on_disk - for_master(plan.is_tight));
   return plan;

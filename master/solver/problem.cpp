@@ -46,9 +46,7 @@ void use_excitations(Problem& problem, int level) {
   const int orbitals = system.integrals.orbitals;
   const int electrons = system.electrons[kAlpha] + system.electrons[kBeta];
   const bool is_full = level >= std::min(electrons, 2 * orbitals - electrons);
-  std::vector<int> order(orbitals);
-  std::iota(order.begin(), order.end(), 0);
-  if (!is_full) order = orbitals_by_energy(system);
+  const std::vector<int> order = is_full ? orbitals_as_given(system) : orbitals_by_energy(system);
   std::array<int, 2> given = system.electrons;
   std::array<int, 2> solved = given;
   if (is_full && problem.states.multiplicity) {
@@ -123,6 +121,8 @@ void choose_blocks(Problem& problem, bool obeys_isym) {
       problem.blocks.push_back(
           {{label, flip}, is_asked ? 0 : problem.irrep_of(label), flip == 0 ? size : size / 2});
   }
+  if (std::ranges::none_of(problem.blocks, [](const Problem::Block& block) { return block.family == 0; }))
+    for (Problem::Block& block : problem.blocks) block.family = 0;
   if (problem.blocks.empty())
     throw InputError("the space holds no determinant of irrep {}{}", irrep,
                      problem.symmetry.irrep_bits == 0 ? ": the orbitals have no symmetry labels" : "");
@@ -165,6 +165,15 @@ Problem make_problem(System system, SpaceChoice space, const StateChoice& states
   if (states.multiplicity) complete_spin(problem, *states.multiplicity, memory);
   choose_blocks(problem, std::holds_alternative<int>(space));
   return problem;
+}
+
+Space build_given_space(const Problem& problem) {
+  const int alpha = problem.given_alpha_electrons;
+  if (const auto* configurations = std::get_if<Problem::Configurations>(&problem.source))
+    return list_space(spin_partners(configurations->list, alpha), problem.symmetry);
+  const int beta = problem.shape.electrons[kAlpha] + problem.shape.electrons[kBeta] - alpha;
+  return excitation_space(excitations_of(orbitals_as_given(problem.system), {alpha, beta}, kFullCi),
+                          problem.symmetry);
 }
 
 Space build_space(const Problem& problem) {

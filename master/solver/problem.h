@@ -60,6 +60,10 @@ struct Problem {
     return total(added_by_label, irreps);
   }
   double largest_block() const;
+  // A multiplicity is asked for, and the space holds higher ones.
+  bool needs_spin_penalty() const {
+    return states.multiplicity && shape.electrons[kBeta] != 0 && shape.electrons[kAlpha] != shape.orbitals;
+  }
 
  private:
   double total(const std::vector<double>& by_label, const std::vector<int>& irreps) const;
@@ -69,5 +73,8 @@ struct Problem {
 Problem make_problem(System system, SpaceChoice space, const StateChoice& states, std::size_t memory);
 
 Space build_space(const Problem& problem);
+
+// The same at the user's M_s, where that is another.
+Space build_given_space(const Problem& problem);
 
 }  // namespace sigmaq

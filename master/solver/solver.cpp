@@ -58,18 +58,20 @@ class Attempt {
     executor.start_job(sigma_job(integrals_, space, options.memory.widest),
                        {options.resources.threads, std::size_t(options.memory.for_worker)});
     const SigmaContext context{integrals_, diagonal_, executor, options.memory.widest, times};
+    const Guess guess(options.guess, space);
     std::vector<SearchBlock> blocks;
     for (const Problem::Block& block : problem.blocks) {
       Space part = space.sector_of(block.sector);
       const std::size_t most_roots = count_states(part);
       if (most_roots == 0) continue;
-      std::vector<Vector> guesses = project_states(options.guess, part);
+      std::vector<Vector> guesses = guess.project_on(part);
       operators_.push_back(std::make_unique<SectorOperator>(context, std::move(part)));
       blocks.push_back({operators_.back().get(), block.family, most_roots, std::move(guesses)});
     }
     if (blocks.empty()) throw InputError("the space holds no state of that multiplicity and irrep");
-    const SearchSettings settings{problem.states.roots, options.most_iterations, options.memory.is_tight,
-                                  options.is_distributed, options.scratch};
+    const SearchSettings settings{problem.states.roots,    options.most_iterations,
+                                  options.memory.is_tight, options.is_distributed,
+                                  options.scratch,         problem.symmetry.has_fragments};
     search_.emplace(std::move(blocks), settings, std::move(start.search));
   }
 
@@ -187,7 +189,8 @@ Solution solve(const Problem& problem, Executor& executor, SolveOptions options)
   const Space space = build_space(problem);
   const double tolerance = problem.states.tolerance;
   Solution solution;
-  SavedSolve start{problem.states.multiplicity ? kFirstSpinPenalty : 0, {}};
+
+  SavedSolve start{problem.needs_spin_penalty() ? kFirstSpinPenalty : 0, {}};
   std::optional<Checkpoint> checkpoint;
   if (options.checkpoint) {
     if (auto saved =
@@ -228,10 +231,14 @@ Solution solve(const Problem& problem, Executor& executor, SolveOptions options)
 
   solution.converged = solution.why_not.empty();
   solution.states = std::move(found.states);
-  if (options.keeps_wave_function && !solution.states.empty())
-    solution.wave_function = shift_spin_projection(
-        assemble_wave_function(space, problem.labels_in_use(solution.irreps()), std::move(found.vectors)),
-        problem.given_alpha_electrons);
+  if (!options.keeps_wave_function || !solution.converged) return solution;
+  const std::vector<int> labels = problem.labels_in_use(solution.irreps());
+  solution.wave_function = assemble_wave_function(space, labels, std::move(found.vectors));
+  if (problem.given_alpha_electrons != space.electrons(kAlpha)) {
+    solution.wave_function =
+        shift_spin_projection(std::move(solution.wave_function), problem.given_alpha_electrons);
+    fill_out(solution.wave_function, build_given_space(problem), labels);
+  }
   return solution;
 }
 

@@ -7,28 +7,43 @@
 
 namespace sigmaq {
 
-std::vector<Vector> project_states(const WaveFunction& wave_function, const Space& part) {
+Guess::Guess(const WaveFunction& wave_function, const Space& space)
+    : wave_function_(wave_function),
+      determinants_(wave_function.determinants.size()),
+      by_label_(space.symmetry.label_count()) {
   const DeterminantList& list = wave_function.determinants;
-  std::vector<Vector> vectors(wave_function.states.size(),
-                              Vector(wave_function.states.empty() ? 0 : part.size(), 0.0));
-  for (std::size_t d = 0; d < list.size() && !vectors.empty(); ++d) {
-    Determinant determinant{part.strings[kAlpha]->find(list.alpha[d]),
-                            part.strings[kBeta]->find(list.beta[d])};
-    if (determinant.alpha == kNoString || determinant.beta == kNoString) continue;
-    double weight = weight_in_sector(part, determinant);
-    if (part.sector.flip != 0 && determinant.beta > determinant.alpha) {
-      std::swap(determinant.alpha, determinant.beta);
-      weight *= part.sector.flip;
-    }
-    if (const auto function = part.find(determinant))
-      for (std::size_t k = 0; k < vectors.size(); ++k)
-        vectors[k][*function] += weight * wave_function.states[k].coefficients[d];
-  }
+  parallel_runs(list.size(), 1 << 14, [&](std::size_t first, std::size_t last) {
+    for (std::size_t d = first; d < last; ++d)
+      determinants_[d] = {space.strings[kAlpha]->find(list.alpha[d]),
+                          space.strings[kBeta]->find(list.beta[d])};
+  });
+  for (std::size_t d = 0; d < list.size(); ++d)
+    if (const auto [alpha, beta] = determinants_[d]; alpha != kNoString && beta != kNoString)
+      by_label_[space.strings[kAlpha]->label(alpha) ^ space.strings[kBeta]->label(beta)].push_back(d);
+}
+
+std::vector<Vector> Guess::project_on(const Space& part) const {
+  const std::vector<std::size_t>& own = by_label_[part.sector.label];
+  if (own.empty()) return {};
+  const auto& states = wave_function_.states;
+  std::vector<Vector> vectors(states.size());
+  for (Vector& vector : vectors) vector.assign(part.size(), 0.0);
+  // A function and its mirror image add to one place, so they take turns.
+  for (const bool mirrors : {false, true})
+    parallel_runs(own.size(), 1 << 14, [&](std::size_t first, std::size_t last) {
+      for (const std::size_t d : std::span(own).subspan(first, last - first)) {
+        const auto [alpha, beta] = determinants_[d];
+        if (mirrors != (part.sector.flip != 0 && beta > alpha)) continue;
+        const double weight = weight_in_sector(part, {alpha, beta}) * (mirrors ? part.sector.flip : 1);
+        if (const auto function = part.find(mirrors ? Determinant{beta, alpha} : Determinant{alpha, beta}))
+          for (std::size_t k = 0; k < states.size(); ++k)
+            vectors[k][*function] += weight * states[k].coefficients[d];
+      }
+    });
   const auto squares = [](const auto& x) { return std::inner_product(x.begin(), x.end(), x.begin(), 0.0); };
   std::vector<Vector> kept;
   for (std::size_t k = 0; k < vectors.size(); ++k)
-    if (squares(vectors[k]) > 0.01 * squares(wave_function.states[k].coefficients))
-      kept.push_back(std::move(vectors[k]));
+    if (squares(vectors[k]) > 0.01 * squares(states[k].coefficients)) kept.push_back(std::move(vectors[k]));
   return kept;
 }
 
@@ -69,6 +84,24 @@ WaveFunction assemble_wave_function(const Space& space, const std::vector<int>& 
     }
   }
   return result;
+}
+
+void fill_out(WaveFunction& wave_function, const Space& space, const std::vector<int>& labels) {
+  DeterminantList& list = wave_function.determinants;
+  std::vector<bool> is_present(space.size());
+  for (std::size_t d = 0; d < list.size(); ++d)
+    if (const auto place = space.find(list.alpha[d], list.beta[d])) is_present[*place] = true;
+  for (std::uint32_t row = 0; row < space.rows(); ++row) {
+    std::size_t place = space.row_start[row];
+    for (const std::uint32_t beta : space.betas(row)) {
+      if (is_present[place++] || std::ranges::count(labels, space.strings[kAlpha]->label(row) ^
+                                                                space.strings[kBeta]->label(beta)) == 0)
+        continue;
+      list.alpha.push_back(space.string(kAlpha, row));
+      list.beta.push_back(space.string(kBeta, beta));
+    }
+  }
+  for (auto& state : wave_function.states) state.coefficients.resize(list.size());
 }
 
 }  // namespace sigmaq

@@ -113,6 +113,24 @@ TEST(Kernel, StringsOfSeveralWordsEqualTheTwin) {
                      {Shape::kList, Shape::kSpinCompleteList, Shape::kStringProduct});
 }
 
+TEST(Kernel, ALatticeWithASpinPenaltyEqualsTheTwin) {
+  constexpr std::uint16_t kSites = 9;
+  std::vector<double> hopping(kSites * kSites);
+  std::vector<TwoBodyEntry> repulsion;
+  for (std::uint16_t p = 0; p < kSites; ++p) {
+    const int q = (p + 1) % kSites;
+    hopping[p * kSites + q] = hopping[q * kSites + p] = -1;
+    repulsion.push_back({p, p, p, p, 4});
+  }
+  const Integrals ring = Integrals::restricted(kSites, 0, hopping, {kSites, {}, repulsion});
+  Generator random(10);
+  for (const int beta : {2, 3}) {
+    const Space space = full_space({std::vector<int>(kSites)}, 3, beta);
+    for (const Integrals& integrals : {ring, with_spin_penalty(ring, 0.3, beta)})
+      expect_equal_to_twin(*make_product_kernel(integrals, space), integrals, space, random);
+  }
+}
+
 TEST(Kernel, EveryInstructionSetEqualsTheTwin) {
   for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
     SCOPED_TRACE(hwy::TargetName(target));

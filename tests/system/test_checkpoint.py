@@ -2,10 +2,13 @@
 
 import json
 import resource
+import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
+from exact import exact_energies
 from models import hubbard, write_fcidump
 from programs import BIN, energies
 
@@ -98,3 +101,12 @@ def test_a_foreign_or_damaged_checkpoint_is_refused_by_name_and_left_alone(sigma
     expect_refusal("is damaged", fcidump)
     vector.unlink()
     expect_refusal("is damaged", fcidump)
+
+
+def test_a_checkpoint_of_format_1_still_resumes(solve, tmp_path):
+    """It was written by this command with --max-iterations 3, and must never be written again."""
+    model = hubbard(5, (2, 2), 4.0)
+    folder = shutil.copytree(Path(__file__).parent / "stored" / "checkpoint-1", tmp_path / "saved")
+    result = solve(write_fcidump(tmp_path / "ring", model), "--checkpoint", folder)
+    assert result["resumed_iterations"] >= 3
+    assert energies(result) == pytest.approx(exact_energies(model), abs=1e-9)

@@ -143,6 +143,26 @@ def test_two_electrons_on_a_ring_of_512_sites(solve, tmp_path):
     assert result["determinants"] == sites**2
 
 
+@pytest.mark.parametrize(("sites", "electrons"), [(130, 2), (20, 10)])
+def test_electrons_of_one_spin_on_a_chain_fill_its_lowest_levels(solve, tmp_path, sites, electrons):
+    lines = [f"&FCI NORB={sites},NELEC={electrons},MS2={electrons} /"]
+    lines += [f"4 {p} {p} {p} {p}" for p in range(1, sites + 1)]
+    lines += [f"-1 {p} {p + 1} 0 0" for p in range(1, sites)] + [
+        f"{p / 2} {p} {p} 0 0" for p in range(1, sites + 1)
+    ]
+    levels = np.linalg.eigvalsh(np.diag(np.arange(1, sites + 1) / 2) - np.eye(sites, k=-1))
+    close(solve(write_lines(tmp_path / "h", [*lines, "0 0 0 0 0"])), [levels[:electrons].sum()])
+
+
+@pytest.mark.parametrize(("sites", "electrons"), [(4, (3, 3)), (6, (3, 3))])
+def test_the_electrons_find_the_fragment_that_no_low_determinant_fills(solve, tmp_path, sites, electrons):
+    """The second chain has the higher sites but the wider band, and no electron can hop across."""
+    model = hubbard(2 * sites, electrons, 0.0, periodic=False)
+    model.h[sites - 1, sites] = model.h[sites, sites - 1] = 0
+    model.h[sites:, sites:] = 3 * model.h[sites:, sites:] + 1.5 * np.eye(sites)
+    close(solve(write_fcidump(tmp_path / "h", model)), [2 * np.linalg.eigvalsh(model.h)[:3].sum()])
+
+
 @pytest.mark.parametrize("irrep", [1, 2, 3, 4])
 def test_isym_and_the_irrep_option_choose_the_symmetry(solve, tmp_path, irrep):
     model = random_model(8, 7, (3, 3), IRREPS)
@@ -190,6 +210,7 @@ def test_a_list_is_completed_for_a_multiplicity_and_the_output_keeps_its_spin(
     assert f"with {len(complete) - len(given)} determinants" in sigmaq("solve", fcidump, *options).stdout
     first_step = solve(fcidump, *options, "--guess", tmp_path / "state", "--max-iterations", 1, status=None)
     close(first_step, expected)
+    assert solve(fcidump, "--dets", tmp_path / "state")["determinants"] == len(complete)
 
 
 def test_more_roots_than_the_space_holds(sigmaq, solve, tmp_path):
@@ -234,6 +255,21 @@ def test_the_memory_that_a_refusal_names_is_enough_and_is_obeyed(sigmaq, shared,
     assert result["index_kept"] < 0.1
     if b"__asan_init" not in (BIN / "sigmaq").read_bytes():
         assert int(done.stderr.split()[-1]) <= float(needed) * 1024
+
+
+def test_a_basis_that_exceeds_the_memory_goes_to_disk_and_leaves_nothing(sigmaq, solve, tmp_path):
+    file = write_fcidump(tmp_path / "h", random_model(13, 10, (5, 4)))
+    sizes = json.loads(sigmaq("info", file, "--roots", 3, "--json", "-").stdout)
+    assert sizes["least_memory"] < sizes["least_memory_without_disk"] <= sizes["preferred_memory"]
+    options = ("--roots", 3, "--memory", sizes["least_memory"] + 1, "--scratch", tmp_path / "scratch")
+    refusal = sigmaq("solve", file, *options)
+    assert refusal.returncode == 2
+    assert "another --scratch" in refusal.stderr
+    (tmp_path / "scratch").mkdir()
+    done = sigmaq("solve", file, *options, "--json", "-")
+    assert f"is kept in {tmp_path / 'scratch'}" in done.stderr
+    close(json.loads(done.stdout), energies(solve(file, "--roots", 3)))
+    assert not list((tmp_path / "scratch").iterdir())
 
 
 def test_a_solve_without_a_job_file_opens_no_socket(tmp_path, model):
