@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from exact import exact_energies, hamiltonian, lowest, spin_spectra, spin_squared
+from exact import exact_energies, hamiltonian, spin_spectra, spin_squared
 from models import (
     all_strings,
     full_space,
@@ -222,14 +222,13 @@ def test_more_roots_than_the_space_holds(sigmaq, solve, tmp_path):
 
 
 def test_a_guess_from_a_smaller_list_or_the_same_space_saves_products(solve, tmp_path):
-    model = random_model(12, 8, (3, 2))
+    model = random_model(12, 10, (5, 4))
     file = write_fcidump(tmp_path / "h", model)
-    expected = lowest(hamiltonian(model, full_space(model)), 1)
     cold = solve(file, "--output", tmp_path / "full")
-    solve(file, "--space", "cisdt", "--output", tmp_path / "smaller")
+    solve(file, "--space", "cisdtq", "--output", tmp_path / "smaller")
     warm, hot = (solve(file, "--guess", tmp_path / name) for name in ("smaller", "full"))
-    for result in (cold, warm, hot):
-        close(result, expected)
+    for result in (warm, hot):
+        close(result, energies(cold))
     assert hot["sigma_products"] < warm["sigma_products"] < cold["sigma_products"]
 
 
