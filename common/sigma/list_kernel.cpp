@@ -113,7 +113,7 @@ class ListKernel : public Kernel {
     if (best != nullptr) return *best;
     const std::size_t first = part_->row_start[rows.first];
     const std::size_t last = part_->row_start[rows.last];
-    const std::size_t margin = (last - first) / 8;
+    const std::size_t margin = (last - first) / 32;
     Interval covered =
         part_->rows_holding({first - std::min(first, margin), std::min(part_->size(), last + margin)});
     if (last - first == part_->size()) covered = {0, part_->rows()};
