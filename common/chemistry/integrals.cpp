@@ -16,12 +16,13 @@ TwoBodyIntegrals::TwoBodyIntegrals(int orbitals, Permutations permutations,
     table_.resize(std::max<std::uint64_t>(classes, 1));
     std::vector<bool> is_set(classes);
     entries_.reserve(entries.size());
-    for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
-      const std::uint64_t place = key_of(*entry);
+    for (std::size_t i = entries.size(); i-- > 0;) {
+      const TwoBodyEntry& entry = entries[i];
+      const std::uint64_t place = key_of(entry);
       if (is_set[place]) continue;
       is_set[place] = true;
-      table_[place] = entry->value;
-      if (entry->value != 0) entries_.push_back(*entry);
+      table_[place] = entry.value;
+      if (entry.value != 0) entries_.push_back(entry);
     }
     std::reverse(entries_.begin(), entries_.end());
     return;

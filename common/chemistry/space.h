@@ -56,7 +56,9 @@ struct Sector {
   int label = 0;
   int flip = 0;
 
-  auto operator<=>(const Sector&) const = default;
+  bool operator<(const Sector& other) const {
+    return std::pair(label, flip) < std::pair(other.label, other.flip);
+  }
 };
 
 // Determinants in rows: one row an alpha string, with its beta strings in rising order. Rows may share their

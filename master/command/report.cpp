@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -25,7 +26,7 @@ double excitation_in_ev(const Solution& solution, const Solution::State& state) 
   return std::max(0.0, state.energy - solution.states.front().energy) * kElectronVoltsInHartree;
 }
 
-Json count_as_json(double count) { return count < 0x1p63 ? Json(std::uint64_t(count + 0.5)) : Json(count); }
+Json count_as_json(double count) { return count < 0x1p63 ? Json(std::llround(count)) : Json(count); }
 
 std::string count_as_text(double count) {
   if (!(count < 1e15)) return fmt::format("{:.3g}", count);
