@@ -8,8 +8,8 @@
 namespace sigmaq {
 namespace {
 
-constexpr std::size_t kPiece = 16 * kRoundedRun;
-constexpr std::size_t kPiecesAtOnce = 16;
+constexpr std::size_t kPiece = 4 * kRoundedRun;
+constexpr std::size_t kPiecesAtOnce = 32;
 using Piece = std::array<RoundedRun, rounded_runs(kPiece)>;
 
 std::size_t encoded_size(Precision precision, std::size_t size) {

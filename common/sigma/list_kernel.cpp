@@ -44,6 +44,12 @@ class ListKernel : public Kernel {
     const auto copy = [&](std::size_t function, std::size_t place, double weight) {
       for (int v = 0; v < width; ++v) x_[place * stride_ + v] = weight * x[function * width + v];
     };
+    const auto copy_widest = [&](std::size_t function, std::size_t place, double weight) {
+#pragma omp simd
+      for (int v = 0; v < kWidestBlock; ++v)
+        x_[place * kWidestBlock + v] = weight * x[function * kWidestBlock + v];
+    };
+    if (width == kWidestBlock) return for_each_unfolded(part, unfolded, unfolded.row_start, copy_widest);
     for_each_unfolded(part, unfolded, unfolded.row_start, copy);
   }
 

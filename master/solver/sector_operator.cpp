@@ -42,8 +42,11 @@ std::vector<Vector> SectorOperator::multiply_together(std::span<const Vector> ve
   if (width == 1) return images[0].swap(together), images;
   for (Vector& image : images) image.resize(size());
   parallel_runs(size(), 1 << 12, [&](std::size_t first, std::size_t last) {
-    for (std::size_t v = 0; v < width; ++v)
-      for (std::size_t f = first; f < last; ++f) images[v][f] = together[f * width + v];
+    constexpr std::size_t kCached = 256;
+    for (; first < last; first += kCached)
+      for (std::size_t v = 0; v < width; ++v)
+        for (std::size_t f = first; f < std::min(last, first + kCached); ++f)
+          images[v][f] = together[f * width + v];
   });
   return images;
 }

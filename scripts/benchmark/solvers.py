@@ -65,7 +65,7 @@ def _solve_in_least_memory(arguments: Command, settings: Settings) -> Measuremen
         try:
             return _solve([*arguments, "--memory", f"{mebibytes}M"], settings.threads, settings)
         except Failed as refusal:
-            needs = re.search(r"needs? ([\d.]+) ([KMG])iB", str(refusal))
+            needs = re.search(r"needs? (?:at least )?([\d.]+) ([KMG])iB", str(refusal))
             if not needs:
                 raise
             asked = float(needs[1]) * {"K": 1 / 1024, "M": 1, "G": 1024}[needs[2]]
