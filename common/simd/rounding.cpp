@@ -22,7 +22,8 @@ HWY_INLINE bool pack_run(const double* HWY_RESTRICT values, std::size_t count, R
   double lost = 0;
 #pragma omp simd reduction(+ : lost)
   for (std::size_t i = 0; i < count; ++i) {
-    const int step = int(values[i] * inverse + 128.5) - 128;
+    const double shifted = values[i] * inverse + 128.5;
+    const int step = int(shifted > 0 && shifted < 256 ? shifted : 128) - 128;  // what is not finite is lost
     run.steps[i] = std::int8_t(step);
     lost += std::abs(values[i] - step * scale);
   }

@@ -79,7 +79,8 @@ def _dense() -> list[Case]:
             pyscf,
             slow=True,
         ),
-        Case("h2o_dzp", "full", Space("h2o_dzp", energy=-76.256624, tolerance=1e-6), pyscf, slow=True),
+        # PySCF's energy for these integrals; the published one is -76.256624.
+        Case("h2o_dzp", "full", Space("h2o_dzp", energy=-76.2566263261), pyscf, slow=True),
         Case("n2_631g_strings_1m", "strings", Space("n2_631g", "strings", 1000), pyscf),
         Case("n2_strings_1m", "strings", Space("n2_ccpvdz", "strings", 1000), (), pyscf),
         Case("h2co_strings_1m", "strings", Space("h2co_631g", "strings", 1000), pyscf, held_out=True),

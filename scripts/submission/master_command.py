@@ -9,7 +9,6 @@ from .errors import BadInput
 from .site_file import SiteFile
 
 INPUTS = ("--dets", "--alpha-strings", "--beta-strings", "--guess")
-RESTART_OPTION = {"solve": "--checkpoint", "select": "--checkpoint", "qmc": "--run-dir"}
 # Stands for the home folder at the master's site, until that is known. No argument can hold a NUL.
 HOME = "\0"
 
@@ -73,8 +72,8 @@ def placed_value(command: MasterCommand, option: str, value: str, sites: SiteFil
 
 
 def master_command(words: list[str], sites: SiteFile) -> MasterCommand:
-    if len(words) < 2 or words[0] not in RESTART_OPTION or words[1].startswith("-"):
-        raise BadInput("end the command with: -- solve|select|qmc FILE [its options]")
+    if len(words) < 2 or words[0] != "solve" or words[1].startswith("-"):
+        raise BadInput("end the command with: -- solve FILE [its options]")
     command = MasterCommand([words[0]])
     command.words.append(placed_input(command, "file", words[1], sites))
     rest = iter(words[2:])
@@ -82,13 +81,13 @@ def master_command(words: list[str], sites: SiteFile) -> MasterCommand:
         option, equals, value = word.partition("=")
         if option == "--job-file":
             raise BadInput("leave out --job-file: submit makes the job file")
-        if option not in (*INPUTS, *RESTART_OPTION.values(), "--json", "--output"):
+        if option not in (*INPUTS, "--checkpoint", "--json", "--output"):
             command.words.append(word)
         elif value := value if equals else next(rest, ""):
             command.words += [option, placed_value(command, option, value, sites)]
         else:
             raise BadInput(f"{option} needs a path")
-    for option, default in ((RESTART_OPTION[words[0]], "checkpoint"), ("--json", "result.json")):
+    for option, default in (("--checkpoint", "checkpoint"), ("--json", "result.json")):
         if option not in command.words:
             command.words += [option, default]
     command.words += ["--job-file", "run.job"]

@@ -113,7 +113,7 @@ def test_a_bad_site_file_is_refused_with_its_file_key_and_cause(dry_run, text, m
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("h.fcidump", "end the command with: -- solve|select|qmc FILE"),
+        ("h.fcidump", "end the command with: -- solve FILE"),
         ("solve absent", "cannot read absent here; write a:PATH"),
         ("solve b:h.fcidump", "the master's files are at a, not at b"),
         ("solve h.fcidump --dets", "--dets needs a path"),
