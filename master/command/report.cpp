@@ -159,8 +159,8 @@ std::string text_info(const Request& request, const Loaded& loaded) {
   const MemoryPlan& memory = loaded.memory;
   text += fmt::format(
       "memory       {} at least (basis on disk), {} without disk, about {} at full speed; {} are allowed{}\n",
-      format_bytes(1.005 * memory.least), format_bytes(1.005 * memory.least_without_disk),
-      format_bytes(1.005 * memory.preferred), format_bytes(double(request.resources.memory)),
+      format_need(memory.least), format_need(memory.least_without_disk), format_need(memory.preferred),
+      format_bytes(double(request.resources.memory)),
       memory.least <= double(request.resources.memory) ? "" : ": too little");
   return text;
 }

@@ -103,11 +103,11 @@ ScratchFolder scratch_folder(const Request& request, const MemoryPlan& memory) {
     throw InputError(
         "the solve needs {} of memory, or {} of disk in {}, which {}: raise --memory or name another "
         "--scratch",
-        format_bytes(1.005 * memory.least_without_disk), format_bytes(memory.on_disk), folder.string(),
+        format_need(memory.least_without_disk), format_bytes(memory.on_disk), folder.string(),
         error || room >= memory.on_disk ? "cannot be written" : "has " + format_bytes(room));
   show_note(fmt::format("the basis, up to {}, is kept in {}: it would need --memory {}",
                         format_bytes(memory.on_disk), folder.string(),
-                        format_bytes(1.005 * memory.least_without_disk)));
+                        format_need(memory.least_without_disk)));
   return folder;
 }
 

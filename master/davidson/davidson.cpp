@@ -52,7 +52,7 @@ std::size_t Davidson::advance(Step step) {
     std::vector<Vector> images = matrix_.multiply(trials, !step.starts_are_precise);
     space_.extend(std::move(trials), std::move(images), step.active);
   }
-  find_corrections(std::min(roots, space_.ritz().values.size()));
+  find_corrections(roots);
   return multiplied;
 }
 

@@ -72,11 +72,10 @@ void require_fit(const Problem& problem, const MemoryPlan& plan, const Resources
   const double size = 2 * problem.largest_block();
   if (!std::isfinite(plan.least) || size > 1e15)
     throw InputError("the space has over 1e15 determinants, too many for any memory: {}", advice);
-  // Rounded up, so that the figure can be given back as --memory.
   if (plan.least > double(resources.memory))
     throw InputError("a space of {:.0f} determinants needs {} of memory and {} are allowed: {}",
-                     problem.determinants(), format_bytes(1.005 * plan.least),
-                     format_bytes(double(resources.memory)), advice);
+                     problem.determinants(), format_need(plan.least), format_bytes(double(resources.memory)),
+                     advice);
   if (std::max(problem.shape.size.strings[kAlpha], problem.shape.size.strings[kBeta]) >= 0x1p27)
     throw InputError("the space has over 2^27 strings of one spin: {}", advice);
 }

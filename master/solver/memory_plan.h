@@ -24,6 +24,9 @@ struct MemoryUse {
 
 MemoryPlan plan_memory(const Problem& problem, const Resources& resources, const MemoryUse& use);
 
+// Rounded up, so that the figure can be given back as --memory.
+inline std::string format_need(double bytes) { return format_bytes(1.005 * bytes); }
+
 // Throws InputError if even the least is too much.
 void require_fit(const Problem& problem, const MemoryPlan& plan, const Resources& resources);
 

@@ -19,6 +19,8 @@ namespace {
 constexpr double kFirstSpinPenalty = 0.05;
 constexpr double kLargestSpinPenalty = 1e9;
 
+constexpr const char* kStalled = "the residuals stopped falling at the limit of double precision";
+
 // Part of the checkpoint format: it also pins the order of the determinants.
 Hash fingerprint_of(const Problem& problem, const Space& space) {
   ByteWriter writer;
@@ -91,8 +93,7 @@ class Attempt {
       if (search_->converge(tolerance, monitor)) return {};
       const bool is_at_limit = std::ranges::any_of(
           state().blocks, [&](const BlockState& block) { return block.steps >= options_.most_iterations; });
-      return is_at_limit ? "--max-iterations was reached"
-                         : "the residuals stopped falling at the limit of double precision";
+      return is_at_limit ? "--max-iterations was reached" : kStalled;
     } catch (const Stopped& stop) {
       return stop.what();
     }
@@ -218,8 +219,7 @@ Solution solve(const Problem& problem, Executor& executor, SolveOptions options)
       solution.analysis_seconds += clock.seconds() - searched;
       const bool is_tight = std::ranges::all_of(
           found.states, [&](const Solution::State& state) { return state.residual <= tolerance; });
-      if (aim < 1e-4 * tolerance && !is_tight)
-        solution.why_not = "the residuals stopped falling at the limit of double precision";
+      if (aim < 1e-4 * tolerance && !is_tight) solution.why_not = kStalled;
       if (is_tight || found.holds_higher_spin || !solution.why_not.empty()) break;
     }
     solution.iterations = attempt.state().iterations;
