@@ -1,0 +1,67 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "common/chemistry/density_matrices.h"
+#include "common/chemistry/space.h"
+#include "common/chemistry/wave_function.h"
+#include "common/jobs/executor.h"
+
+namespace sigmaq {
+
+// The labels of orbitals that have no symmetry.
+inline Symmetry no_symmetry(int orbitals) { return {std::vector<int>(orbitals)}; }
+
+// Coefficients of the determinants of space.sector_of({label, 0}). For a product of strings with no symmetry,
+// that is the row-major matrix [alpha string][beta string], with the strings in rising order of value.
+struct StateVector {
+  int label = 0;
+  std::span<const double> x;
+};
+
+// Density matrices of vectors over one space. Vectors are taken as they are, not normalised.
+//
+// It starts a job on `executor`, which must run no other while this is in use. Its tables are built at their
+// first use, so one calculator for many vectors is cheaper than one for each.
+class DensityCalculator {
+ public:
+  DensityCalculator(const Space& space, Executor& executor, const Resources& resources);
+
+  // Order 1 gives only the one-particle matrices, and is far cheaper than order 2. It is also cheaper if bra
+  // and ket are the same memory. Throws InputError if the matrices cannot fit the memory allowed.
+  DensityMatrices between(StateVector bra, StateVector ket, int order);
+
+ private:
+  Space space_;
+  Executor& executor_;
+  Resources resources_;
+};
+
+// The same for the states of a wave function, which is copied. `symmetry` only saves time: states need not
+// obey it. A list that is a product of strings, or some labels of one, is treated as such.
+class WaveFunctionDensities {
+ public:
+  WaveFunctionDensities(const WaveFunction& wave_function, const Symmetry& symmetry, Executor& executor,
+                        const Resources& resources);
+
+  DensityMatrices between(std::size_t bra, std::size_t ket, int order);
+
+  // Σ weights[k] × the matrices of state k. No weights means equal ones that sum to 1.
+  DensityMatrices average(int order, std::span<const double> weights = {});
+
+ private:
+  struct Part {
+    int label;
+    Vector x;
+  };
+
+  Space space_;
+  std::vector<std::vector<Part>> states_;
+  DensityCalculator calculator_;
+};
+
+// Throws InputError if matrices of that order over so many orbitals cannot be held in the memory allowed.
+void require_density_fit(int orbitals, int order, const Resources& resources);
+
+}  // namespace sigmaq
