@@ -11,6 +11,10 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 # The hot loops ask for -O3 themselves; elsewhere it only lengthens the build.
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+# The rooms also go into a shared library and a Python module. Hidden symbols keep that free of cost.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 add_compile_options(-Wall -Wextra)
 add_link_options(LINKER:--as-needed)
 
