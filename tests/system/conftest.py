@@ -1,6 +1,7 @@
 """Fixtures for the tests that run the real programs."""
 
 import os
+import shutil
 from pathlib import Path
 
 # Set before numpy loads: BLAS threads that spin would starve the programs under test.
@@ -28,6 +29,17 @@ def sigmaq(bin_dir):
 def solve(bin_dir):
     """solve(file, "--roots", 3) runs `sigmaq solve`, demands exit status 0, and returns its JSON."""
     return programs.solve
+
+
+@pytest.fixture(scope="session")
+def pyscf_python() -> Path:
+    """An interpreter that has PySCF: $SIGMAQ_PYSCF, or the one that `scripts/install pyscf` makes."""
+    if named := os.environ.get("SIGMAQ_PYSCF"):
+        return Path(shutil.which(named) or pytest.fail(f"SIGMAQ_PYSCF={named} is not a program")).absolute()
+    python = programs.ROOT / "build-pyscf" / "bin" / "python"
+    if not python.exists():
+        pytest.skip("PySCF is absent: run `scripts/install pyscf`, or set SIGMAQ_PYSCF")
+    return python
 
 
 @pytest.fixture(scope="session")
