@@ -11,11 +11,12 @@ import signal
 import sys
 from pathlib import Path
 
-from benchmark import cases, report, rows, targets
+from benchmark import cases, report, rows, studies, targets
 from benchmark.inputs import Inputs, Unavailable
 from benchmark.processes import Failed
 from benchmark.settings import SCRIPTS, Settings
 
+INTERRUPTED = "FAILED: interrupted"
 PEERS = {
     "yardstick": "the compiled yardstick",
     "pyscf": "a Python that has PySCF",
@@ -78,11 +79,46 @@ def _run(case: cases.Case, settings: Settings, given: argparse.Namespace) -> lis
         return [rows.Row(case, "sigmaq", check=f"FAILED: making its input: {failure}")]
 
 
+def _run_study(study: studies.Study, settings: Settings) -> studies.Outcome:
+    outcome = studies.Outcome(study.name)
+    try:
+        if missing := [peer for peer in study.peers if peer not in settings.peers]:
+            raise Unavailable(f"it needs --{missing[0]}")
+        for target in study.run(Inputs(settings), settings):
+            print("   ", *report.target_cells(target), file=sys.stderr)
+            outcome.targets.append(target)
+    except Unavailable as reason:
+        outcome.check = f"skipped: {reason}"
+    except Failed as failure:
+        outcome.check = f"FAILED: {failure}"
+    except KeyboardInterrupt:
+        outcome.check = INTERRUPTED
+    else:
+        wrong = any(target.is_check and not target.met for target in outcome.targets)
+        outcome.check = "WRONG" if wrong else "ok"
+    return outcome
+
+
+def _run_studies(chosen: list[studies.Study], settings: Settings, stopped: bool) -> list[studies.Outcome]:
+    outcomes = []
+    for study in chosen:
+        print(study.name, file=sys.stderr)
+        outcomes.append(studies.Outcome(study.name, INTERRUPTED) if stopped else _run_study(study, settings))
+        stopped = outcomes[-1].check == INTERRUPTED
+    return outcomes
+
+
+def _choose(words: list[str], slow: bool) -> tuple[list[cases.Case], list[studies.Study]]:
+    known = {word for study in studies.all_studies() for word in (study.name, study.group)}
+    case_words = [word for word in words if word not in known]
+    return cases.select(case_words, slow) if case_words or not words else [], studies.select(words, slow)
+
+
 def main() -> int:
     parser = _parser()
     given = parser.parse_intermixed_args()
     try:
-        chosen = cases.select(given.cases, given.slow or given.list)
+        chosen, chosen_studies = _choose(given.cases, given.slow or given.list)
     except ValueError as error:
         parser.error(str(error))
     if given.list:
@@ -90,6 +126,8 @@ def main() -> int:
             marks = [*case.peers, *(f"{peer} (slow)" for peer in case.slow_peers)]
             kind = f"{case.group:11}{'slow' * case.slow:6}{'held-out' * case.held_out:10}"
             print(f"{case.name:22}{kind}{', '.join(marks)}")
+        for study in chosen_studies:
+            print(f"{study.name:22}{study.group:11}{'slow' * study.slow:16}{', '.join(study.peers)}")
         return 0
 
     settings = Settings(
@@ -106,17 +144,18 @@ def main() -> int:
         try:
             new_rows = _run(case, settings, given)
         except KeyboardInterrupt:
-            results += [
-                rows.Row(rest, "sigmaq", check="FAILED: interrupted") for rest in chosen[number - 1 :]
-            ]
+            results += [rows.Row(rest, "sigmaq", check=INTERRUPTED) for rest in chosen[number - 1 :]]
             break
         for row in new_rows:
             print("   ", *report.cells(row)[1:], file=sys.stderr)
         results += new_rows
+    outcomes = []
     if not given.prepare:
-        print(report.write(given.output, results, targets.targets(results, settings.threads), settings))
+        outcomes = _run_studies(chosen_studies, settings, any(row.check == INTERRUPTED for row in results))
+        figures = targets.targets(results, settings.threads) + [t for done in outcomes for t in done.targets]
+        print(report.write(given.output, results, outcomes, figures, settings))
         print(f"JSON, tables and plots are in {given.output}", file=sys.stderr)
-    return int(any(row.is_bad for row in results))
+    return int(any(row.is_bad for row in results) or any(done.is_bad for done in outcomes))
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from benchmark.rows import Row
 from benchmark.settings import TOLERANCE, Settings
 from benchmark.solvers import SOLVERS
+from benchmark.studies import Outcome
 from benchmark.targets import Target
 
 ROW_HEADINGS = ["case", "solver", "determinants", "seconds", "solver seconds", "products", "ms a product"]
@@ -38,12 +39,13 @@ def cells(row: Row) -> list[str]:
     ]
 
 
-def _target_cells(target: Target) -> list[str]:
-    bound = f"≥ {target.least:g}" if target.least else f"≤ {target.most:g}" if target.most else ""
+def target_cells(target: Target) -> list[str]:
+    limits = {"≥": target.least, "≤": target.most}
+    bound = ", ".join(f"{sign} {limit:.10g}" for sign, limit in limits.items() if limit is not None)
     return [
         target.what,
         target.case,
-        f"{target.value:.3g}",
+        f"{target.value:.3g}" if -10 < target.value < 1000 else f"{target.value:.10g}",
         bound,
         {True: "met", False: "MISSED", None: ""}[target.met],
     ]
@@ -57,6 +59,8 @@ def _table(headings: list[str], lines: list[list[str]]) -> str:
 
 def _plot_cases(rows: list[Row], path: Path) -> None:
     measured = [(row, row.measured) for row in rows if row.measured and not row.is_bad]
+    if not measured:
+        return path.unlink(missing_ok=True)
     names = list(dict.fromkeys(row.case.name for row, _ in measured))
     figure = Figure(figsize=(11, 1.5 + 0.25 * len(names)), layout="constrained")
     time, memory = figure.subplots(1, 2, sharey=True)
@@ -81,7 +85,9 @@ def _plot_cases(rows: list[Row], path: Path) -> None:
 
 
 def _plot_targets(targets: list[Target], path: Path) -> None:
-    bounded = [target for target in targets if target.met is not None and target.value > 0]
+    bounded = [target for target in targets if min(target.value, target.least or target.most or 0) > 0]
+    if not bounded:
+        return path.unlink(missing_ok=True)
     margins = [
         target.value / target.least if target.least else (target.most or 1) / target.value
         for target in bounded
@@ -107,7 +113,9 @@ def _conditions(settings: Settings) -> dict[str, object]:
     }
 
 
-def write(folder: Path, rows: list[Row], targets: list[Target], settings: Settings) -> str:
+def write(
+    folder: Path, rows: list[Row], studies: list[Outcome], targets: list[Target], settings: Settings
+) -> str:
     """Returns the tables."""
     folder.mkdir(parents=True, exist_ok=True)
     conditions = _conditions(settings)
@@ -115,13 +123,15 @@ def write(folder: Path, rows: list[Row], targets: list[Target], settings: Settin
         "version": 1,
         **conditions,
         "rows": [asdict(row) for row in rows],
+        "studies": [{"name": study.name, "check": study.check} for study in studies],
         "targets": [asdict(target) | {"met": target.met} for target in targets],
     }
     (folder / "results.json").write_text(json.dumps(document, indent=1) + "\n")
     tables = [
         "; ".join(f"{name}: {value}" for name, value in conditions.items()) + "\n",
-        _table(ROW_HEADINGS, [cells(row) for row in rows]),
-        _table(["figure", "case", "measured", "target", ""], [_target_cells(target) for target in targets]),
+        *([_table(ROW_HEADINGS, [cells(row) for row in rows])] if rows else []),
+        *([_table(["study", "check"], [[study.name, study.check] for study in studies])] if studies else []),
+        _table(["figure", "case", "measured", "target", ""], [target_cells(target) for target in targets]),
     ]
     (folder / "results.md").write_text("\n".join(tables))
     _plot_cases(rows, folder / "cases.png")

@@ -17,12 +17,14 @@ class Target:
     value: float
     least: float | None = None
     most: float | None = None
+    is_check: bool = False  # a miss is a wrong result, and fails the run
 
     @property
     def met(self) -> bool | None:
-        if self.least is not None:
-            return self.value >= self.least
-        return None if self.most is None else self.value <= self.most
+        if self.least is None and self.most is None:
+            return None
+        above = self.least is None or self.value >= self.least
+        return above and (self.most is None or self.value <= self.most)
 
 
 class Results:
