@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/qmc/trial_function.h"
+
+namespace sigmaq {
+
+struct TrialRequest {
+  std::filesystem::path trexio;
+  // Determinants with coefficients, in any format that read_determinants takes, in place of the file's own.
+  std::optional<std::filesystem::path> wave_function;
+  int state = 0;                                 // from 0; messages count from 1
+  std::optional<std::size_t> most_determinants;  // see qmc::truncate
+};
+
+struct TrialInput {
+  qmc::TrialFunction trial;        // with the cusp correction and the default Jastrow factor
+  std::string description;         // one line: electrons, basis, determinants
+  std::vector<std::string> notes;  // what was assumed or left out, one line each
+};
+
+// Throws InputError.
+TrialInput read_trial_function(const TrialRequest& request);
+
+}  // namespace sigmaq
