@@ -6,8 +6,30 @@
 #include <atomic>
 #include <cstddef>
 #include <exception>
+#include <functional>
+#include <utility>
 
 namespace sigmaq {
+
+// While it exists, its thread calls `check` between the steps of every loop below. A host program can so end
+// any long computation within moments, by throwing from there.
+class LoopCheck {
+ public:
+  explicit LoopCheck(std::function<void()> check)
+      : check_(std::move(check)), outer_(std::exchange(innermost_, this)) {}
+  LoopCheck(const LoopCheck&) = delete;
+  LoopCheck& operator=(const LoopCheck&) = delete;
+  ~LoopCheck() { innermost_ = outer_; }
+
+  static void run() {
+    if (innermost_ != nullptr) innermost_->check_();
+  }
+
+ private:
+  static inline thread_local const LoopCheck* innermost_ = nullptr;
+  std::function<void()> check_;
+  const LoopCheck* outer_;
+};
 
 // Calls body(i) for every i below `count`, handing them out in order to whichever thread is free. An
 // exception, which must not leave an OpenMP region, is thrown again outside it.
@@ -17,7 +39,7 @@ void parallel_for(std::size_t count, const Body& body) {
   std::exception_ptr failure;
 #pragma omp parallel if (count > 1)
   try {
-    for (std::size_t i = next++; i < count; i = next++) body(i);
+    for (std::size_t i = next++; i < count; i = next++) LoopCheck::run(), body(i);
   } catch (...) {
     next = count;
 #pragma omp critical(sigmaq_failure)
