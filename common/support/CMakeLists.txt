@@ -1,6 +1,6 @@
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 sigmaq_room(support
-  SOURCES atomic_file.cpp bytes.cpp large_vector.cpp program.cpp progress.cpp resources.cpp
+  SOURCES atomic_file.cpp bytes.cpp large_vector.cpp plot.cpp program.cpp progress.cpp resources.cpp
   USES fmt::fmt Boost::program_options
   PRIVATELY_USES PkgConfig::xxhash )
 set_source_files_properties(program.cpp PROPERTIES COMPILE_DEFINITIONS SIGMAQ_VERSION="${PROJECT_VERSION}")
