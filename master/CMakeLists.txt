@@ -1,4 +1,5 @@
 add_subdirectory(davidson)
+add_subdirectory(density)
 add_subdirectory(remote)
 add_subdirectory(solver)
 add_subdirectory(command)

@@ -14,6 +14,7 @@ endfunction()
 
 add_subdirectory(chemistry)
 add_subdirectory(davidson)
+add_subdirectory(density)
 add_subdirectory(formats)
 add_subdirectory(sigma)
 add_subdirectory(solver)

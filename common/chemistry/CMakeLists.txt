@@ -1,4 +1,4 @@
 sigmaq_room(chemistry
-  SOURCES active_space.cpp integrals.cpp removals.cpp slater_condon.cpp space.cpp space_builders.cpp spin.cpp
+  SOURCES active_space.cpp density_matrices.cpp integrals.cpp removals.cpp slater_condon.cpp space.cpp space_builders.cpp spin.cpp
           string_table.cpp symmetry.cpp
   USES sigmaq_support OpenMP::OpenMP_CXX)

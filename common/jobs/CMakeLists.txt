@@ -1,3 +1,3 @@
 sigmaq_room(jobs
-  SOURCES chemistry_blobs.cpp kinds.cpp local_executor.cpp sigma_job.cpp trial_vectors.cpp
+  SOURCES chemistry_blobs.cpp density_job.cpp kinds.cpp local_executor.cpp sigma_job.cpp trial_vectors.cpp
   USES sigmaq_support sigmaq_sigma)

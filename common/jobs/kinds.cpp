@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "common/jobs/density_job.h"
 #include "common/jobs/sigma_job.h"
 
 namespace sigmaq {
@@ -9,6 +10,7 @@ namespace sigmaq {
 std::unique_ptr<Worker> prepare_worker(std::string_view kind, std::span<const ByteView> blobs,
                                        const Resources& resources) {
   if (kind == kSigmaKind) return make_sigma_worker(blobs, resources);
+  if (kind == kDensityKind) return make_density_worker(blobs, resources);
   throw std::runtime_error(fmt::format("this build does not know jobs of kind '{}'", kind));
 }
 

@@ -4,26 +4,16 @@
 
 namespace sigmaq {
 
-PairTables::PairTables(const Integrals& integrals, const Space& space, std::size_t spare_memory) {
+PairTables::PairTables(const Space& space, int electrons) : pairs(number_pairs(space, electrons)) {
   const bool is_shared = space.strings[kAlpha] == space.strings[kBeta];
-  const auto removals_of = [&](Spin spin, int electrons) {
-    return std::make_shared<const Removals>(find_removals(*space.strings[spin], space.symmetry, electrons));
+  const auto removals_of = [&](Spin spin, int count) {
+    return std::make_shared<const Removals>(find_removals(*space.strings[spin], space.symmetry, count));
   };
-  removals = {removals_of(kBeta, 1), removals_of(kBeta, 2), nullptr};
-  removals[kBothAlpha] = is_shared ? removals[kBothBeta] : removals_of(kAlpha, 2);
-  alpha_parents = (is_shared ? removals[kOppositeSpins] : removals_of(kAlpha, 1))->parents();
-
-  // A table must fit, and cost no more to fill than the products do. A small one is always worth having.
-  const std::size_t affordable =
-      std::min(spare_memory / 2 + pair_table_allowance(integrals), space.size() << 14);
-  const auto pairs_of = [&](Spin first, Spin second) {
-    const std::size_t left = std::max<std::size_t>(4 << 20, affordable - std::min(affordable, pair_bytes));
-    auto table = std::make_shared<const PairIntegrals>(integrals, space, first, second, left);
-    pair_bytes += table->bytes();
-    return table;
-  };
-  pairs = {pairs_of(kAlpha, kBeta), pairs_of(kBeta, kBeta), nullptr};
-  pairs[kBothAlpha] = is_shared && integrals.spins_are_alike() ? pairs[kBothBeta] : pairs_of(kAlpha, kAlpha);
+  removals[kOppositeSpins] = electrons == 2 ? removals_of(kBeta, 1) : std::make_shared<const Removals>();
+  removals[kBothBeta] = removals_of(kBeta, electrons);
+  removals[kBothAlpha] = is_shared ? removals[kBothBeta] : removals_of(kAlpha, electrons);
+  if (electrons == 2)
+    alpha_parents = (is_shared ? removals[kOppositeSpins] : removals_of(kAlpha, 1))->parents();
 }
 
 void Batches::find_columns() {
@@ -53,7 +43,7 @@ std::size_t Batches::count(PairKind kind, bool is_folded) const {
 
 void Batches::describe(PairKind kind, std::uint32_t id, const TargetRows& targets,
                        BatchContents& contents) const {
-  const PairIntegrals& pairs = *tables_.pairs[kind];
+  const PairNumbers& pairs = *tables_.pairs[kind];
   contents.removals = tables_.removals[kind].get();
   contents.code_bits = pairs.code_bits();
   contents.last_remainder = kind == kOppositeSpins && targets.is_folded ? id : kNoString;

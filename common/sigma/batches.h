@@ -5,23 +5,18 @@
 
 #include "common/chemistry/removals.h"
 #include "common/sigma/group_builder.h"
-#include "common/sigma/pair_integrals.h"
+#include "common/sigma/pair_numbers.h"
 
 namespace sigmaq {
 
-// Which two electrons are removed. Their batches are, in turn: the rows that share an alpha remainder, one
-// row, and one column.
-enum PairKind { kOppositeSpins, kBothBeta, kBothAlpha };
-constexpr std::array<PairKind, 3> kPairKinds{kOppositeSpins, kBothBeta, kBothAlpha};
-
 // What all sectors of a list share. The arrays are by kind.
 struct PairTables {
-  PairTables(const Integrals& integrals, const Space& space, std::size_t spare_memory);
+  // With one electron removed in place of two, there are no batches of opposite spins.
+  PairTables(const Space& space, int electrons);
 
   std::array<std::shared_ptr<const Removals>, 3> removals;  // from the strings that vary along a segment
-  std::array<std::shared_ptr<const PairIntegrals>, 3> pairs;
+  PairNumbersByKind pairs;
   Lists<Removal> alpha_parents;
-  std::size_t pair_bytes = 0;
 };
 
 // The rows whose σ is wanted. Determinant (a, b) belongs to row a, or when folded to row max(a, b).

@@ -16,8 +16,7 @@ void ensure_size(Array& array, std::size_t size) {
 }  // namespace
 
 GroupBuilder::Built GroupBuilder::build(const BatchContents& batch) {
-  std::size_t size = 0;
-  for (const Segment& segment : batch.segments) size += segment.strings.size();
+  const std::size_t size = batch.size();
   const std::size_t most_found = size * batch.removals->most_of_a_string + 1;
   if (most_found > UINT32_MAX / 2)
     throw std::length_error("over 2^31 pairs of electrons share one remainder string");

@@ -24,6 +24,12 @@ struct BatchContents {
   int code_bits = 0;
   // Groups of later remainders are left out, and that of this one counts half: see the folded list kernel.
   std::uint32_t last_remainder = kNoString;
+
+  std::size_t size() const {
+    std::size_t sum = 0;
+    for (const Segment& segment : segments) sum += segment.strings.size();
+    return sum;
+  }
 };
 
 // Sorts a batch's determinants into groups by remainder, with counting buckets. One for each thread.

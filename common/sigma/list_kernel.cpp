@@ -9,6 +9,7 @@
 #include "common/chemistry/slater_condon.h"
 #include "common/sigma/group_index.h"
 #include "common/sigma/kernel.h"
+#include "common/sigma/pair_integrals.h"
 #include "common/support/progress.h"
 
 namespace sigmaq {
@@ -19,10 +20,10 @@ class ListKernel : public Kernel {
   ListKernel(const Integrals& integrals, const Space& space, std::size_t spare_memory)
       : space_(space),
         diagonal_(integrals, space),
-        tables_(integrals, space, spare_memory),
-        allowance_(
-            std::int64_t(spare_memory) -
-            std::int64_t(tables_.pair_bytes - std::min(tables_.pair_bytes, pair_table_allowance(integrals)))),
+        tables_(space, 2),
+        pairs_(integrals, space, tables_.pairs, spare_memory),
+        allowance_(std::int64_t(spare_memory) -
+                   std::int64_t(pairs_.bytes - std::min(pairs_.bytes, pair_table_allowance(integrals)))),
         threads_(omp_get_max_threads()),
         sums_(std::min(omp_get_max_threads(), kMostSigmaCopies)),
         seconds_(clock_.seconds()) {}
@@ -180,7 +181,7 @@ class ListKernel : public Kernel {
         for (int v = 0; v < kStride; ++v)
           local[2 * kStride * i + v] = x[kStride * i + v], local[2 * kStride * i + kStride + v] = 0;
     });
-    tables_.pairs[kind]->multiply(batch.groups, kStride, data.batch.data(), data.scratch[kind]);
+    pairs_.of_kind[kind]->multiply(batch.groups, kStride, data.batch.data(), data.scratch[kind]);
     const std::size_t copy = omp_get_thread_num() % sums_.size();
     // Only opposite-spin batches overlap.
     const bool must_lock = kind == kOppositeSpins && threads_.size() > sums_.size();
@@ -201,6 +202,7 @@ class ListKernel : public Kernel {
   const Space& space_;
   Diagonal diagonal_;
   PairTables tables_;
+  PairIntegralsByKind pairs_;
   Allowance allowance_;
   std::int64_t charged_ = 0;  // to the allowance, for the data of labels
   std::map<int, LabelData> labels_;

@@ -1,54 +1,28 @@
 #include "common/sigma/pair_integrals.h"
 
-#include "common/simd/tile_products.h"
 #include "common/support/parallel.h"
 
 namespace sigmaq {
-namespace {
 
-std::vector<int> orbitals_in_use(const StringSet& strings) {
-  std::vector<Word> any(strings.list().words());
-  for (std::uint32_t id = 0; id < strings.size(); ++id)
-    for (std::size_t w = 0; w < any.size(); ++w) any[w] |= strings[id][w];
-  return orbitals_of(any);
-}
-
-}  // namespace
-
-PairIntegrals::PairIntegrals(const Integrals& integrals, const Space& space, Spin first, Spin second,
-                             std::size_t table_bytes)
+PairIntegrals::PairIntegrals(const Integrals& integrals, const Space& space, PairKind kind,
+                             const PairNumbers& numbers, std::size_t table_bytes)
     : integrals_(integrals),
-      spins_{first, second},
+      spins_{kind == kBothBeta ? kBeta : kAlpha, kind == kBothAlpha ? kAlpha : kBeta},
       one_body_share_(1.0 / (space.electrons(kAlpha) + space.electrons(kBeta) - 1)),
-      codes_(2 * std::size_t(integrals.orbitals) * integrals.orbitals) {
-  const std::vector<int>& labels = space.symmetry.labels;
-  const std::vector<int> seconds = orbitals_in_use(*space.strings[second]);
-  std::vector<std::vector<std::array<int, 2>>> by_label(space.symmetry.label_count());
-  if (space.electrons(first) > (first == second ? 1 : 0))
-    for (const int p : orbitals_in_use(*space.strings[first]))
-      for (const int r : seconds)
-        if (first != second || r < p) by_label[labels[p] ^ labels[r]].push_back({p, r});
-  std::size_t numbers = 0;
-  for (const auto& pairs : by_label) {
-    const auto start = std::uint32_t(orbitals_.size());
-    for (const auto [p, r] : pairs) {
-      for (const int odd : {0, 1})
-        codes_[2 * (std::size_t(p) * integrals.orbitals + r) + odd] =
-            std::uint32_t(2 * orbitals_.size() + odd);
-      orbitals_.push_back({p, r});
-    }
-    orbitals_.resize(padded(orbitals_.size()), {-1, -1});
-    rows_.resize(orbitals_.size(), {nullptr, start, std::uint32_t(orbitals_.size())});
-    numbers += padded(pairs.size()) * padded(pairs.size());
+      numbers_(numbers) {
+  std::size_t size = 0;
+  for (const Interval pairs : numbers.by_label()) {
+    rows_.resize(pairs.last, {nullptr, std::uint32_t(pairs.first), std::uint32_t(pairs.last)});
+    size += pairs.size() * pairs.size();
   }
-  if (numbers == 0 || 8 * numbers > table_bytes) return;
-  table_.resize(numbers);
+  if (size == 0 || 8 * size > table_bytes) return;
+  table_.resize(size);
   tabulate();
 }
 
 double PairIntegrals::element(std::size_t bra, std::size_t ket) const {
-  const auto [p, r] = orbitals_[bra];
-  const auto [q, s] = orbitals_[ket];
+  const auto [p, r] = numbers_.orbitals(bra);
+  const auto [q, s] = numbers_.orbitals(ket);
   if (bra == ket || p < 0 || q < 0) return 0;
   const bool is_same_spin = spins_[0] == spins_[1];
   const TwoBodyIntegrals& g = is_same_spin ? *integrals_.same_spin[spins_[0]] : *integrals_.opposite_spin;
@@ -74,36 +48,38 @@ void PairIntegrals::tabulate() {
   });
 }
 
-template <class Member>
 void PairIntegrals::multiply_without_table(const Groups& groups, int width, double* batch) const {
-  const auto* members = static_cast<const Member*>(groups.members);
-  const auto pair_of = [&](Member member) { return (member & ((Member{1} << groups.shift) - 1)) >> 1; };
-  const auto place_of = [&](Member member) {
-    return batch + std::size_t(member >> groups.shift) * 2 * width;
-  };
-  const auto multiply_next = [&](std::size_t size, std::size_t targets, double weight) {
-    for (const Member target : std::span(members, targets))
-      for (const Member source : std::span(members, size)) {
-        const double value =
-            (((target ^ source) & 1) != 0 ? -weight : weight) * element(pair_of(target), pair_of(source));
+  const auto place_of = [&](auto member) { return batch + groups.place_of(member) * 2 * width; };
+  for_each_group(groups, [&](const auto* members, std::size_t size, std::size_t targets, double weight) {
+    for (const auto target : std::span(members, targets))
+      for (const auto source : std::span(members, size)) {
+        const double value = (((target ^ source) & 1) != 0 ? -weight : weight) *
+                             element(groups.pair_of(target), groups.pair_of(source));
         for (int v = 0; v < width; ++v) place_of(target)[width + v] += value * place_of(source)[v];
       }
-    members += size;
-  };
-  for (std::size_t size = 2; size <= kSmallGroup; ++size)
-    for (std::size_t i = 0; i < groups.small[size]; ++i) multiply_next(size, size, 1);
-  for (std::size_t i = 0; i < groups.large; ++i) {
-    members += 2;
-    multiply_next(members[-2], members[-1] >> 1, (members[-1] & 1) != 0 ? 0.5 : 1);
-  }
+  });
 }
 
 void PairIntegrals::multiply(const Groups& groups, int width, double* batch, Vector& scratch) const {
-  if (table_.empty())
-    return groups.is_wide ? multiply_without_table<std::uint64_t>(groups, width, batch)
-                          : multiply_without_table<std::uint32_t>(groups, width, batch);
+  if (table_.empty()) return multiply_without_table(groups, width, batch);
   if (scratch.empty()) scratch.assign(kScratchForEachPair * rows_.size(), 0.0);
   multiply_groups(groups, rows_.data(), rows_.size(), width, batch, scratch.data());
+}
+
+PairIntegralsByKind::PairIntegralsByKind(const Integrals& integrals, const Space& space,
+                                         const PairNumbersByKind& numbers, std::size_t spare_memory) {
+  // A table must fit, and cost no more to fill than the products do. A small one is always worth having.
+  const std::size_t affordable =
+      std::min(spare_memory / 2 + pair_table_allowance(integrals), space.size() << 14);
+  for (const PairKind kind : kPairKinds) {
+    if (kind == kBothAlpha && numbers[kind] == numbers[kBothBeta] && integrals.spins_are_alike()) {
+      of_kind[kind] = of_kind[kBothBeta];
+      continue;
+    }
+    const std::size_t left = std::max<std::size_t>(4 << 20, affordable - std::min(affordable, bytes));
+    of_kind[kind] = std::make_shared<const PairIntegrals>(integrals, space, kind, *numbers[kind], left);
+    bytes += of_kind[kind]->bytes();
+  }
 }
 
 }  // namespace sigmaq

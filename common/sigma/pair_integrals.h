@@ -5,6 +5,7 @@
 
 #include "common/chemistry/integrals.h"
 #include "common/chemistry/space.h"
+#include "common/sigma/pair_numbers.h"
 #include "common/simd/group_products.h"
 
 namespace sigmaq {
@@ -19,13 +20,9 @@ inline std::size_t pair_table_allowance(const Integrals& integrals) {
 class PairIntegrals {
  public:
   // V is tabulated if that takes at most `table_bytes`; otherwise each element comes from the integrals.
-  PairIntegrals(const Integrals& integrals, const Space& space, Spin first, Spin second,
+  PairIntegrals(const Integrals& integrals, const Space& space, PairKind kind, const PairNumbers& numbers,
                 std::size_t table_bytes);
 
-  // By Removal::tag for two equal spins, and by 2 × orbitals × (alpha orbital) + the beta electron's tag
-  // otherwise: twice the pair's number, plus the tag's sign.
-  const std::uint32_t* codes() const { return codes_.data(); }
-  int code_bits() const { return std::bit_width(2 * orbitals_.size()); }
   std::size_t bytes() const { return 8 * table_.size(); }
 
   // See multiply_groups.
@@ -34,16 +31,23 @@ class PairIntegrals {
  private:
   double element(std::size_t bra, std::size_t ket) const;
   void tabulate();
-  template <class Member>
   void multiply_without_table(const Groups& groups, int width, double* batch) const;
 
   const Integrals& integrals_;
   std::array<Spin, 2> spins_;
   double one_body_share_;
-  std::vector<std::uint32_t> codes_;
-  std::vector<std::array<int, 2>> orbitals_;  // by pair; -1 in the padding between labels
+  const PairNumbers& numbers_;
   std::vector<PairRow> rows_;
   Vector table_;
+};
+
+// V of each kind, in tables as far as memory allows. The arguments must outlive it.
+struct PairIntegralsByKind {
+  PairIntegralsByKind(const Integrals& integrals, const Space& space, const PairNumbersByKind& numbers,
+                      std::size_t spare_memory);
+
+  std::array<std::shared_ptr<const PairIntegrals>, 3> of_kind;
+  std::size_t bytes = 0;
 };
 
 }  // namespace sigmaq

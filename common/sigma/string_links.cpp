@@ -8,29 +8,6 @@
 namespace sigmaq {
 namespace {
 
-// Strings that share a remainder are each other's excitations.
-class Neighbours {
- public:
-  Neighbours(const Space& space, Spin spin, int electrons)
-      : removals_(find_removals(*space.strings[spin], space.symmetry, electrons)),
-        parents_(removals_.parents()) {}
-
-  // Calls visit(own removal, neighbour with its removal) for those in `range`; a string is its own neighbour.
-  template <class Visit>
-  void for_each(std::size_t string, Interval range, Visit visit) const {
-    for (const Removal own : removals_.of_string[string]) {
-      const auto parents = parents_[own.other];
-      for (auto neighbour = std::ranges::lower_bound(parents, range.first, {}, &Removal::other);
-           neighbour != parents.end() && neighbour->other < range.last; ++neighbour)
-        visit(own, *neighbour);
-    }
-  }
-
- private:
-  Removals removals_;
-  Lists<Removal> parents_;
-};
-
 // Fills list i with what generate(i, add) adds. It runs twice, on all threads: first to count.
 template <class Item, class Generate>
 Lists<Item> generate_lists(std::size_t count, const Generate& generate) {
@@ -49,6 +26,36 @@ Lists<Item> generate_lists(std::size_t count, const Generate& generate) {
 }
 
 }  // namespace
+
+Lists<Link> single_links(const StringSet& strings, const Neighbours& singles, std::optional<int> label,
+                         const std::vector<std::uint32_t>& numbers) {
+  const std::size_t n = strings.list().orbitals();
+  return generate_lists<Link>(strings.size(), [&](std::size_t id, const auto& add) {
+    const int source_label = strings.label(std::uint32_t(id)) ^ label.value_or(0);
+    const Interval sources =
+        label ? Interval{strings.first_of(source_label), strings.first_of(source_label + 1)}
+              : Interval{0, strings.size()};
+    singles.for_each(id, sources, [&](Removal own, Removal other) {
+      const std::uint32_t pair = numbers[own.removed() * n + other.removed()];
+      if (pair != kNoString)
+        add({other.other - strings.first_of(strings.label(other.other)),
+             2 * pair + ((own.tag ^ other.tag) & 1)});
+    });
+  });
+}
+
+Lists<Move> moves_by_pair(const Lists<Link>& links, std::size_t pairs) {
+  Lists<Move> moves;
+  moves.start.resize(pairs + 1);
+  for (const Link link : links.items) ++moves.start[link.value / 2 + 1];
+  std::partial_sum(moves.start.begin(), moves.start.end(), moves.start.begin());
+  moves.items.resize(links.items.size());
+  std::vector<std::uint64_t> next = moves.start;
+  for (std::uint32_t target = 0; target < links.size(); ++target)
+    for (const Link link : links[target])
+      moves.items[next[link.value / 2]++] = {target, link.source, link.value % 2 != 0};
+  return moves;
+}
 
 PossibleMoves::PossibleMoves(const Integrals& integrals) : of_one(integrals.one_body[kAlpha].size()) {
   const std::size_t n = integrals.orbitals;
@@ -150,41 +157,19 @@ OppositeSpinLinks::OppositeSpinLinks(const Integrals& integrals, const Space& sp
     integrals_.items[next[alpha]++] = {beta, value};
   });
 
-  const auto links_of = [&](Spin spin, const Neighbours& singles, std::optional<int> label) {
-    const StringSet& strings = *space.strings[spin];
-    return generate_lists<Link>(strings.size(), [&](std::size_t id, const auto& add) {
-      const int source_label = strings.label(std::uint32_t(id)) ^ label.value_or(0);
-      const Interval sources =
-          label ? Interval{strings.first_of(source_label), strings.first_of(source_label + 1)}
-                : Interval{0, strings.size()};
-      singles.for_each(id, sources, [&](Removal own, Removal other) {
-        const std::uint32_t pair = number[spin][key(own.removed(), other.removed())];
-        if (pair != kNoString)
-          add({other.other - strings.first_of(strings.label(other.other)),
-               2 * pair + ((own.tag ^ other.tag) & 1)});
-      });
-    });
-  };
-  alpha_links_ = links_of(kAlpha, Neighbours(space, kAlpha, 1), std::nullopt);
+  for (std::vector<std::uint32_t>& numbers : number)
+    for (std::size_t pq = 0; pq < n * n; ++pq) numbers[pq] = numbers[key(int(pq / n), int(pq % n))];
+  alpha_links_ =
+      single_links(*space.strings[kAlpha], Neighbours(space, kAlpha, 1), std::nullopt, number[kAlpha]);
   const Neighbours beta_singles(space, kBeta, 1);
   for (int label = 0; label < space.symmetry.label_count(); ++label)
-    beta_links_.push_back(beta_pairs_[label] == 0 ? Lists<Link>() : links_of(kBeta, beta_singles, label));
+    beta_links_.push_back(beta_pairs_[label] == 0
+                              ? Lists<Link>()
+                              : single_links(*space.strings[kBeta], beta_singles, label, number[kBeta]));
   beta_moves_.resize(beta_links_.size());
   for (std::size_t pair = 0; pair < alpha_pairs(); ++pair)
-    if (is_sparse(pair) && beta_moves_[label_of(pair)].size() == 0) list_moves_by_pair(label_of(pair));
-}
-
-void OppositeSpinLinks::list_moves_by_pair(int label) {
-  const Lists<Link>& links = beta_links_[label];
-  Lists<Move>& moves = beta_moves_[label];
-  moves.start.resize(beta_pairs_[label] + 1);
-  for (const Link link : links.items) ++moves.start[link.value / 2 + 1];
-  std::partial_sum(moves.start.begin(), moves.start.end(), moves.start.begin());
-  moves.items.resize(links.items.size());
-  std::vector<std::uint64_t> next = moves.start;
-  for (std::uint32_t target = 0; target < links.size(); ++target)
-    for (const Link link : links[target])
-      moves.items[next[link.value / 2]++] = {target, link.source, link.value % 2 != 0};
+    if (const int label = label_of(pair); is_sparse(pair) && beta_moves_[label].size() == 0)
+      beta_moves_[label] = moves_by_pair(beta_links_[label], beta_pairs_[label]);
 }
 
 SparseRows OppositeSpinLinks::beta_operator(std::size_t alpha_pair, Interval targets,

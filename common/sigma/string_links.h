@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "common/chemistry/integrals.h"
@@ -18,7 +19,44 @@ struct PossibleMoves {
   bool of_two = false;  // electrons of one spin can move together
 };
 
+// Strings that share a remainder are each other's excitations.
+class Neighbours {
+ public:
+  Neighbours(const Space& space, Spin spin, int electrons)
+      : removals_(find_removals(*space.strings[spin], space.symmetry, electrons)),
+        parents_(removals_.parents()) {}
+
+  // Calls visit(own removal, neighbour with its removal) for those in `range`; a string is its own neighbour.
+  template <class Visit>
+  void for_each(std::size_t string, Interval range, Visit visit) const {
+    for (const Removal own : removals_.of_string[string]) {
+      const auto parents = parents_[own.other];
+      for (auto neighbour = std::ranges::lower_bound(parents, range.first, {}, &Removal::other);
+           neighbour != parents.end() && neighbour->other < range.last; ++neighbour)
+        visit(own, *neighbour);
+    }
+  }
+
+ private:
+  Removals removals_;
+  Lists<Removal> parents_;
+};
+
 // In all of these, a link's source counts from the first string of its label.
+
+// By target string, the single excitations <target|p† q|source> whose orbitals have that label, or any. A
+// link's value is twice numbers[p × orbitals + q], plus 1 for a minus sign. kNoString leaves a pair out.
+Lists<Link> single_links(const StringSet& strings, const Neighbours& singles, std::optional<int> label,
+                         const std::vector<std::uint32_t>& numbers);
+
+struct Move {
+  std::uint32_t target;
+  std::uint32_t source;
+  bool is_odd;
+};
+
+// The same links by the number of their pair, each pair's in order of target.
+Lists<Move> moves_by_pair(const Lists<Link>& links, std::size_t pairs);
 
 // The part of H that acts on one spin, between that spin's strings.
 struct SameSpinMatrix {
@@ -60,17 +98,10 @@ class OppositeSpinLinks {
     double value;
   };
 
-  struct Move {
-    std::uint32_t target;
-    std::uint32_t source;
-    bool is_odd;
-  };
-
   // Few beta pairs meet this alpha pair, so it pays to collect just their links.
   bool is_sparse(std::size_t alpha_pair) const {
     return 16 * integrals_[alpha_pair].size() < beta_pairs_[label_of(alpha_pair)];
   }
-  void list_moves_by_pair(int label);
 
   Lists<Link> alpha_links_;
   std::vector<int> alpha_label_;

@@ -19,7 +19,25 @@ struct Groups {
   int shift = 0;
   std::array<std::uint32_t, kSmallGroup + 1> small{};  // how many, by size
   std::uint32_t large = 0;
+
+  std::size_t pair_of(std::uint64_t member) const {
+    return (member & ((std::uint64_t{1} << shift) - 1)) >> 1;
+  }
+  std::size_t place_of(std::uint64_t member) const { return member >> shift; }
 };
+
+// Calls visit(members, size, targets, weight) for each group. All members of a small one count as targets.
+template <class Visit>
+void for_each_group(const Groups& groups, const Visit& visit) {
+  const auto walk = [&](const auto* members) {
+    for (std::size_t size = 2; size <= kSmallGroup; ++size)
+      for (std::size_t i = 0; i < groups.small[size]; ++i, members += size) visit(members, size, size, 1.0);
+    for (std::size_t i = 0; i < groups.large; ++i, members += 2 + members[0])
+      visit(members + 2, members[0], members[1] >> 1, (members[1] & 1) != 0 ? 0.5 : 1.0);
+  };
+  if (groups.is_wide) return walk(static_cast<const std::uint64_t*>(groups.members));
+  walk(static_cast<const std::uint32_t*>(groups.members));
+}
 
 // The pairs of one label have adjacent numbers, from and to a multiple of 8.
 struct PairRow {

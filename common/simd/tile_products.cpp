@@ -41,6 +41,34 @@ HWY_INLINE void add_row(const SparseRows& matrix, std::size_t row, const double*
   }
 }
 
+// Writes `length` numbers of each lane, from number `first`, as the rows of a tile.
+template <std::size_t kPacks, class LaneType>
+HWY_INLINE void fill_tile(const LaneType* lanes, const double* LaneType::*numbers, std::size_t first,
+                          std::size_t length, double* tile) {
+  Pack square[kLanes];
+  for (std::size_t p = 0; p < kPacks; ++p)
+    for (std::size_t j = 0; j < length; j += kLanes) {
+      for (std::size_t l = 0; l < kLanes; ++l)
+        square[l] = hn::LoadU(Tag(), lanes[p * kLanes + l].*numbers + first + j);
+      transpose(square);
+      for (std::size_t l = 0; l < kLanes; ++l)
+        hn::Store(square[l], Tag(), tile + ((j + l) * kPacks + p) * kLanes);
+    }
+}
+
+// Takes as many lanes off the front as suit one tile.
+template <class LaneType>
+std::span<const LaneType> take_tile(std::span<const LaneType>& lanes, std::size_t source_length) {
+  constexpr std::size_t kCachedBytes = 600 << 10;
+  const std::size_t most =
+      source_length * kMostPacks * sizeof(Pack) <= kCachedBytes ? kMostPacks : kMostPacks / 2;
+  const std::size_t left = (lanes.size() + kLanes - 1) / kLanes;
+  const std::size_t packs = left <= most ? left : std::min(most, (left + 1) / 2);
+  const auto used = lanes.first(std::min(lanes.size(), packs * kLanes));
+  lanes = lanes.subspan(used.size());
+  return used;
+}
+
 template <std::size_t kPacks>
 void multiply_tile(const SparseRows matrix, std::span<const Lane> used, std::size_t source_length,
                    double* tile) {
@@ -52,14 +80,8 @@ void multiply_tile(const SparseRows matrix, std::span<const Lane> used, std::siz
     if (l >= used.size()) lanes[l].sign = 0;  // a spare lane adds nothing to the last target
     length = std::max(length, lanes[l].length);
   }
+  fill_tile<kPacks>(lanes, &Lane::source, 0, source_length, tile);
   Pack square[kLanes];
-  for (std::size_t p = 0; p < kPacks; ++p)
-    for (std::size_t j = 0; j < source_length; j += kLanes) {
-      for (std::size_t l = 0; l < kLanes; ++l) square[l] = hn::Load(Tag(), lanes[p * kLanes + l].source + j);
-      transpose(square);
-      for (std::size_t l = 0; l < kLanes; ++l)
-        hn::Store(square[l], Tag(), tile + (j + l) * kWidth + p * kLanes);
-    }
   for (std::size_t i = 0; i < length; i += kLanes) {
     Pack rows[kLanes][kPacks];
     for (std::size_t r = 0; r < kLanes; ++r) {
@@ -82,17 +104,66 @@ void multiply_tile(const SparseRows matrix, std::span<const Lane> used, std::siz
 
 void lanes_product(const SparseRows& matrix, std::span<const Lane> lanes, std::size_t source_length,
                    double* tile) {
-  constexpr std::size_t kCachedBytes = 600 << 10;
-  const std::size_t most =
-      source_length * kMostPacks * sizeof(Pack) <= kCachedBytes ? kMostPacks : kMostPacks / 2;
+  constexpr decltype(&multiply_tile<1>) kByPacks[] = {multiply_tile<1>, multiply_tile<2>, multiply_tile<3>,
+                                                      multiply_tile<4>};
   while (!lanes.empty()) {
-    const std::size_t left = (lanes.size() + kLanes - 1) / kLanes;
-    const std::size_t packs = left <= most ? left : std::min(most, (left + 1) / 2);
-    const auto used = lanes.first(std::min(lanes.size(), packs * kLanes));
-    constexpr decltype(&multiply_tile<1>) kByPacks[] = {multiply_tile<1>, multiply_tile<2>, multiply_tile<3>,
-                                                        multiply_tile<4>};
-    kByPacks[packs - 1](matrix, used, source_length, tile);
-    lanes = lanes.subspan(used.size());
+    const auto used = take_tile(lanes, source_length);
+    kByPacks[(used.size() - 1) / kLanes](matrix, used, source_length, tile);
+  }
+}
+
+template <std::size_t kPacks>
+void overlap_tile(const SparseRows pattern, std::span<const LanePair> used, std::size_t bra_length,
+                  std::size_t ket_length, double* tile, double* sums) {
+  constexpr std::size_t kWidth = kPacks * kLanes;
+  LanePair lanes[kWidth];
+  alignas(64) double signs[kWidth];
+  for (std::size_t l = 0; l < kWidth; ++l) {
+    lanes[l] = used[std::min(l, used.size() - 1)];
+    signs[l] = l < used.size() ? lanes[l].sign : 0;
+  }
+  fill_tile<kPacks>(lanes, &LanePair::ket, 0, ket_length, tile);
+  constexpr std::size_t kRun = 64;
+  alignas(64) double bras[kRun * kWidth];
+  for (std::size_t row = 0; row < bra_length; ++row) {
+    if (row % kRun == 0)
+      fill_tile<kPacks>(lanes, &LanePair::bra, row, std::min(kRun, bra_length - row), bras);
+    Pack bra[kPacks];
+    for (std::size_t p = 0; p < kPacks; ++p)
+      bra[p] = hn::Mul(hn::Load(Tag(), signs + p * kLanes),
+                       hn::Load(Tag(), bras + row % kRun * kWidth + p * kLanes));
+    const Link* const end = pattern.links + pattern.start[row + 1];
+    for (const Link* link = pattern.links + pattern.start[row]; link != end; ++link) {
+      const double* ket = tile + link->source * kWidth;
+      double* const place = sums + link->value * kRowPadding;
+      Pack sum = hn::Load(Tag(), place);
+      for (std::size_t p = 0; p < kPacks; ++p)
+        sum = hn::MulAdd(bra[p], hn::Load(Tag(), ket + p * kLanes), sum);
+      hn::Store(sum, Tag(), place);
+    }
+  }
+}
+
+void link_overlaps(const SparseRows& pattern, std::span<const LanePair> lanes, std::size_t bra_length,
+                   std::size_t ket_length, double* tile, double* sums) {
+  constexpr decltype(&overlap_tile<1>) kByPacks[] = {overlap_tile<1>, overlap_tile<2>, overlap_tile<3>,
+                                                     overlap_tile<4>};
+  while (!lanes.empty()) {
+    const auto used = take_tile(lanes, ket_length);
+    kByPacks[(used.size() - 1) / kLanes](pattern, used, bra_length, ket_length, tile, sums);
+  }
+}
+
+void outer_product(std::span<const OuterRow> rows, const double* x, std::size_t first) {
+  for (const OuterRow row : rows) {
+    const Pack factor = hn::Set(Tag(), row.factor);
+    double* const values = row.values;
+    std::size_t c = first;
+    for (; c + kLanes <= row.last; c += kLanes)
+      hn::Store(hn::MulAdd(factor, hn::Load(Tag(), x + c), hn::Load(Tag(), values + c)), Tag(), values + c);
+    if (c >= row.last) continue;
+    const Pack rest = hn::IfThenElseZero(hn::FirstN(Tag(), row.last - c), hn::Load(Tag(), x + c));
+    hn::Store(hn::MulAdd(factor, rest, hn::Load(Tag(), values + c)), Tag(), values + c);
   }
 }
 
@@ -128,11 +199,22 @@ HWY_AFTER_NAMESPACE();
 namespace sigmaq {
 
 HWY_EXPORT(lanes_product);
+HWY_EXPORT(link_overlaps);
+HWY_EXPORT(outer_product);
 HWY_EXPORT(rows_product);
 
 void multiply_lanes(const SparseRows& matrix, std::span<const Lane> lanes, std::size_t source_length,
                     double* tile) {
   HWY_DYNAMIC_DISPATCH(lanes_product)(matrix, lanes, source_length, tile);
+}
+
+void add_link_overlaps(const SparseRows& pattern, std::span<const LanePair> lanes, std::size_t bra_length,
+                       std::size_t ket_length, double* tile, double* sums) {
+  HWY_DYNAMIC_DISPATCH(link_overlaps)(pattern, lanes, bra_length, ket_length, tile, sums);
+}
+
+void add_outer_product(std::span<const OuterRow> rows, const double* x, std::size_t first) {
+  HWY_DYNAMIC_DISPATCH(outer_product)(rows, x, first);
 }
 
 void multiply_rows(const SparseRows& matrix, std::span<const std::size_t> lengths, const double* source,

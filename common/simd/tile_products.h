@@ -38,6 +38,27 @@ struct Lane {
 void multiply_lanes(const SparseRows& matrix, std::span<const Lane> lanes, std::size_t source_length,
                     double* tile);
 
+struct LanePair {
+  const double* bra;
+  const double* ket;
+  double sign;
+};
+
+// The adjoint of multiply_lanes. For each link of each of the first `bra_length` rows, sign × bra[row] ×
+// ket[source] of all lanes is added to the kRowPadding partial sums at sums + kRowPadding × value. Lanes need
+// not be aligned, but are read up to their padded length.
+void add_link_overlaps(const SparseRows& pattern, std::span<const LanePair> lanes, std::size_t bra_length,
+                       std::size_t ket_length, double* tile, double* sums);
+
+struct OuterRow {
+  double* values;
+  double factor;
+  std::uint32_t last;  // one past its last column
+};
+
+// row.values[c] += row.factor × x[c], from column `first`. Both are aligned there, and padded.
+void add_outer_product(std::span<const OuterRow> rows, const double* x, std::size_t first);
+
 // target row i += Σ value × source row, over the first lengths[i] columns.
 void multiply_rows(const SparseRows& matrix, std::span<const std::size_t> lengths, const double* source,
                    std::size_t source_stride, double* target, std::size_t target_stride);

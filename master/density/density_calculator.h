@@ -7,6 +7,7 @@
 #include "common/chemistry/space.h"
 #include "common/chemistry/wave_function.h"
 #include "common/jobs/executor.h"
+#include "common/sigma/density_kernel.h"
 
 namespace sigmaq {
 
@@ -22,20 +23,28 @@ struct StateVector {
 
 // Density matrices of vectors over one space. Vectors are taken as they are, not normalised.
 //
-// It starts a job on `executor`, which must run no other while this is in use. Its tables are built at their
-// first use, so one calculator for many vectors is cheaper than one for each.
+// One-particle matrices cost less than sending a vector would, so they are computed in this process, with no
+// copy of it. The first two-particle matrix starts a job on `executor`, which must run no other from then on.
+// Tables are built at their first use, so one calculator for many vectors is cheaper than one for each.
 class DensityCalculator {
  public:
-  DensityCalculator(const Space& space, Executor& executor, const Resources& resources);
+  DensityCalculator(Space space, Executor& executor, const Resources& resources);
+
+  const Space& space() const { return *space_; }
 
   // Order 1 gives only the one-particle matrices, and is far cheaper than order 2. It is also cheaper if bra
-  // and ket are the same memory. Throws InputError if the matrices cannot fit the memory allowed.
+  // and ket are equal. Throws InputError if the matrices cannot fit the memory allowed.
   DensityMatrices between(StateVector bra, StateVector ket, int order);
 
  private:
-  Space space_;
+  void find_one_body(const StatePair& states, DensityMatrices& matrices);
+  void find_two_body(const StatePair& states, DensityMatrices& matrices);
+
+  std::unique_ptr<const Space> space_;  // it stays in place, for the kernel's sake, when this is moved
   Executor& executor_;
   Resources resources_;
+  std::unique_ptr<DensityKernel> one_body_kernel_;
+  bool has_job_ = false;
 };
 
 // The same for the states of a wave function, which is copied. `symmetry` only saves time: states need not
@@ -56,9 +65,8 @@ class WaveFunctionDensities {
     Vector x;
   };
 
-  Space space_;
-  std::vector<std::vector<Part>> states_;
   DensityCalculator calculator_;
+  std::vector<std::vector<Part>> states_;
 };
 
 // Throws InputError if matrices of that order over so many orbitals cannot be held in the memory allowed.

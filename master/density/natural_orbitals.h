@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "common/chemistry/density_matrices.h"
 #include "common/chemistry/system.h"
 
 namespace sigmaq {
@@ -19,7 +20,19 @@ struct NaturalOrbitals {
 // they can, and in their order, and each has a positive leading coefficient.
 NaturalOrbitals natural_orbitals(std::span<const double> one_body, const std::vector<int>& labels);
 
-// The system in those orbitals, with their irreps. Both spins are rotated alike.
+// The occupations alone, which is quicker.
+std::vector<double> natural_occupations(std::span<const double> one_body, const std::vector<int>& labels);
+
+// What a report shows. The matrices of the two spins cannot be added if each has its own orbitals.
+struct NaturalOccupations {
+  std::vector<double> total;
+  std::array<std::vector<double>, 2> by_spin;  // in place of the total, for unrestricted orbitals
+};
+
+NaturalOccupations natural_occupations(const DensityMatrices& matrices, const std::vector<int>& labels,
+                                       bool spins_share_orbitals);
+
+// The system in natural orbitals, with their irreps. Both spins are rotated alike.
 System rotate(const System& system, const NaturalOrbitals& orbitals);
 
 }  // namespace sigmaq

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string_view>
+
+#include "common/jobs/executor.h"
+#include "common/sigma/density_table.h"
+
+namespace sigmaq {
+
+// The job kind for two-particle density matrices. A round is a bra and a ket. A unit is a share of the work,
+// and its result is a whole table in the order of DensityLayout; the units' tables add up.
+constexpr std::string_view kDensityKind = "density-1";
+
+JobDefinition density_job(const Space& space);
+
+Round density_round(const StatePair& states, const DensityLayout& layout, std::uint32_t units);
+
+std::unique_ptr<Worker> make_density_worker(std::span<const ByteView> blobs, const Resources& resources);
+
+}  // namespace sigmaq

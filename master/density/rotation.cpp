@@ -1,0 +1,86 @@
+// Integrals in other orbitals, by four matrix products: two for each half of the indices.
+#include <cmath>
+
+#include "common/support/errors.h"
+#include "common/support/large_vector.h"
+#include "common/support/parallel.h"
+#include "master/davidson/small_matrices.h"
+#include "master/density/natural_orbitals.h"
+
+namespace sigmaq {
+namespace {
+
+// Cᵀ M C, where M(p, q) = element(p, q).
+template <class Element>
+Matrix rotated(const Matrix& coefficients, const Element& element) {
+  Matrix matrix(coefficients.rows(), coefficients.rows());
+  for (int q = 0; q < matrix.rows(); ++q)
+    for (int p = 0; p < matrix.rows(); ++p) matrix(p, q) = element(p, q);
+  if (matrix.isZero(0)) return matrix;
+  const Matrix half = matrix * coefficients;
+  return coefficients.transpose() * half;
+}
+
+TwoBodyIntegrals rotated_block(const TwoBodyIntegrals& block, const Matrix& coefficients) {
+  const auto n = std::uint16_t(coefficients.rows());
+  const Permutations permutations = block.permutations();
+  std::vector<std::array<std::uint16_t, 2>> pairs;
+  std::vector<std::size_t> number(std::size_t(n) * n);
+  for (std::uint16_t p = 0; p < n; ++p)
+    for (std::uint16_t q = 0; q < (permutations.within_pairs ? p + 1 : n); ++q) {
+      number[p * n + q] = pairs.size();
+      if (permutations.within_pairs) number[q * n + p] = pairs.size();
+      pairs.push_back({p, q});
+    }
+  const std::size_t count = pairs.size();
+  Vector half(count * count);  // [old rs, new pq]
+  parallel_for(count, [&](std::size_t rs) {
+    const Matrix left =
+        rotated(coefficients, [&](int p, int q) { return block(p, q, pairs[rs][0], pairs[rs][1]); });
+    for (std::size_t pq = 0; pq < count; ++pq) half[rs * count + pq] = left(pairs[pq][0], pairs[pq][1]);
+  });
+  std::vector<std::vector<TwoBodyEntry>> by_pair(count);
+  parallel_for(count, [&](std::size_t pq) {
+    const auto [p, q] = pairs[pq];
+    const Matrix whole =
+        rotated(coefficients, [&](int r, int s) { return half[number[r * n + s] * count + pq]; });
+    for (const auto [r, s] : std::span(pairs).first(permutations.of_electrons ? pq + 1 : count))
+      if (whole(r, s) != 0) by_pair[pq].push_back({p, q, r, s, whole(r, s)});
+  });
+  half = Vector();
+  std::vector<TwoBodyEntry> entries;
+  for (std::vector<TwoBodyEntry>& part : by_pair)
+    entries.insert(entries.end(), part.begin(), part.end()), part = {};
+  return {n, permutations, entries};
+}
+
+}  // namespace
+
+System rotate(const System& system, const NaturalOrbitals& orbitals) {
+  const Integrals& old = system.integrals;
+  const int n = old.orbitals;
+  if (std::ssize(orbitals.coefficients) != std::ptrdiff_t(n) * n)
+    throw InputError("{} coefficients cannot rotate {} orbitals", orbitals.coefficients.size(), n);
+  const Matrix coefficients = Eigen::Map<const Matrix>(orbitals.coefficients.data(), n, n).transpose();
+  System result{{n, old.core, {}, {}, {}}, system.electrons, {}, system.isym};
+  for (const Spin spin : {kAlpha, kBeta}) {
+    const Matrix h = rotated(coefficients, [&](int p, int q) { return old.h(spin, p, q); });
+    for (int p = 0; p < n; ++p)
+      for (int q = 0; q < n; ++q)
+        result.integrals.one_body[spin].push_back(h(std::max(p, q), std::min(p, q)));
+  }
+  for (const TwoBodyIntegrals* block : old.distinct_blocks()) {
+    const auto changed = std::make_shared<const TwoBodyIntegrals>(rotated_block(*block, coefficients));
+    for (const Spin spin : {kAlpha, kBeta})
+      if (old.same_spin[spin].get() == block) result.integrals.same_spin[spin] = changed;
+    if (old.opposite_spin.get() == block) result.integrals.opposite_spin = changed;
+  }
+  for (int k = 0; k < std::ssize(system.orbital_irreps); ++k) {
+    Eigen::Index leading = 0;
+    coefficients.col(k).cwiseAbs().maxCoeff(&leading);
+    result.orbital_irreps.push_back(system.orbital_irreps[leading]);
+  }
+  return result;
+}
+
+}  // namespace sigmaq
