@@ -68,7 +68,6 @@ void add_resource_options(options::options_description& described) {
 }
 
 Resources chosen_resources(const options::variables_map& given, Resources defaults) {
-  constexpr int kMostThreads = 4096;
   if (given.count("threads") != 0) defaults.threads = given["threads"].as<int>();
   if (given.count("memory") != 0) defaults.memory = parse_bytes(given["memory"].as<std::string>());
   if (defaults.threads < 1 || defaults.threads > kMostThreads)

@@ -6,6 +6,8 @@
 
 namespace sigmaq {
 
+constexpr int kMostThreads = 4096;
+
 struct Resources {
   int threads = 1;
   std::size_t memory = 0;  // bytes

@@ -6,69 +6,6 @@
 namespace sigmaq {
 namespace {
 
-ActiveSpace choose_orbitals(const Input& input, const Request& request) {
-  const System& system = input.system;
-  const int all = system.integrals.orbitals;
-  std::vector<int> order =
-      request.frozen != 0 || request.active ? orbitals_by_energy(system) : orbitals_as_given(system);
-  std::erase_if(order, [&](int p) {
-    return std::ranges::count(input.core_orbitals, p) + std::ranges::count(input.deleted_orbitals, p) != 0;
-  });
-  const int active = request.active.value_or(int(order.size()) - request.frozen);
-  if (active < 0 || request.frozen + active > std::ssize(order))
-    throw InputError("--frozen and --active ask for {} orbitals, but {} has {}",
-                     request.frozen + std::max(active, 0), request.input.string(), order.size());
-  ActiveSpace space{
-      all, input.core_orbitals, {order.begin() + request.frozen, order.begin() + request.frozen + active}};
-  space.frozen.insert(space.frozen.end(), order.begin(), order.begin() + request.frozen);
-  std::ranges::sort(space.frozen);
-  std::ranges::sort(space.active);
-  const auto [fewer, more] = std::minmax(system.electrons[kAlpha], system.electrons[kBeta]);
-  const int frozen = int(space.frozen.size());
-  if (frozen > fewer)
-    throw InputError("cannot freeze {} orbitals: only {} are doubly occupied", frozen, fewer);
-  if (more - frozen > active)
-    throw InputError("{} electrons of one spin do not fit in {} active orbitals", more - frozen, active);
-  return space;
-}
-
-void multiply_by_frozen_phases(WaveFunction& active, const ActiveSpace& orbitals) {
-  for (std::size_t d = 0; d < active.determinants.size() && !active.states.empty(); ++d)
-    if (orbitals.phase(active.determinants.alpha[d]) != orbitals.phase(active.determinants.beta[d]))
-      for (auto& state : active.states) state.coefficients[d] = -state.coefficients[d];
-}
-
-// Leaves out the determinants that break the active space, which only a guess may have.
-WaveFunction over_active_orbitals(WaveFunction given, const ActiveSpace& orbitals,
-                                  const std::filesystem::path* must_fit) {
-  const DeterminantList& list = given.determinants;
-  if (list.size() == 0 || list.alpha.orbitals() == std::ssize(orbitals.active)) return given;
-  WaveFunction kept{{StringList(orbitals.all_orbitals), StringList(orbitals.all_orbitals)}, {}};
-  kept.states.resize(given.states.size());
-  for (std::size_t d = 0; d < list.size(); ++d) {
-    if (!orbitals.admits(list.alpha[d]) || !orbitals.admits(list.beta[d])) {
-      if (must_fit == nullptr) continue;
-      throw InputError("{}: determinant {} empties a frozen orbital or fills one outside the active space",
-                       must_fit->string(), d + 1);
-    }
-    kept.determinants.alpha.push_back(list.alpha[d]);
-    kept.determinants.beta.push_back(list.beta[d]);
-    for (std::size_t k = 0; k < given.states.size(); ++k)
-      kept.states[k].coefficients.push_back(given.states[k].coefficients[d]);
-  }
-  kept.determinants = {orbitals.reduce(kept.determinants.alpha), orbitals.reduce(kept.determinants.beta)};
-  multiply_by_frozen_phases(kept, orbitals);
-  return kept;
-}
-
-WaveFunction read_list(const std::filesystem::path& path, const System& system, const ActiveSpace& orbitals) {
-  const int electrons = system.electrons[kAlpha] + system.electrons[kBeta];
-  std::vector<Shape> shapes{{orbitals.all_orbitals, electrons}};
-  if (!orbitals.is_everything())
-    shapes.push_back({int(orbitals.active.size()), electrons - 2 * int(orbitals.frozen.size())});
-  return read_determinants(path, shapes);
-}
-
 StringList read_active_strings(const std::filesystem::path& path, int electrons,
                                const ActiveSpace& orbitals) {
   std::vector<StringShape> shapes{{orbitals.all_orbitals, electrons}};
@@ -119,7 +56,7 @@ Loaded load(const Request& request) {
   Loaded loaded;
   loaded.input = read_input(request.input, request.resources);
   const System& system = loaded.input.system;
-  loaded.orbitals = choose_orbitals(loaded.input, request);
+  loaded.orbitals = choose_orbitals(loaded.input, request.frozen, request.active, request.input.string());
   loaded.problem = make_problem(loaded.orbitals.reduce(system), choose_space(request, loaded), request.states,
                                 request.resources.memory);
   if (request.guess) {
@@ -133,14 +70,6 @@ Loaded load(const Request& request) {
   const std::size_t stored = (request.output ? request.states.roots : 0) + loaded.guess.states.size();
   loaded.memory = plan_memory(loaded.problem, request.resources, {request.local_work, stored});
   return loaded;
-}
-
-WaveFunction over_all_orbitals(WaveFunction wave_function, const ActiveSpace& orbitals) {
-  if (orbitals.is_everything()) return wave_function;
-  multiply_by_frozen_phases(wave_function, orbitals);
-  wave_function.determinants = {orbitals.expand(wave_function.determinants.alpha),
-                                orbitals.expand(wave_function.determinants.beta)};
-  return wave_function;
 }
 
 }  // namespace sigmaq

@@ -2,8 +2,7 @@
 
 #include <string>
 
-#include "common/chemistry/active_space.h"
-#include "common/formats/input.h"
+#include "common/formats/active_orbitals.h"
 #include "master/command/request.h"
 #include "master/solver/memory_plan.h"
 
@@ -21,8 +20,5 @@ struct Loaded {
 
 // Throws InputError.
 Loaded load(const Request& request);
-
-// From the active orbitals back to all of the input's.
-WaveFunction over_all_orbitals(WaveFunction wave_function, const ActiveSpace& orbitals);
 
 }  // namespace sigmaq

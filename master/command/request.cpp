@@ -10,10 +10,6 @@
 namespace sigmaq {
 namespace {
 
-constexpr int kMostRoots = 1000;
-constexpr std::array<std::pair<std::string_view, int>, 5> kSpaces{
-    {{"full", kFullCi}, {"cis", 1}, {"cisd", 2}, {"cisdt", 3}, {"cisdtq", 4}}};
-
 options::options_description solve_options() {
   const auto text = [](const char* name) { return options::value<std::string>()->value_name(name); };
   const auto number = [](const char* name) { return options::value<int>()->value_name(name); };
@@ -58,12 +54,6 @@ std::optional<int> number_in_range(const options::variables_map& given, const ch
   if (value < least || value > most)
     throw InputError("--{} is {}, but must be from {} to {}", name, value, least, most);
   return value;
-}
-
-int level_named(const std::string& name) {
-  for (const auto& [known, level] : kSpaces)
-    if (known == boost::to_lower_copy(name)) return level;
-  throw InputError("--space is '{}', but must be full, cis, cisd, cisdt or cisdtq", name);
 }
 
 int irrep_named(const std::string& name) {
@@ -117,10 +107,6 @@ std::optional<Request> parse_request(std::span<char* const> arguments, std::stri
   request.job_file = path("job-file");
   request.local_work = given.count("no-local-work") == 0;
   return request;
-}
-
-std::string_view space_name(int excitation_level) {
-  return std::ranges::find(kSpaces, excitation_level, &std::pair<std::string_view, int>::second)->first;
 }
 
 }  // namespace sigmaq

@@ -29,6 +29,4 @@ struct Request {
 // Returns nothing when it has answered --help or --version.
 std::optional<Request> parse_request(std::span<char* const> arguments, std::string_view usage);
 
-std::string_view space_name(int excitation_level);
-
 }  // namespace sigmaq

@@ -31,8 +31,7 @@ class ProgressMeter {
     if (progress.residual > largest_) largest_ = progress.residual, clock_ = Stopwatch();
     if (largest_ > tolerance_)
       fraction_ = std::min(1.0, std::log(largest_ / progress.residual) / std::log(largest_ / tolerance_));
-    show_progress(fraction_, fmt::format("iteration {:>3}: energy {:.10f}, residual {:.1e}",
-                                         progress.iterations, progress.energy, progress.residual));
+    show_progress(fraction_, describe(progress));
   }
 
   std::optional<double> seconds_left() const {
@@ -91,26 +90,6 @@ void check_destinations(const Request& request) {
   }
 }
 
-ScratchFolder scratch_folder(const Request& request, const MemoryPlan& memory) {
-  if (memory.on_disk == 0) return std::nullopt;
-  // Not /tmp, which is often in memory.
-  const char* preset = std::getenv("TMPDIR");
-  const std::filesystem::path folder =
-      request.scratch.value_or(preset != nullptr && *preset != 0 ? preset : "/var/tmp");
-  std::error_code error;
-  const auto room = double(std::filesystem::space(folder, error).available);
-  if (error || access(folder.c_str(), W_OK) != 0 || room < memory.on_disk)
-    throw InputError(
-        "the solve needs {} of memory, or {} of disk in {}, which {}: raise --memory or name another "
-        "--scratch",
-        format_need(memory.least_without_disk), format_bytes(memory.on_disk), folder.string(),
-        error || room >= memory.on_disk ? "cannot be written" : "has " + format_bytes(room));
-  show_note(fmt::format("the basis, up to {}, is kept in {}: it would need --memory {}",
-                        format_bytes(memory.on_disk), folder.string(),
-                        format_need(memory.least_without_disk)));
-  return folder;
-}
-
 void write_results(const Request& request, const std::string& text,
                    const std::function<std::string()>& json) {
   const bool is_json_shown = request.json == "-";
@@ -164,7 +143,7 @@ int solve_command(std::span<char* const> arguments) {
   Loaded loaded = load(*request);
   require_fit(loaded.problem, loaded.memory, request->resources);
   if (request->output) check_output_path(*request->output, loaded.input.system);
-  const ScratchFolder scratch = scratch_folder(*request, loaded.memory);
+  const ScratchFolder scratch = scratch_folder(loaded.memory, request->scratch, show_note);
   show_input_notes(loaded);
 
   stop_requested = catch_stop_signals();

@@ -1,5 +1,7 @@
 #include "master/solver/memory_plan.h"
 
+#include <unistd.h>
+
 #include <cmath>
 
 #include "common/chemistry/spin.h"
@@ -78,6 +80,27 @@ void require_fit(const Problem& problem, const MemoryPlan& plan, const Resources
                      advice);
   if (std::max(problem.shape.size.strings[kAlpha], problem.shape.size.strings[kBeta]) >= 0x1p27)
     throw InputError("the space has over 2^27 strings of one spin: {}", advice);
+}
+
+ScratchFolder scratch_folder(const MemoryPlan& memory, const std::optional<std::filesystem::path>& named,
+                             const std::function<void(std::string_view)>& show_note) {
+  if (memory.on_disk == 0) return std::nullopt;
+  // Not /tmp, which is often in memory.
+  const char* preset = std::getenv("TMPDIR");
+  const std::filesystem::path folder =
+      named.value_or(preset != nullptr && *preset != 0 ? preset : "/var/tmp");
+  std::error_code error;
+  const auto room = double(std::filesystem::space(folder, error).available);
+  if (error || access(folder.c_str(), W_OK) != 0 || room < memory.on_disk)
+    throw InputError(
+        "the solve needs {} of memory, or {} of disk in {}, which {}: raise --memory or name another "
+        "--scratch",
+        format_need(memory.least_without_disk), format_bytes(memory.on_disk), folder.string(),
+        error || room >= memory.on_disk ? "cannot be written" : "has " + format_bytes(room));
+  show_note(fmt::format("the basis, up to {}, is kept in {}: it would need --memory {}",
+                        format_bytes(memory.on_disk), folder.string(),
+                        format_need(memory.least_without_disk)));
+  return folder;
 }
 
 }  // namespace sigmaq

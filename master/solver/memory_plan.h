@@ -30,4 +30,8 @@ inline std::string format_need(double bytes) { return format_bytes(1.005 * bytes
 // Throws InputError if even the least is too much.
 void require_fit(const Problem& problem, const MemoryPlan& plan, const Resources& resources);
 
+// Where the basis goes if the plan puts it on disk. Throws InputError if there is no room.
+ScratchFolder scratch_folder(const MemoryPlan& memory, const std::optional<std::filesystem::path>& named,
+                             const std::function<void(std::string_view)>& show_note);
+
 }  // namespace sigmaq

@@ -1,5 +1,6 @@
 #include "master/solver/problem.h"
 
+#include <boost/algorithm/string/case_conv.hpp>
 #include <numeric>
 #include <set>
 
@@ -10,6 +11,9 @@
 
 namespace sigmaq {
 namespace {
+
+constexpr std::array<std::pair<std::string_view, int>, 5> kSpaces{
+    {{"full", kFullCi}, {"cis", 1}, {"cisd", 2}, {"cisdt", 3}, {"cisdtq", 4}}};
 
 double sum_of(const std::vector<double>& counts) {
   return std::accumulate(counts.begin(), counts.end(), 0.0);
@@ -130,6 +134,16 @@ void choose_blocks(Problem& problem, bool obeys_isym) {
 
 }  // namespace
 
+int level_named(const std::string& name) {
+  for (const auto& [known, level] : kSpaces)
+    if (known == boost::to_lower_copy(name)) return level;
+  throw InputError("--space is '{}', but must be full, cis, cisd, cisdt or cisdtq", name);
+}
+
+std::string_view space_name(int excitation_level) {
+  return std::ranges::find(kSpaces, excitation_level, &std::pair<std::string_view, int>::second)->first;
+}
+
 std::vector<int> Problem::labels_in_use(const std::vector<int>& irreps) const {
   std::set<int> labels;
   for (const Block& block : blocks)
@@ -148,14 +162,17 @@ double Problem::total(const std::vector<double>& by_label, const std::vector<int
 
 double Problem::largest_block() const { return std::ranges::max(blocks, {}, &Block::size).size; }
 
+Symmetry symmetry_for(const System& system, const StateChoice& states) {
+  return find_symmetry(system.integrals, system.orbital_irreps, states.tolerance / 50);
+}
+
 Problem make_problem(System system, SpaceChoice space, const StateChoice& states, std::size_t memory) {
   if (states.multiplicity && !system.integrals.is_restricted())
     throw InputError("--multiplicity needs restricted orbitals: these integrals differ between the spins");
   Problem problem;
   problem.system = std::move(system);
   problem.states = states;
-  problem.symmetry =
-      find_symmetry(problem.system.integrals, problem.system.orbital_irreps, states.tolerance / 50);
+  problem.symmetry = symmetry_for(problem.system, states);
   problem.added_by_label.resize(problem.symmetry.label_count());
   if (const auto* level = std::get_if<int>(&space)) use_excitations(problem, *level);
   if (const auto* list = std::get_if<DeterminantList>(&space))

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <variant>
 #include <vector>
 
@@ -12,6 +13,11 @@ namespace sigmaq {
 
 constexpr int kFullCi = 2 * kMostOrbitals;
 constexpr int kAllIrreps = 0;
+constexpr int kMostRoots = 1000;
+
+// Between "full", "cisd" and so on, and excitation levels. An unknown name is an InputError.
+int level_named(const std::string& name);
+std::string_view space_name(int excitation_level);
 
 struct StringProduct {
   StringList alpha;
@@ -68,6 +74,9 @@ struct Problem {
  private:
   double total(const std::vector<double>& by_label, const std::vector<int>& irreps) const;
 };
+
+// The named irreps, and the symmetries that hold closely enough for the tolerance.
+Symmetry symmetry_for(const System& system, const StateChoice& states);
 
 // Throws InputError if the choices do not fit the system.
 Problem make_problem(System system, SpaceChoice space, const StateChoice& states, std::size_t memory);

@@ -174,6 +174,11 @@ class Attempt {
 
 }  // namespace
 
+std::string describe(const SolveProgress& progress) {
+  return fmt::format("iteration {:>3}: energy {:.10f}, residual {:.1e}", progress.iterations, progress.energy,
+                     progress.residual);
+}
+
 std::vector<int> Solution::irreps() const {
   std::vector<int> irreps;
   for (const State& state : states) irreps.push_back(state.irrep);
@@ -231,7 +236,7 @@ Solution solve(const Problem& problem, Executor& executor, SolveOptions options)
 
   solution.converged = solution.why_not.empty();
   solution.states = std::move(found.states);
-  if (!options.keeps_wave_function || !solution.converged) return solution;
+  if (!options.keeps_wave_function || !(solution.converged || options.keeps_unconverged)) return solution;
   const std::vector<int> labels = problem.labels_in_use(solution.irreps());
   solution.wave_function = assemble_wave_function(space, labels, std::move(found.vectors));
   if (problem.given_alpha_electrons != space.electrons(kAlpha)) {

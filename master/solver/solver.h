@@ -19,6 +19,8 @@ struct SolveProgress {
   double residual;  // the largest of the roots'
 };
 
+std::string describe(const SolveProgress& progress);
+
 struct SolveOptions {
   Resources resources;
   MemoryPlan memory;
@@ -31,6 +33,7 @@ struct SolveOptions {
   std::function<void(const SolveProgress&)> show_progress = [](const SolveProgress&) {};
   std::function<void(std::string_view)> show_note = [](std::string_view) {};
   std::function<bool()> stop_requested = [] { return false; };
+  bool keeps_unconverged = false;  // the wave function, where one is kept at all
 };
 
 struct Solution {
