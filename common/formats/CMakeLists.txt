@@ -6,9 +6,9 @@ sigmaq_room(formats
   SOURCES
     active_orbitals.cpp
     byte_stream.cpp determinant_text.cpp distinct_determinants.cpp fcidump.cpp fcidump_body.cpp fields.cpp
-    input.cpp line_reader.cpp listed_integrals.cpp missing_integrals.cpp namelist.cpp occupation_table.cpp
+    input.cpp line_reader.cpp listed_integrals.cpp missing_integrals.cpp namelist.cpp npy.cpp occupation_table.cpp
     output.cpp permutation_symmetry.cpp point_group.cpp shapes.cpp spin_layout.cpp stored_wave_function.cpp
-    string_text.cpp trexio_file.cpp trexio_reader.cpp trexio_text_list.cpp trexio_writer.cpp
+    string_text.cpp trexio_densities.cpp trexio_file.cpp trexio_reader.cpp trexio_text_list.cpp trexio_writer.cpp
   USES sigmaq_chemistry
   PRIVATELY_USES FastFloat::fast_float PkgConfig::isal ${CMAKE_DL_LIBS})
 

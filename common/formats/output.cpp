@@ -22,9 +22,8 @@ namespace fs = std::filesystem;
 std::optional<TrexioBackEnd> back_end_for(const fs::path& output, bool input_is_text) {
   std::error_code absent;
   if (!output.has_filename() || fs::is_directory(output, absent)) return TrexioBackEnd::kText;
-  const std::string extension = in_capitals(output.extension().string());
-  if (extension == ".H5" || extension == ".HDF5" || extension == ".HDF") return TrexioBackEnd::kHdf5;
-  if (extension != ".TREXIO") return std::nullopt;
+  if (!has_trexio_extension(output)) return std::nullopt;
+  if (in_capitals(output.extension().string()) != ".TREXIO") return TrexioBackEnd::kHdf5;
   return input_is_text && !fs::exists(output, absent) ? TrexioBackEnd::kText : TrexioBackEnd::kHdf5;
 }
 
@@ -62,6 +61,16 @@ bool is_fcidump(const fs::path& path) {
 
 }  // namespace
 
+bool has_trexio_extension(const fs::path& path) {
+  const std::string extension =
+      in_capitals((path.has_filename() ? path : path.parent_path()).extension().string());
+  return extension == ".H5" || extension == ".HDF5" || extension == ".HDF" || extension == ".TREXIO";
+}
+
+bool suits_trexio(const Integrals& integrals) {
+  return integrals.is_restricted() && integrals.opposite_spin->permutations().within_pairs;
+}
+
 void check_output_path(const fs::path& output, const System& as_read) {
   const auto refuse = [&](std::string_view cause) {
     return InputError("cannot write {}: {}", output.string(), cause);
@@ -69,8 +78,7 @@ void check_output_path(const fs::path& output, const System& as_read) {
   if (output.empty() || output == "-")
     throw InputError("a wave function is binary, so its output needs a file name");
   const bool is_trexio = back_end_for(output, false).has_value();
-  const Integrals& integrals = as_read.integrals;
-  if (is_trexio && (!integrals.is_restricted() || !integrals.opposite_spin->permutations().within_pairs))
+  if (is_trexio && !suits_trexio(as_read.integrals))
     throw refuse("TREXIO takes only restricted, 8-fold integrals; choose a name such as states.wf");
 
   std::error_code failure;
@@ -98,6 +106,15 @@ void write_wave_function(const fs::path& output, const WaveFunction& wave_functi
   if (!wanted) return store_wave_function(output, wave_function);
   write_trexio(output, *wanted, wave_function, original == wanted ? std::optional(input) : std::nullopt,
                as_read);
+}
+
+void write_trexio_densities(const fs::path& output, const StoredDensities& densities, const fs::path& input,
+                            const System& as_read) {
+  check_output_path(output, as_read);
+  const std::optional<TrexioBackEnd> original = back_end_of(input);
+  const TrexioBackEnd wanted =
+      back_end_for(output, original == TrexioBackEnd::kText).value_or(TrexioBackEnd::kHdf5);
+  write_trexio(output, wanted, densities, original == wanted ? std::optional(input) : std::nullopt, as_read);
 }
 
 }  // namespace sigmaq

@@ -4,8 +4,12 @@
 
 #include "common/chemistry/system.h"
 #include "common/chemistry/wave_function.h"
+#include "common/formats/trexio_densities.h"
 
 namespace sigmaq {
+
+bool has_trexio_extension(const std::filesystem::path& path);
+bool suits_trexio(const Integrals& integrals);
 
 // Throws InputError for a destination that write_wave_function could not write, so that no solve is wasted.
 void check_output_path(const std::filesystem::path& output, const System& as_read);
@@ -14,5 +18,10 @@ void check_output_path(const std::filesystem::path& output, const System& as_rea
 // sigmaq's own format. A TREXIO output keeps all else that a TREXIO `input` holds.
 void write_wave_function(const std::filesystem::path& output, const WaveFunction& wave_function,
                          const std::filesystem::path& input, const System& as_read);
+
+// Writes a TREXIO file with these density matrices, atomically. It keeps all else that a TREXIO `input`
+// holds.
+void write_trexio_densities(const std::filesystem::path& output, const StoredDensities& densities,
+                            const std::filesystem::path& input, const System& as_read);
 
 }  // namespace sigmaq

@@ -64,8 +64,9 @@ class Draft {
   fs::path folder_;
 };
 
-// These groups describe the wave function that is being replaced.
-void copy_without_states(const fs::path& original, const fs::path& copy) {
+// With `replaces_states`, all the groups that describe a wave function go; otherwise only its density
+// matrices.
+void copy_without_stale(const fs::path& original, const fs::path& copy, bool replaces_states) {
   const auto copy_writable = [](const fs::path& from, const fs::path& to) {
     fs::copy_file(from, to);
     fs::permissions(to, fs::perms::owner_write, fs::perm_options::add);
@@ -74,18 +75,19 @@ void copy_without_states(const fs::path& original, const fs::path& copy) {
   fs::create_directory(copy);
   for (const fs::directory_entry& entry : fs::directory_iterator(original)) {
     const std::string name = entry.path().filename();
-    const std::array stale = {"determinant", "csf", "state", "rdm"};
-    if (entry.is_regular_file() &&
-        std::ranges::none_of(stale, [&](auto group) { return name.starts_with(group); }))
+    const bool is_of_states =
+        name.starts_with("determinant") || name.starts_with("csf") || name.starts_with("state");
+    if (entry.is_regular_file() && !name.starts_with("rdm") && !(replaces_states && is_of_states))
       copy_writable(entry.path(), copy / name);
   }
 }
 
-void delete_states(const TrexioFile& file) {
+void delete_stale(const TrexioFile& file, bool replaces_states) {
+  if (file.has(SIGMAQ_TREXIO(has_rdm))) file.call(SIGMAQ_TREXIO(delete_rdm));
+  if (!replaces_states) return;
   if (file.has(SIGMAQ_TREXIO(has_determinant))) file.call(SIGMAQ_TREXIO(delete_determinant));
   if (file.has(SIGMAQ_TREXIO(has_csf))) file.call(SIGMAQ_TREXIO(delete_csf));
   if (file.has(SIGMAQ_TREXIO(has_state))) file.call(SIGMAQ_TREXIO(delete_state));
-  if (file.has(SIGMAQ_TREXIO(has_rdm))) file.call(SIGMAQ_TREXIO(delete_rdm));
 }
 
 template <class Function>
@@ -122,13 +124,15 @@ void write_system(const TrexioFile& file, const System& system) {
   }
 }
 
+void write_electrons(const TrexioFile& file, std::array<int, 2> electrons) {
+  file.call(SIGMAQ_TREXIO(write_electron_up_num), electrons[kAlpha]);
+  file.call(SIGMAQ_TREXIO(write_electron_dn_num), electrons[kBeta]);
+}
+
 void write_states(const TrexioFile& file, const WaveFunction& wave_function) {
   const DeterminantList& list = wave_function.determinants;
   // A list may have another spin projection than the input had.
-  const int up = electrons_in(list.alpha[0]);
-  const int down = electrons_in(list.beta[0]);
-  file.call(SIGMAQ_TREXIO(write_electron_up_num), up);
-  file.call(SIGMAQ_TREXIO(write_electron_dn_num), down);
+  write_electrons(file, {electrons_in(list.alpha[0]), electrons_in(list.beta[0])});
   for (std::size_t start = 0; start < list.size(); start += kWrittenAtOnce) {
     const std::size_t count = std::min(kWrittenAtOnce, list.size() - start);
     std::vector<std::int64_t> bits;
@@ -158,24 +162,60 @@ bool needs_wide_list(const TrexioFile& file, const DeterminantList& list) {
          std::ranges::any_of(list.beta.bits(), is_long);
 }
 
+back_end_t code_of(TrexioBackEnd back_end) {
+  return back_end == TrexioBackEnd::kText ? TREXIO_TEXT : TREXIO_HDF5;
+}
+
+// A draft that holds the original without its stale groups, or else the system.
+class OpenDraft {
+ public:
+  OpenDraft(const fs::path& output, TrexioBackEnd back_end, const std::optional<fs::path>& original,
+            const System& system, bool replaces_states)
+      : draft(output) {
+    if (original) copy_without_stale(*original, draft.path(), replaces_states);
+    file_.emplace(draft.path(), original ? 'u' : 'w', code_of(back_end), output.string());
+    if (original)
+      delete_stale(*file_, replaces_states);
+    else
+      write_system(*file_, system);
+  }
+
+  TrexioFile& file() { return *file_; }
+
+  const Draft draft;
+
+ private:
+  std::optional<TrexioFile> file_;
+};
+
+bool has_electrons(const fs::path& path, TrexioBackEnd back_end, std::array<int, 2> electrons) {
+  const TrexioFile file(path, 'r', code_of(back_end), path.string());
+  return file.has(SIGMAQ_TREXIO(has_electron_up_num)) && file.has(SIGMAQ_TREXIO(has_electron_dn_num)) &&
+         file.get(SIGMAQ_TREXIO(read_electron_up_num)) == electrons[kAlpha] &&
+         file.get(SIGMAQ_TREXIO(read_electron_dn_num)) == electrons[kBeta];
+}
+
 }  // namespace
 
 void write_trexio(const fs::path& output, TrexioBackEnd back_end, const WaveFunction& wave_function,
                   const std::optional<fs::path>& original, const System& system) {
-  const Draft draft(output);
-  if (original) copy_without_states(*original, draft.path());
-  TrexioFile file(draft.path(), original ? 'u' : 'w',
-                  back_end == TrexioBackEnd::kText ? TREXIO_TEXT : TREXIO_HDF5, output.string());
-  if (original)
-    delete_states(file);
-  else
-    write_system(file, system);
-  write_states(file, wave_function);
-  const bool widen = back_end == TrexioBackEnd::kText && needs_wide_list(file, wave_function.determinants);
-  file.close();
-  if (widen) write_wide_trexio_text_list(draft.path(), wave_function.determinants);
+  OpenDraft open(output, back_end, original, system, true);
+  write_states(open.file(), wave_function);
+  const bool widen =
+      back_end == TrexioBackEnd::kText && needs_wide_list(open.file(), wave_function.determinants);
+  open.file().close();
+  if (widen) write_wide_trexio_text_list(open.draft.path(), wave_function.determinants);
+  open.draft.commit();
+}
 
-  draft.commit();
+void write_trexio(const fs::path& output, TrexioBackEnd back_end, const StoredDensities& densities,
+                  const std::optional<fs::path>& original, const System& system) {
+  const bool keeps_states = original && has_electrons(*original, back_end, densities.electrons);
+  OpenDraft open(output, back_end, original, system, !keeps_states);
+  if (!keeps_states) write_electrons(open.file(), densities.electrons);
+  write_rdm_group(open.file(), densities);
+  open.file().close();
+  open.draft.commit();
 }
 
 }  // namespace sigmaq

@@ -5,6 +5,7 @@
 
 #include "common/chemistry/system.h"
 #include "common/chemistry/wave_function.h"
+#include "common/formats/trexio_densities.h"
 
 namespace sigmaq {
 
@@ -15,6 +16,11 @@ enum class TrexioBackEnd { kHdf5, kText };
 // is written.
 void write_trexio(const std::filesystem::path& output, TrexioBackEnd back_end,
                   const WaveFunction& wave_function, const std::optional<std::filesystem::path>& original,
+                  const System& system);
+
+// The same with only the rdm group replaced. States with other numbers of electrons are dropped.
+void write_trexio(const std::filesystem::path& output, TrexioBackEnd back_end,
+                  const StoredDensities& densities, const std::optional<std::filesystem::path>& original,
                   const System& system);
 
 }  // namespace sigmaq

@@ -1,3 +1,3 @@
-add_executable(sigmaq main.cpp load.cpp report.cpp request.cpp solve_command.cpp)
+add_executable(sigmaq main.cpp densities.cpp load.cpp report.cpp request.cpp solve_command.cpp)
 target_link_libraries(sigmaq PRIVATE sigmaq_solver sigmaq_formats sigmaq_remote sigmaq_short_spins
                       nlohmann_json::nlohmann_json)

@@ -67,7 +67,8 @@ Loaded load(const Request& request) {
   }
   if (loaded.guess.states.size() > request.states.roots + 1)
     loaded.guess.states.resize(request.states.roots + 1);
-  const std::size_t stored = (request.output ? request.states.roots : 0) + loaded.guess.states.size();
+  const std::size_t stored =
+      (request.output || request.densities ? request.states.roots : 0) + loaded.guess.states.size();
   loaded.memory = plan_memory(loaded.problem, request.resources, {request.local_work, stored});
   return loaded;
 }

@@ -90,6 +90,7 @@ std::string text_report(const Loaded& loaded, const Solution& solution, const Me
     for (std::size_t d = 0; d < shown.determinants.size(); ++d)
       leading +=
           fmt::format("{:>12.6f}  {}\n", shown.states[0].coefficients[d], occupations(shown.determinants, d));
+    leading += occupation_lines(k, state.occupations);
   }
   return text + leading;
 }
@@ -108,6 +109,9 @@ std::string json_report(const Loaded& loaded, const Solution& solution, const Me
                       {"residual", state.residual},
                       {"excitation_ev", excitation_in_ev(solution, state)},
                       {"leading", leading}});
+    const auto& [total, by_spin] = state.occupations;
+    states.back()["natural_occupations"] = by_spin[kAlpha].empty() ? Json(total) : Json();
+    if (!by_spin[kAlpha].empty()) states.back()["natural_occupations_by_spin"] = by_spin;
   }
   Json blocks = Json::array();
   for (std::size_t width = 1; width <= solution.product_times.size(); ++width)

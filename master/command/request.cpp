@@ -43,7 +43,7 @@ options::options_description solve_options() {
       ("job-file", text("F"), "share the work with the slaves of this task server")  //
       ("no-local-work", "leave all products to the slaves");
   options::options_description all(100);
-  all.add(space).add(states).add(files).add(machines);
+  all.add(space).add(states).add(files).add(density_options()).add(machines);
   return all;
 }
 
@@ -106,6 +106,7 @@ std::optional<Request> parse_request(std::span<char* const> arguments, std::stri
   request.scratch = path("scratch");
   request.job_file = path("job-file");
   request.local_work = given.count("no-local-work") == 0;
+  request.densities = parse_density_request(given);
   return request;
 }
 

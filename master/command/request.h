@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "common/support/resources.h"
+#include "master/command/densities.h"
 #include "master/solver/problem.h"
 
 namespace sigmaq {
@@ -24,6 +25,7 @@ struct Request {
   Resources resources;
   OptionalPath json, output, guess, checkpoint, scratch, job_file;
   bool local_work = true;
+  std::optional<DensityRequest> densities;
 };
 
 // Returns nothing when it has answered --help or --version.

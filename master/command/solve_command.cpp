@@ -127,8 +127,9 @@ int solve_command(std::span<char* const> arguments) {
   Measurements measurements;
   ProgressMeter meter(request->states.tolerance);
   std::function<bool()> stop_requested = [] { return false; };
-  const WorkerFactory factory = [&](std::string_view, std::span<const ByteView> blobs,
+  const WorkerFactory factory = [&](std::string_view kind, std::span<const ByteView> blobs,
                                     const Resources& resources) {
+    if (kind != kSigmaKind) return prepare_worker(kind, blobs, resources);
     return make_sigma_worker(blobs, resources,
                              [&](const IndexStatistics& index) { measurements.index = index; });
   };
@@ -143,6 +144,8 @@ int solve_command(std::span<char* const> arguments) {
   Loaded loaded = load(*request);
   require_fit(loaded.problem, loaded.memory, request->resources);
   if (request->output) check_output_path(*request->output, loaded.input.system);
+  std::optional<DensityOutput> densities;
+  if (request->densities) densities.emplace(*request, loaded.input.system, loaded.orbitals);
   const ScratchFolder scratch = scratch_folder(loaded.memory, request->scratch, show_note);
   show_input_notes(loaded);
 
@@ -151,22 +154,30 @@ int solve_command(std::span<char* const> arguments) {
   Solution solution =
       solve(loaded.problem, *executor,
             {request->resources, loaded.memory, request->most_iterations, request->job_file.has_value(),
-             request->output.has_value(), std::move(loaded.guess), request->checkpoint, scratch,
-             [&](const SolveProgress& progress) { meter.show(progress); }, show_note, stop_requested});
+             request->output || densities, std::move(loaded.guess), request->checkpoint, scratch,
+             [&](const SolveProgress& progress) { meter.show(progress); }, show_note, stop_requested,
+             /*keeps_unconverged=*/false, /*finds_occupations=*/true});
   watchdog.request_stop();
-  executor.reset();
+  // The solve's worker, and its slaves if nothing more is for them, are let go.
+  if (!(densities && densities->needs_executor() && request->job_file)) executor = make_local_executor();
   end_progress();
   measurements.total_seconds = clock.seconds();
   // The energies come first, so that they survive a failure to write the wave function.
   write_results(*request, text_report(loaded, solution, measurements),
                 [&] { return json_report(loaded, solution, measurements); });
   if (!solution.converged)
-    throw Stopped(fmt::format("not converged: {}{}", solution.why_not,
-                              request->output ? "; no wave function was written" : ""));
+    throw Stopped(fmt::format("not converged: {}{}{}", solution.why_not,
+                              request->output ? "; no wave function was written" : "",
+                              densities ? "; no density matrices were written" : ""));
   if (request->output)
-    write_wave_function(*request->output,
-                        over_all_orbitals(std::move(solution.wave_function), loaded.orbitals), request->input,
-                        loaded.input.system);
+    write_wave_function(
+        *request->output,
+        over_all_orbitals(densities ? solution.wave_function : std::exchange(solution.wave_function, {}),
+                          loaded.orbitals),
+        request->input, loaded.input.system);
+  if (densities)
+    densities->write(solution.wave_function, loaded.problem.system, loaded.problem.symmetry, *executor,
+                     stop_requested);
   return status_of_output();
 }
 

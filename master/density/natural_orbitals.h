@@ -35,4 +35,7 @@ NaturalOccupations natural_occupations(const DensityMatrices& matrices, const st
 // The system in natural orbitals, with their irreps. Both spins are rotated alike.
 System rotate(const System& system, const NaturalOrbitals& orbitals);
 
+// Matrices over the natural orbitals, carried back to the orbitals that those are made of.
+DensityMatrices in_old_orbitals(DensityMatrices matrices, const NaturalOrbitals& orbitals);
+
 }  // namespace sigmaq

@@ -1,4 +1,5 @@
-// Integrals in other orbitals, by four matrix products: two for each half of the indices.
+// Integrals and density matrices in other orbitals, by four matrix products: two for each half of the
+// indices.
 #include <cmath>
 
 #include "common/support/errors.h"
@@ -54,14 +55,19 @@ TwoBodyIntegrals rotated_block(const TwoBodyIntegrals& block, const Matrix& coef
   return {n, permutations, entries};
 }
 
+// [natural orbital, old orbital]
+Matrix transposed_coefficients(const NaturalOrbitals& orbitals, int n) {
+  if (std::ssize(orbitals.coefficients) != std::ptrdiff_t(n) * n)
+    throw InputError("{} coefficients cannot rotate {} orbitals", orbitals.coefficients.size(), n);
+  return Eigen::Map<const Matrix>(orbitals.coefficients.data(), n, n);
+}
+
 }  // namespace
 
 System rotate(const System& system, const NaturalOrbitals& orbitals) {
   const Integrals& old = system.integrals;
   const int n = old.orbitals;
-  if (std::ssize(orbitals.coefficients) != std::ptrdiff_t(n) * n)
-    throw InputError("{} coefficients cannot rotate {} orbitals", orbitals.coefficients.size(), n);
-  const Matrix coefficients = Eigen::Map<const Matrix>(orbitals.coefficients.data(), n, n).transpose();
+  const Matrix coefficients = transposed_coefficients(orbitals, n).transpose();
   System result{{n, old.core, {}, {}, {}}, system.electrons, {}, system.isym};
   for (const Spin spin : {kAlpha, kBeta}) {
     const Matrix h = rotated(coefficients, [&](int p, int q) { return old.h(spin, p, q); });
@@ -81,6 +87,23 @@ System rotate(const System& system, const NaturalOrbitals& orbitals) {
     result.orbital_irreps.push_back(system.orbital_irreps[leading]);
   }
   return result;
+}
+
+DensityMatrices in_old_orbitals(DensityMatrices matrices, const NaturalOrbitals& orbitals) {
+  const Matrix coefficients = transposed_coefficients(orbitals, matrices.orbitals);
+  const std::size_t n = matrices.orbitals;
+  const auto rotate_in_place = [&](double* first, std::size_t stride) {
+    const Matrix result = rotated(coefficients, [&](int p, int q) { return first[(p * n + q) * stride]; });
+    for (std::size_t pq = 0; pq < n * n; ++pq)
+      first[pq * stride] = result(Eigen::Index(pq / n), Eigen::Index(pq % n));
+  };
+  for (std::vector<double>& block : matrices.one_body) rotate_in_place(block.data(), 1);
+  if (matrices.order() < 2) return matrices;
+  for (std::vector<double>& block : matrices.two_body) {
+    parallel_for(n * n, [&](std::size_t pq) { rotate_in_place(&block[pq * n * n], 1); });
+    parallel_for(n * n, [&](std::size_t rs) { rotate_in_place(&block[rs], n * n); });
+  }
+  return matrices;
 }
 
 }  // namespace sigmaq

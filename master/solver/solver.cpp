@@ -8,6 +8,7 @@
 #include "common/jobs/sigma_job.h"
 #include "common/support/errors.h"
 #include "common/support/progress.h"
+#include "master/density/density_calculator.h"
 #include "master/solver/checkpoint.h"
 #include "master/solver/sector_operator.h"
 #include "master/solver/state_vectors.h"
@@ -49,6 +50,7 @@ class Attempt {
           SavedSolve start, std::vector<ProductTimes>& times)
       : problem_(problem),
         space_(space),
+        executor_(executor),
         options_(options),
         penalty_(start.spin_penalty),
         integrals_(penalty_ == 0
@@ -107,6 +109,7 @@ class Attempt {
 
   Found examine() {
     Found found;
+    DensityCalculator densities(space_, executor_, options_.resources);
     const double ms = (space_.electrons(kAlpha) - space_.electrons(kBeta)) / 2.0;
     const int electrons = space_.electrons(kAlpha) + space_.electrons(kBeta);
     const double top_spin = std::min(electrons, 2 * space_.orbitals() - electrons) / 2.0;
@@ -137,6 +140,10 @@ class Attempt {
         state.residual += penalty_ * std::sqrt(excess * (top_spin * (top_spin + 1) - ms * (ms + 1)));
         found.holds_higher_spin |= penalty_ != 0 && excess > 0.1;
       }
+      if (options_.finds_occupations)
+        state.occupations =
+            natural_occupations(densities.between({label, x}, {label, x}, 1), space_.symmetry.labels,
+                                problem_.system.integrals.is_restricted());
       // A space with one label has nothing to leak into.
       if (is_split_) state.residual = std::hypot(state.residual, problem_.symmetry.leak);
       if (options_.keeps_wave_function) found.vectors.push_back({label, state.energy, std::move(x)});
@@ -163,6 +170,7 @@ class Attempt {
 
   const Problem& problem_;
   const Space& space_;
+  Executor& executor_;
   const SolveOptions& options_;
   double penalty_;
   Integrals integrals_;

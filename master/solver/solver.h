@@ -7,6 +7,7 @@
 
 #include "common/chemistry/wave_function.h"
 #include "common/jobs/executor.h"
+#include "master/density/natural_orbitals.h"
 #include "master/solver/memory_plan.h"
 #include "master/solver/problem.h"
 #include "master/solver/sector_operator.h"
@@ -34,6 +35,7 @@ struct SolveOptions {
   std::function<void(std::string_view)> show_note = [](std::string_view) {};
   std::function<bool()> stop_requested = [] { return false; };
   bool keeps_unconverged = false;  // the wave function, where one is kept at all
+  bool finds_occupations = false;
 };
 
 struct Solution {
@@ -43,6 +45,7 @@ struct Solution {
     int irrep;
     double residual;
     WaveFunction leading;
+    NaturalOccupations occupations{};  // if they were asked for
   };
 
   bool converged = false;

@@ -1,0 +1,229 @@
+#include "master/command/densities.h"
+
+#include <cmath>
+#include <system_error>
+
+#include "common/formats/npy.h"
+#include "common/formats/output.h"
+#include "common/support/atomic_file.h"
+#include "common/support/errors.h"
+#include "common/support/parallel.h"
+#include "common/support/progress.h"
+#include "master/command/request.h"
+#include "master/density/density_calculator.h"
+
+namespace sigmaq {
+namespace {
+
+bool are_one_place(const std::filesystem::path& first, const std::filesystem::path& second) {
+  std::error_code absent;
+  const auto whole = [&](const std::filesystem::path& path) {
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path), absent) / "";
+  };
+  return std::filesystem::equivalent(first, second, absent) || whole(first) == whole(second);
+}
+
+bool names_a_folder(const std::filesystem::path& path) {
+  std::error_code absent;
+  return !path.has_filename() || std::filesystem::is_directory(path, absent);
+}
+
+// Calls visit(bra, ket) for each state with itself and, if transitions are wanted, with each later one.
+template <class Visit>
+void for_each_state_pair(std::size_t states, bool has_transitions, const Visit& visit) {
+  for (std::size_t state = 0; state < states; ++state) visit(state, state);
+  for (std::size_t bra = 0; bra < states && has_transitions; ++bra)
+    for (std::size_t ket = bra + 1; ket < states; ++ket) visit(bra, ket);
+}
+
+}  // namespace
+
+options::options_description density_options() {
+  options::options_description described("Density matrices", 100);
+  described.add_options()  //
+      ("rdm", options::value<std::string>()->value_name("PATH"),
+       "write each state's: to TREXIO if PATH ends in .h5 or .trexio, else to PATH.state1.rdm1.npy and so "
+       "on")  //
+      ("rdm-order", options::value<int>()->value_name("1|2"),
+       "one-particle matrices alone, or both (default)")  //
+      ("rdm-spin", "also write the part of each spin")    //
+      ("rdm-transitions", "also write those between each two states");
+  return described;
+}
+
+std::optional<DensityRequest> parse_density_request(const options::variables_map& given) {
+  for (const char* name : {"rdm-order", "rdm-spin", "rdm-transitions"})
+    if (given.count(name) > given.count("rdm")) throw InputError("--{} needs --rdm", name);
+  if (given.count("rdm") == 0) return std::nullopt;
+  const DensityRequest request{given["rdm"].as<std::string>(),
+                               given.count("rdm-order") != 0 ? given["rdm-order"].as<int>() : 2,
+                               given.count("rdm-spin") != 0, given.count("rdm-transitions") != 0};
+  if (request.path.empty() || request.path == "-")
+    throw InputError("--rdm needs the name of a file or a folder");
+  if (request.order != 1 && request.order != 2)
+    throw InputError("--rdm-order is {}, but must be 1 or 2", request.order);
+  if (request.has_transitions && has_trexio_extension(request.path))
+    throw InputError("TREXIO 2.2 has no place for --rdm-transitions: give --rdm a name for .npy files");
+  return request;
+}
+
+DensityOutput::DensityOutput(const Request& request, const System& as_read, const ActiveSpace& orbitals)
+    : request_(request),
+      wanted_(request.densities.value()),
+      as_read_(as_read),
+      orbitals_(orbitals),
+      is_trexio_(has_trexio_extension(wanted_.path)) {
+  if (wanted_.has_transitions && request.states.roots < 2)
+    throw InputError("--rdm-transitions needs --roots 2 or more");
+  require_density_fit(int(orbitals.active.size() + (is_trexio_ ? orbitals.frozen.size() : 0)), wanted_.order,
+                      request.resources);
+  if (is_trexio_)
+    check_trexio();
+  else
+    check_arrays();
+}
+
+std::filesystem::path DensityOutput::trexio_path(std::size_t state) const {
+  if (state == 0) return wanted_.path;
+  std::filesystem::path path = wanted_.path.has_filename() ? wanted_.path : wanted_.path.parent_path();
+  path.replace_extension(fmt::format(".state{}{}", state + 1, path.extension().string()));
+  return names_a_folder(wanted_.path) ? path / "" : path;
+}
+
+std::filesystem::path DensityOutput::array_path(std::size_t bra, std::size_t ket,
+                                                std::string_view name) const {
+  const std::string file = bra == ket ? fmt::format("state{}.{}.npy", bra + 1, name)
+                                      : fmt::format("state{}-{}.{}.npy", bra + 1, ket + 1, name);
+  if (names_a_folder(wanted_.path)) return wanted_.path / file;
+  std::filesystem::path stem = wanted_.path;
+  if (stem.extension() == ".npy") stem.replace_extension();
+  return stem += "." + file;
+}
+
+// Each name starts with "rdm" and its order. Sums over spin mean nothing if each spin has its own orbitals.
+std::vector<std::string_view> DensityOutput::array_names() const {
+  const bool has_sums = as_read_.integrals.is_restricted();
+  std::vector<std::string_view> names;
+  if (has_sums) names = {"rdm1", "rdm2"};
+  if (wanted_.by_spin || !has_sums)
+    names.insert(names.end(), {"rdm1a", "rdm1b", "rdm2aa", "rdm2ab", "rdm2bb"});
+  if (wanted_.order == 1)
+    std::erase_if(names, [](std::string_view name) { return name.starts_with("rdm2"); });
+  return names;
+}
+
+void DensityOutput::check_no_clash(const std::filesystem::path& path) const {
+  for (const auto& source :
+       {Request::OptionalPath(request_.input), request_.determinants, request_.alpha_strings,
+        request_.beta_strings, request_.job_file, request_.guess})
+    if (source && are_one_place(*source, path))
+      throw InputError("--rdm would replace the input {}", source->string());
+  if (request_.json && are_one_place(*request_.json, path))
+    throw InputError("--json and --rdm name the same file");
+  if (request_.output && are_one_place(*request_.output, path) && !(is_trexio_ && path == wanted_.path))
+    throw InputError("--rdm would replace the --output {}", path.string());
+}
+
+void DensityOutput::check_trexio() const {
+  if (!suits_trexio(as_read_.integrals))
+    throw InputError("TREXIO takes only restricted, 8-fold integrals: give --rdm a name for .npy files");
+  for (std::size_t state = 0; state < request_.states.roots; ++state) {
+    check_no_clash(trexio_path(state));
+    check_output_path(trexio_path(state), as_read_);
+  }
+}
+
+void DensityOutput::check_arrays() const try {
+  if (!wanted_.path.has_filename()) std::filesystem::create_directory(wanted_.path);
+  const std::filesystem::path first = std::filesystem::absolute(array_path(0, 0, array_names().front()));
+  const AtomicFile trial(first);
+  double bytes = 0;
+  for_each_state_pair(request_.states.roots, wanted_.has_transitions, [&](std::size_t bra, std::size_t ket) {
+    for (const std::string_view name : array_names()) {
+      const std::filesystem::path path = array_path(bra, ket, name);
+      check_no_clash(path);
+      if (std::filesystem::is_directory(path))
+        throw InputError("cannot write {}: it is a directory", path.string());
+      if (!std::filesystem::exists(path))
+        bytes += sizeof(double) * std::pow(double(orbitals_.active.size()), name.starts_with("rdm1") ? 2 : 4);
+    }
+  });
+  if (const auto room = double(std::filesystem::space(first.parent_path()).available); bytes > room)
+    throw InputError("--rdm needs {} of disk, and {} has {}", format_bytes(bytes),
+                     first.parent_path().string(), format_bytes(room));
+} catch (const std::system_error& error) {
+  throw InputError("--rdm {}: {}", wanted_.path.string(), error.code().message());
+}
+
+void DensityOutput::write_arrays(std::size_t bra, std::size_t ket, const DensityMatrices& matrices) const {
+  for (const std::string_view name : array_names()) {
+    const auto write_as = [&](std::string_view own_name, const std::vector<double>& values) {
+      if (name == own_name)
+        write_npy(array_path(bra, ket, name), values,
+                  std::vector<std::size_t>(name.starts_with("rdm1") ? 2 : 4, matrices.orbitals));
+    };
+    if (name == "rdm1") write_as(name, matrices.one_body_total());
+    if (name == "rdm2") write_as(name, matrices.two_body_total());
+    write_as("rdm1a", matrices.one_body[kAlpha]);
+    write_as("rdm1b", matrices.one_body[kBeta]);
+    write_as("rdm2aa", matrices.two_body[kAlphaAlpha]);
+    write_as("rdm2ab", matrices.two_body[kAlphaBeta]);
+    write_as("rdm2bb", matrices.two_body[kBetaBeta]);
+  }
+}
+
+void DensityOutput::write_trexio(std::size_t state, const DensityMatrices& matrices,
+                                 const DeterminantList& list) const {
+  const std::filesystem::path path = trexio_path(state);
+  const int frozen = int(orbitals_.frozen.size());
+  const std::array electrons{frozen + electrons_in(list.alpha[0]), frozen + electrons_in(list.beta[0])};
+  const bool holds_the_states = request_.output && are_one_place(*request_.output, path);
+  write_trexio_densities(path, {matrices, orbitals_, electrons, wanted_.by_spin},
+                         holds_the_states ? path : request_.input, as_read_);
+}
+
+void DensityOutput::write(const WaveFunction& states, const System& solved, const Symmetry& symmetry,
+                          Executor& executor, const std::function<bool()>& stop_requested,
+                          const NaturalOrbitals* rotation) const {
+  const LoopCheck stop_check([&] {
+    if (stop_requested()) throw Stopped("stopped by a signal, before all density matrices were written");
+  });
+  const Stopwatch clock;
+  WaveFunctionDensities densities(states, symmetry, executor, request_.resources);
+  double writing_seconds = 0;
+  double energy_error = 0;
+  for_each_state_pair(states.states.size(), wanted_.has_transitions, [&](std::size_t bra, std::size_t ket) {
+    DensityMatrices matrices = densities.between(bra, ket, wanted_.order);
+    const Stopwatch writing;
+    if (bra == ket && wanted_.order == 2)
+      energy_error =
+          std::max(energy_error, std::abs(energy_of(matrices, solved.integrals) - states.states[bra].energy));
+    if (rotation != nullptr) matrices = in_old_orbitals(std::move(matrices), *rotation);
+    if (is_trexio_)
+      write_trexio(bra, matrices, states.determinants);
+    else
+      write_arrays(bra, ket, matrices);
+    writing_seconds += writing.seconds();
+  });
+  show_note(fmt::format(
+      "density matrices: found in {:.4f} s{}; the first file is {}", clock.seconds() - writing_seconds,
+      wanted_.order == 2 ? fmt::format(", and give each energy within {:.1e}", energy_error) : "",
+      (is_trexio_ ? wanted_.path : array_path(0, 0, array_names().front())).string()));
+}
+
+std::string occupation_lines(std::size_t state, const NaturalOccupations& occupations) {
+  constexpr std::size_t kInALine = 10;
+  std::string text;
+  const auto show = [&](const std::vector<double>& values, std::string_view spin) {
+    if (!values.empty()) text += fmt::format("\nnatural occupations of state {}{}\n", state + 1, spin);
+    for (std::size_t i = 0; i < values.size(); ++i)
+      text += fmt::format("{:>10.6f}{}", values[i],
+                          (i + 1) % kInALine == 0 || i + 1 == values.size() ? "\n" : "");
+  };
+  show(occupations.total, "");
+  show(occupations.by_spin[kAlpha], ", alpha");
+  show(occupations.by_spin[kBeta], ", beta");
+  return text;
+}
+
+}  // namespace sigmaq
