@@ -1,7 +1,7 @@
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI REQUIRED COMPONENTS CXX)
 sigmaq_room(slave
-  SOURCES command.cpp group_client.cpp group_worker.cpp ranks.cpp slave.cpp
+  SOURCES command.cpp forwarder.cpp group_client.cpp group_worker.cpp ranks.cpp slave.cpp
   USES sigmaq_net
   PRIVATELY_USES MPI::MPI_CXX)
 add_executable(sigmaq-slave main.cpp)

@@ -8,7 +8,7 @@ namespace sigmaq {
 
 GroupClient::GroupClient(PeerId id, std::string host, std::uint32_t ranks, std::uint32_t threads,
                          std::uint64_t memory, const Tuning& tuning)
-    : id_(id), memory_(memory), tuning_(tuning), store_(tuning) {
+    : id_(id), memory_(memory), tuning_(tuning), store_(tuning), forwarder_(tuning) {
   report_.host = std::move(host);
   report_.ranks = ranks;
   report_.threads = threads;
@@ -19,8 +19,9 @@ void GroupClient::receive(const Envelope& envelope, Seconds now, Mail& out) {
     const bool was_cut_off = now - std::exchange(ordered_at_, now) > tuning_.patience;
     // A restarted server names no job until the master is back, and the worker's index is still good.
     if (order->job.id != 0 || was_cut_off) job_ordered_at_ = now;
-    if (order->job.id != 0 || now - job_ordered_at_ > tuning_.lease) order_.job = order->job;
+    if (order->job.id != 0 || now - job_ordered_at_ > tuning_.lease) order_ = *order;
     order_.task = order->task;
+    if (order->stream && forwarder_.confirm(order->stream->stored)) ++report_.tasks_done;
   }
   store_.receive(envelope, now, out);
 }
@@ -39,8 +40,15 @@ bool GroupClient::needs_input() const {
   return report_.job != order_.task->job || begun_round_ != order_.task->round;
 }
 
+bool GroupClient::should_stream() const {
+  const std::size_t most_held = report_.streaming ? tuning_.backlog_bytes : tuning_.backlog_bytes / 2;
+  return order_.stream && order_.stream->open && !leaving_since_ &&
+         forwarder_.bytes_of(order_.job.id) <= most_held;
+}
+
 std::uint64_t GroupClient::bytes_ordered() const {
   std::uint64_t bytes = order_.task ? order_.task->input.size : 0;
+  if (order_.stream) bytes += order_.stream->start.size;
   for (const BlobRef& blob : order_.job.blobs) bytes += blob.size;
   return bytes;
 }
@@ -55,6 +63,10 @@ void GroupClient::advance(Seconds now, Mail& out) {
     for (const BlobRef& blob : order_.job.blobs) store_.keep(blob, id_, now);
   if (fits && has_new_task() && needs_input()) store_.keep(order_.task->input, id_, now);
   for (const Piece& piece : activity.pieces) store_.keep(piece.result, id_, now);
+  if (fits && should_stream() && !report_.streaming) store_.keep(order_.stream->start, id_, now);
+  report_.batch = forwarder_.publish(store_);
+  if (report_.batch) store_.keep(report_.batch->data, id_, now);
+  advanced_at_ = now;
 
   // That a task with no input to fetch has begun is not worth a message: small tasks come by the thousand.
   const bool is_under_way = activity.phase == Phase::kFetching || activity.phase == Phase::kRunning;
@@ -65,11 +77,29 @@ void GroupClient::advance(Seconds now, Mail& out) {
     numbered.sequence = ++sequence_;
     out.push_back({id_, std::move(numbered)});
     for (const Piece& piece : activity.pieces) store_.enclose(piece.result, out.back());
+    if (report_.batch) store_.enclose(report_.batch->data, out.back());
   }
   store_.advance(now, out);
 }
 
+std::optional<GroupClient::Chore> GroupClient::next_stream_chore() {
+  const bool is_wanted = should_stream() && is_ready_for_order();
+  if (report_.streaming) {
+    stream_ends_ = !is_wanted;
+    if (is_wanted && advanced_at_ - collected_at_ < 2 * tuning_.heartbeat) return std::nullopt;
+    collected_at_ = advanced_at_;
+    return Collect{stream_ends_};
+  }
+  const Buffer* start = is_wanted ? store_.find(order_.stream->start) : nullptr;
+  if (start == nullptr) return std::nullopt;
+  forwarder_.begin(report_.job);
+  report_.streaming = true;
+  collected_at_ = advanced_at_;
+  return OpenStream{*start, derived_id(id_, ++streams_opened_)};
+}
+
 std::optional<GroupClient::Chore> GroupClient::next_chore() {
+  if (auto chore = next_stream_chore(); chore || report_.streaming) return chore;
   // The old worker goes first: two may not fit in memory.
   if (report_.job != order_.job.id && report_.job != 0) {
     report_.job = 0;
@@ -124,11 +154,24 @@ void GroupClient::finished(const BlobRef& result, Buffer data) {
   failures_in_a_row_ = 0;
 }
 
+void GroupClient::collected(Bytes parcel) {
+  forwarder_.add(std::move(parcel));
+  report_.streaming = !stream_ends_;
+}
+
+bool GroupClient::leave(Seconds now) {
+  leaving_since_ = leaving_since_.value_or(now);
+  const bool holds_work = report_.streaming || forwarder_.bytes_of(order_.job.id) != 0;
+  return !holds_work || now - job_ordered_at_ > tuning_.patience || now - *leaving_since_ > tuning_.lease;
+}
+
 void GroupClient::failed(std::string_view error) {
   constexpr int kMostFailuresInARow = 3;
+  // A stream is not tried again: one that went on only when it was lucky would not sample fairly.
+  const bool was_streaming = std::exchange(report_.streaming, false);
   if (report_.prepared) report_.activity.phase = Phase::kFailed;
   begun_round_ = 0;
-  if (!report_.prepared || ++failures_in_a_row_ >= kMostFailuresInARow)
+  if (!report_.prepared || was_streaming || ++failures_in_a_row_ >= kMostFailuresInARow)
     report_.refusal = printable(error.empty() ? "an error with no message" : error);
 }
 

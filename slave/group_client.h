@@ -8,6 +8,7 @@
 
 #include "common/net/blob_store.h"
 #include "common/net/repeater.h"
+#include "slave/forwarder.h"
 
 namespace sigmaq {
 
@@ -24,7 +25,14 @@ class GroupClient {
     UnitRange units;
   };
   struct Release {};
-  using Chore = std::variant<Prepare, Run, Release>;
+  struct OpenStream {
+    Buffer start;
+    std::uint64_t id = 0;
+  };
+  struct Collect {
+    bool is_last = false;  // the stream is to end
+  };
+  using Chore = std::variant<Prepare, Run, Release, OpenStream, Collect>;
 
   // It refuses a job whose data alone would not fit in `memory`.
   GroupClient(PeerId id, std::string host, std::uint32_t ranks, std::uint32_t threads, std::uint64_t memory,
@@ -33,17 +41,23 @@ class GroupClient {
   void receive(const Envelope& envelope, Seconds now, Mail& out);
   void advance(Seconds now, Mail& out);
 
-  // Prepare is answered with prepared() or failed(), and Run with finished() or failed(), before the next
-  // call.
+  // Before the next call, Prepare is answered with prepared(), Run with finished() and Collect with
+  // collected(); or any chore with failed().
   std::optional<Chore> next_chore();
   void prepared();
   void finished(const BlobRef& result, Buffer data);
+  void collected(Bytes parcel);
   void failed(std::string_view error);
+
+  // Ends any stream. Returns true once all that it yielded is stored, or that has taken too long.
+  bool leave(Seconds now);
 
  private:
   bool is_ready_for_order() const;
   bool has_new_task() const;
   bool needs_input() const;
+  bool should_stream() const;
+  std::optional<Chore> next_stream_chore();
   UnitRange next_piece() const;
   std::uint64_t bytes_ordered() const;
 
@@ -59,6 +73,12 @@ class GroupClient {
   std::uint64_t sequence_ = 0;
   std::uint64_t begun_round_ = 0;
   int failures_in_a_row_ = 0;
+  Forwarder forwarder_;
+  std::uint64_t streams_opened_ = 0;
+  bool stream_ends_ = false;
+  Seconds advanced_at_ = 0;
+  Seconds collected_at_ = 0;
+  std::optional<Seconds> leaving_since_;
 };
 
 }  // namespace sigmaq

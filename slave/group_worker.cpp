@@ -12,9 +12,21 @@
 namespace sigmaq {
 namespace {
 
-enum class Verb : std::uint8_t { kPrepare, kBeginRound, kRun, kSendResult, kRelease, kDismiss };
+enum class Verb : std::uint8_t {
+  kPrepare,
+  kBeginRound,
+  kRun,
+  kSendResult,
+  kOpenStream,
+  kCollect,
+  kFinishStream,
+  kDropStream,
+  kRelease,
+  kDismiss
+};
 
-// The data of `sizes` follows as broadcasts. A follower answers kPrepare and kRun with its error, or "".
+// The data of `sizes` follows as broadcasts. A follower answers kPrepare, kRun and kOpenStream with its
+// error, or ""; and kCollect and kFinishStream with that and then its parcel.
 struct Command {
   Verb verb = Verb::kDismiss;
   UnitRange units;
@@ -65,6 +77,48 @@ std::string error_of(const Ranks& ranks, const auto& action) {
   }
 }
 
+void throw_first_error(const Ranks& ranks, std::string error) {
+  for (int rank = 1; rank < ranks.size(); ++rank)
+    if (const Bytes answer = ranks.hear(rank); error.empty()) error = text_of(answer);
+  if (!error.empty()) throw std::runtime_error(error);
+}
+
+Bytes parcel_of(Stream& stream, Verb verb) {
+  return verb == Verb::kCollect ? stream.collect() : stream.finish();
+}
+
+class GroupStream : public Stream {
+ public:
+  explicit GroupStream(const Ranks& ranks) : ranks_(ranks) {}
+  ~GroupStream() override { command_followers(ranks_, Verb::kDropStream); }
+
+  void open(Worker& own, ByteView start, std::uint64_t id) {
+    const std::array<ByteView, 2> data{start, std::as_bytes(std::span(&id, 1))};
+    command_followers(ranks_, Verb::kOpenStream, {}, {}, data);
+    throw_first_error(ranks_, error_of(ranks_, [&] { own_ = own.open_stream(start, derived_id(id, 0)); }));
+  }
+
+  Bytes collect() override { return gather(Verb::kCollect); }
+  Bytes finish() override { return gather(Verb::kFinishStream); }
+
+ private:
+  Bytes gather(Verb verb) {
+    command_followers(ranks_, verb);
+    Bytes parcels;
+    std::string error = error_of(ranks_, [&] { parcels = parcel_of(*own_, verb); });
+    for (int rank = 1; rank < ranks_.size(); ++rank) {
+      if (const Bytes answer = ranks_.hear(rank); error.empty()) error = text_of(answer);
+      const Bytes parcel = ranks_.hear(rank);
+      parcels.insert(parcels.end(), parcel.begin(), parcel.end());
+    }
+    if (!error.empty()) throw std::runtime_error(error);
+    return parcels;
+  }
+
+  const Ranks& ranks_;
+  std::unique_ptr<Stream> own_;
+};
+
 class GroupWorker : public Worker {
  public:
   explicit GroupWorker(const Ranks& ranks) : ranks_(ranks) {}
@@ -73,7 +127,7 @@ class GroupWorker : public Worker {
   void prepare(const WorkerFactory& factory, std::string_view kind, std::span<const ByteView> blobs,
                const Resources& resources) {
     command_followers(ranks_, Verb::kPrepare, {}, kind, blobs);
-    throw_first_error(error_of(ranks_, [&] { own_ = factory(kind, blobs, resources); }));
+    throw_first_error(ranks_, error_of(ranks_, [&] { own_ = factory(kind, blobs, resources); }));
   }
 
   void begin_round(ByteView input) override {
@@ -92,9 +146,9 @@ class GroupWorker : public Worker {
     }
     command_followers(ranks_, Verb::kRun, units);
     const UnitRange own_part = part_of_rank(units, 0, ranks_);
-    throw_first_error(error_of(ranks_, [&] {
-      if (own_part.size() != 0) own_->run(own_part, parts[0]);
-    }));
+    throw_first_error(ranks_, error_of(ranks_, [&] {
+                        if (own_part.size() != 0) own_->run(own_part, parts[0]);
+                      }));
     for (int rank = 1; rank < ranks_.size(); ++rank) {
       if (parts[rank].empty()) continue;
       tell_follower(ranks_, rank, {Verb::kSendResult, {}, {}, {}});
@@ -102,13 +156,13 @@ class GroupWorker : public Worker {
     }
   }
 
- private:
-  void throw_first_error(std::string error) const {
-    for (int rank = 1; rank < ranks_.size(); ++rank)
-      if (const Bytes answer = ranks_.hear(rank); error.empty()) error = text_of(answer);
-    if (!error.empty()) throw std::runtime_error(error);
+  std::unique_ptr<Stream> open_stream(ByteView start, std::uint64_t id) override {
+    auto stream = std::make_unique<GroupStream>(ranks_);
+    stream->open(*own_, start, id);
+    return stream;
   }
 
+ private:
   const Ranks& ranks_;
   std::unique_ptr<Worker> own_;
 };
@@ -127,6 +181,7 @@ WorkerFactory group_factory(const Ranks& ranks, WorkerFactory factory) {
 
 void follow_first_rank(const Ranks& ranks, const WorkerFactory& factory, const Resources& resources) {
   std::unique_ptr<Worker> worker;
+  std::unique_ptr<Stream> stream;
   WritableBuffer result;
   std::string error;
   const auto answer = [&] { ranks.tell(0, std::as_bytes(std::span(error))); };
@@ -157,6 +212,24 @@ void follow_first_rank(const Ranks& ranks, const WorkerFactory& factory, const R
         break;
       case Verb::kSendResult:
         ranks.send(0, std::exchange(result, {}).bytes);
+        break;
+      case Verb::kOpenStream:
+        error = error_of(ranks, [&] {
+          const auto id = ByteReader(data.at(1)).get<std::uint64_t>();
+          stream = worker->open_stream(data[0], derived_id(id, ranks.rank()));
+        });
+        answer();
+        break;
+      case Verb::kCollect:
+      case Verb::kFinishStream: {
+        Bytes parcel;
+        error = error_of(ranks, [&] { parcel = parcel_of(*stream, command.verb); });
+        answer();
+        ranks.tell(0, parcel);
+        break;
+      }
+      case Verb::kDropStream:
+        stream.reset();
         break;
       case Verb::kRelease:
         worker.reset();

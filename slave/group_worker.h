@@ -5,7 +5,8 @@
 
 namespace sigmaq {
 
-// For rank 0: workers that broadcast their data, and split each task between the ranks by their threads.
+// For rank 0: workers that broadcast their data, split each task between the ranks by their threads, and
+// gather the parcels of the ranks' streams.
 WorkerFactory group_factory(const Ranks& ranks, WorkerFactory factory);
 
 // For the other ranks: does their part, and returns when rank 0 calls dismiss_followers.

@@ -167,7 +167,11 @@ void Ranks::tell(int rank, ByteView note) const {
   MPI_Isend(note.data(), int(note.size()), MPI_BYTE, rank, kNoteTag, state_->team, &request);
   if (const auto doorbell = state_->doorbells.find(rank); doorbell != state_->doorbells.end())
     sem_post(doorbell->second);
-  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  // A long note waits for its reader, who may be hearing others first, and MPI_Wait would spin meanwhile.
+  constexpr double kSpin = 1e-3;
+  const Stopwatch waited;
+  for (int sent = 0; MPI_Test(&request, &sent, MPI_STATUS_IGNORE), sent == 0;)
+    if (waited.seconds() > kSpin) std::this_thread::sleep_for(std::chrono::duration<double>(kSpin));
 }
 
 // A rank on this node rings. For one on another node, naps stay a small part of the time already waited.

@@ -44,7 +44,7 @@ class Slave {
   bool step(const Mail& in, Seconds now, Mail& out) {
     for (const Envelope& envelope : in) client_->receive(envelope, now, out);
     client_->advance(now, out);
-    return !options_.stop_requested();
+    return !options_.stop_requested() || !client_->leave(now);
   }
 
   void abandon_long_task(Session::Lock& lock) {
@@ -59,6 +59,7 @@ class Slave {
     } catch (const std::exception& error) {
       const std::string cause =
           dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what();
+      stream_.reset();
       show_note(fmt::format("a task failed: {}", cause));
       return [cause](GroupClient& client) { client.failed(cause); };
     }
@@ -87,9 +88,20 @@ class Slave {
     };
   }
 
+  Outcome perform(const GroupClient::OpenStream& chore) {
+    stream_ = worker_->open_stream(chore.start.view, chore.id);
+    return [](GroupClient& /*client*/) {};
+  }
+
+  Outcome perform(const GroupClient::Collect& chore) {
+    Bytes parcel = chore.is_last ? std::exchange(stream_, nullptr)->finish() : stream_->collect();
+    return [parcel = std::move(parcel)](GroupClient& client) mutable { client.collected(std::move(parcel)); };
+  }
+
   const SlaveOptions& options_;
   const WorkerFactory& factory_;
   std::unique_ptr<Worker> worker_;
+  std::unique_ptr<Stream> stream_;
   std::optional<GroupClient> client_;
   bool busy_ = false;
   Session session_;  // last, so that its thread ends before the rest does

@@ -8,8 +8,9 @@
 namespace sigmaq {
 namespace {
 
-std::uint64_t bytes_needed(const MasterReport& report) {
+std::uint64_t bytes_needed(const MasterReport& report, const Tuning& tuning) {
   std::uint64_t bytes = report.round.input.size + report.round.result_bytes;
+  if (report.stream) bytes += report.stream->start.size + 2 * tuning.batch_bytes;
   for (const BlobRef& blob : report.job.blobs) bytes += blob.size;
   return bytes;
 }
@@ -70,6 +71,7 @@ void Queue::hear(const Envelope& envelope, const GroupReport& report, Seconds no
   note_contact(group, envelope, now);
   group.report = report;
   if (scheduler_) scheduler_->update(group.id, report);
+  if (collector_) collector_->update(group.id, report, now);
 }
 
 void Queue::hear(const Envelope& envelope, const Goodbye& goodbye) {
@@ -91,6 +93,7 @@ void Queue::drop_group(PeerId group, const char* why, bool crashed) {
   groups_lost_ += crashed ? 1 : 0;
   groups_.erase(place);
   if (scheduler_) scheduler_->remove(group, crashed);
+  if (collector_) collector_->remove(group);
 }
 
 void Queue::drop_silent_peers(Seconds now) {
@@ -110,25 +113,48 @@ void Queue::drop_silent_peers(Seconds now) {
 
 const Queue::Master* Queue::active_master() const {
   const auto master = std::ranges::find_if(masters_, [&](const Master& candidate) {
-    return candidate.connected && candidate.report.job.id != 0 && bytes_needed(candidate.report) <= memory_;
+    return candidate.connected && candidate.report.job.id != 0 &&
+           bytes_needed(candidate.report, tuning_) <= memory_;
   });
   return master == masters_.end() ? nullptr : &*master;
 }
 
 void Queue::choose_job(Seconds now) {
   const Master* master = active_master();
+  if (master == nullptr || !master->report.stream) collector_.reset();
   if (master == nullptr) return scheduler_.reset();
-  if (!scheduler_ || scheduler_->job() != master->report.job.id) {
+  // An open-ended job keeps its id when its master is started again.
+  if (!scheduler_ || scheduler_->job() != master->report.job.id || scheduler_->master() != master->id) {
+    collector_.reset();
     scheduler_.emplace(master->id, master->report.job.id, next_task_id_ += std::uint64_t(1) << 32, tuning_);
     for (const auto& [id, group] : groups_) scheduler_->update(id, group.report);
   }
   scheduler_->update(master->report, now);
+  if (!master->report.stream) return;
+  if (!collector_) {
+    collector_.emplace(master->report.job.id, memory_, now, tuning_);
+    for (const auto& [id, group] : groups_) collector_->update(id, group.report, now);
+  }
+  collector_->update(master->report);
 }
 
 void Queue::keep_blobs(const Master& master, Seconds now) {
   if (groups_.empty()) return;
   for (const BlobRef& blob : master.report.job.blobs) store_.keep(blob, master.id, now);
   if (!master.report.round.missing.empty()) store_.keep(master.report.round.input, master.id, now);
+  if (master.report.stream) store_.keep(master.report.stream->start, master.id, now);
+}
+
+void Queue::order_group(Group& group, const Master* active, Seconds now, Mail& out) {
+  const Assignment assignment =
+      active == nullptr
+          ? Assignment()
+          : Assignment(scheduler_->job(), scheduler_->task_of(group.id),
+                       collector_ ? std::optional(collector_->order_for(group.id)) : std::nullopt);
+  if (!group.orders.is_due(assignment, now, tuning_.heartbeat)) return;
+  const auto& [job, task, stream] = assignment;
+  out.push_back({group.id, GroupOrder{active == nullptr ? JobSpec() : active->report.job, task, stream}});
+  if (task) store_.enclose(task->input, out.back());
 }
 
 MasterOrder Queue::order_for(const Master& master, const Master* active) const {
@@ -136,14 +162,16 @@ MasterOrder Queue::order_for(const Master& master, const Master* active) const {
   order.job = master.report.job.id;
   if (&master == active) {
     scheduler_->fill(order);
-  } else if (bytes_needed(master.report) > memory_) {
-    order.failure =
-        fmt::format("the job needs {} on the task server, whose --memory is {}",
-                    format_bytes(double(bytes_needed(master.report))), format_bytes(double(memory_)));
+    if (collector_) order.stream = collector_->news();
+  } else if (bytes_needed(master.report, tuning_) > memory_) {
+    order.failure = fmt::format("the job needs {} on the task server, whose --memory is {}",
+                                format_bytes(double(bytes_needed(master.report, tuning_))),
+                                format_bytes(double(memory_)));
   } else {
     order.queued = active != nullptr;
     order.helpers = order.queued ? 0 : groups_.size();
   }
+  order.stream.stopping = stopping_;
   return order;
 }
 
@@ -154,18 +182,12 @@ void Queue::advance(Seconds now, Mail& out) {
   if (active != nullptr) {
     keep_blobs(*active, now);
     scheduler_->advance(store_, now);
+    if (collector_) collector_->advance(store_, now);
   }
-  for (auto& [id, group] : groups_) {
-    const Assignment assignment =
-        active == nullptr ? Assignment() : Assignment(scheduler_->job(), scheduler_->task_of(id));
-    if (!group.orders.is_due(assignment, now, tuning_.heartbeat)) continue;
-    const std::optional<Task>& task = assignment.second;
-    out.push_back({id, GroupOrder{active == nullptr ? JobSpec() : active->report.job, task}});
-    if (task) store_.enclose(task->input, out.back());
-  }
+  for (auto& [id, group] : groups_) order_group(group, active, now, out);
   for (Master& master : masters_) {
     if (!master.connected) {
-      if (active == nullptr && bytes_needed(master.report) <= memory_ && &master == masters_.data())
+      if (active == nullptr && bytes_needed(master.report, tuning_) <= memory_ && &master == masters_.data())
         keep_blobs(master, now);
       continue;
     }
@@ -173,6 +195,7 @@ void Queue::advance(Seconds now, Mail& out) {
     if (!master.orders.is_due(order, now, tuning_.heartbeat)) continue;
     Envelope envelope{master.id, {}};
     for (const Offer& offer : order.offers) store_.enclose(offer.result, envelope);
+    for (const Delivery& delivery : order.stream.deliveries) store_.enclose(delivery.batch.data, envelope);
     envelope.message = std::move(order);
     out.push_back(std::move(envelope));
   }
@@ -200,6 +223,9 @@ Status Queue::status(Seconds now) const {
     job.seconds = now - master.job_start;
     job.seconds_left = report.seconds_left;
     if (&master == active && scheduler_) scheduler_->fill(job, now);
+    if (!report.stream) continue;
+    job.stream = {report.stream->progress, report.threads};
+    if (&master == active && collector_) job.stream->threads += collector_->news().threads;
   }
   for (const auto& [id, group] : groups_) {
     if (status.groups.size() == kMostListItems) break;
@@ -208,7 +234,8 @@ Status Queue::status(Seconds now) const {
     shown.ranks = group.report.ranks;
     shown.threads = group.report.threads;
     shown.tasks_done = group.report.tasks_done;
-    shown.state = kPhaseNames.at(std::size_t(group.report.activity.phase));
+    shown.state =
+        group.report.streaming ? "streaming" : kPhaseNames.at(std::size_t(group.report.activity.phase));
     if (scheduler_) scheduler_->fill(shown);
   }
   for (const auto& [id, tunnel] : tunnels_)

@@ -3,11 +3,13 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "common/net/blob_store.h"
 #include "common/net/repeater.h"
+#include "taskserver/collector.h"
 #include "taskserver/scheduler.h"
 
 namespace sigmaq {
@@ -23,6 +25,10 @@ class Queue {
   void receive(const Envelope& envelope, Seconds now, Mail& out);
   // Call after each batch of messages, and every tick.
   void advance(Seconds now, Mail& out);
+
+  // Asks the master of an open-ended job to gather what the groups hold, and to leave.
+  void wind_down() { stopping_ = true; }
+  bool has_stream() const { return collector_.has_value(); }
 
   Status status(Seconds now) const;
   // Lines for the log, each returned once.
@@ -41,7 +47,7 @@ class Queue {
     bool connected = true;
     Seconds job_start = 0;
   };
-  using Assignment = std::pair<JobId, std::optional<Task>>;
+  using Assignment = std::tuple<JobId, std::optional<Task>, std::optional<StreamOrder>>;
   using Group = Peer<GroupReport, Assignment>;
   using Tunnel = Peer<TunnelReport, Signal>;
 
@@ -53,6 +59,7 @@ class Queue {
   const Master* active_master() const;
   void choose_job(Seconds now);
   void keep_blobs(const Master& master, Seconds now);
+  void order_group(Group& group, const Master* active, Seconds now, Mail& out);
   MasterOrder order_for(const Master& master, const Master* active) const;
 
   std::uint64_t next_task_id_;
@@ -63,6 +70,8 @@ class Queue {
   std::map<PeerId, Group> groups_;
   std::map<PeerId, Tunnel> tunnels_;
   std::optional<Scheduler> scheduler_;
+  std::optional<Collector> collector_;  // beside the scheduler, while its job is open-ended
+  bool stopping_ = false;
   std::uint64_t groups_lost_ = 0;
   std::vector<std::string> notes_;
 };

@@ -41,6 +41,7 @@ void Scheduler::update(const MasterReport& report, Seconds now) {
   if (report.round.number != round_.number) open_round();
   round_ = report.round;
   distrusted_ = report.distrusted;
+  streams_ = report.stream && report.stream->open;
   if (report.threads == 0) return;
   Member& master = enrol(master_, report.host, report.threads);
   master.prepared = true;
@@ -247,7 +248,7 @@ void Scheduler::dispatch(Seconds now) {
 }
 
 std::string Scheduler::reason_to_fail() const {
-  if (round_.missing.empty()) return "";
+  if (round_.missing.empty() && !streams_) return "";
   for (const Crash& crash : crashes_) {
     const UnitRange unit{crash.units.first, crash.units.first + 1};
     const auto held_it = [&](const Crash& other) {

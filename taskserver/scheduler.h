@@ -18,6 +18,7 @@ class Scheduler {
   Scheduler(PeerId master, JobId job, std::uint64_t first_task_id, const Tuning& tuning);
 
   JobId job() const { return job_; }
+  PeerId master() const { return master_; }
 
   void update(const MasterReport& report, Seconds now);
   void update(PeerId group, const GroupReport& report);
@@ -92,6 +93,7 @@ class Scheduler {
   double speed_of_a_thread_ = 1;
   bool cost_is_measured_ = false;
   bool dispatched_ = false;
+  bool streams_ = false;
   Seconds advanced_at_ = 0;
   Seconds hold_until_ = 0;
   Seconds hopeful_at_ = 0;

@@ -13,6 +13,7 @@ namespace sigmaq {
 namespace {
 
 constexpr Seconds kShortestWait = 0.001;
+constexpr Seconds kLongestWindDown = 30;
 constexpr int kMostStatusAnswersPerSecond = 50;
 
 JobFile chosen_job_file(const ServerOptions& options) {
@@ -41,6 +42,10 @@ void publish(JobFile job_file, const Address& listening, const std::filesystem::
 void show_job_progress(const Status& status) {
   const auto job = std::ranges::find(status.jobs, "running", &JobStatus::state);
   if (job == status.jobs.end()) return;
+  if (job->stream)
+    return show_progress(
+        job->seconds_left ? job->seconds / (job->seconds + *job->seconds_left + kTick) : 0,
+        fmt::format("{}: {}, {} groups", job->title, job->stream->progress, status.group_count));
   show_progress(job->units == 0 ? 0 : double(job->units_done) / job->units,
                 fmt::format("{}: round {}, {} of {} units, {} groups, {} stored", job->title, job->round,
                             job->units_done, job->units, status.group_count,
@@ -60,18 +65,22 @@ void run_task_server(const ServerOptions& options) {
   Seconds progress_at = 0, status_debt_until = 0;
   Seconds next_advance = 0;
   bool is_behind = false;
+  std::optional<Seconds> stop_by;
   for (Mail out; !options.stop_requested(); out.clear()) {
     wait_for_input(hub.sockets(), is_behind ? kShortestWait : kTick);
     const Seconds now = clock.now();
     std::vector<PeerId> asking;
     for (const Envelope& envelope : hub.receive(now)) {
       if (is_signal(envelope.message, Signal::kStop)) {
-        show_note("stopping");
-        return hub.dismiss_peers(1);
+        if (!stop_by) show_note("stopping");
+        stop_by = stop_by.value_or(now + kLongestWindDown);
+        queue.wind_down();
+        out.push_back({envelope.peer, Signal::kAlive});
       }
       if (is_signal(envelope.message, Signal::kGetStatus)) asking.push_back(envelope.peer);
       queue.receive(envelope, now, out);
     }
+    if (stop_by && (!queue.has_stream() || now > *stop_by)) return hub.dismiss_peers(1);
     // A pass costs time for each group, so with many groups it waits until more messages have gathered.
     is_behind = now + kShortestWait < next_advance;
     if (!is_behind) {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <stdexcept>
 #include <string_view>
 
 #include "common/support/bytes.h"
@@ -21,6 +22,18 @@ struct UnitRange {
   bool operator==(const UnitRange&) const = default;
 };
 
+// An open-ended job has a stream in place of rounds: threads that compute, unasked, until it is destroyed.
+// What they yield comes in parcels, and parcels laid end to end are a parcel.
+class Stream {
+ public:
+  virtual ~Stream() = default;
+
+  // What has been finished since the last call. It makes no thread wait, and throws if one has failed.
+  virtual Bytes collect() = 0;
+  // Ends the threads, and returns the rest, with the work that they had in hand.
+  virtual Bytes finish() = 0;
+};
+
 // A job, prepared in one process. Up to rounding, a result depends only on the blobs, the round's input and
 // the units, so a task may run twice or anywhere. One long task is cheaper than many short ones, and a
 // worker is quickest on units that it has run before. Failures are exceptions.
@@ -33,7 +46,18 @@ class Worker {
   virtual std::size_t result_size(UnitRange units) const = 0;
   // `result` has result_size(units) bytes, aligned to 8.
   virtual void run(UnitRange units, std::span<std::byte> result) = 0;
+
+  // Streams with different ids yield independent results. A stream must end before its worker does.
+  virtual std::unique_ptr<Stream> open_stream(ByteView /*start*/, std::uint64_t /*id*/) {
+    throw std::runtime_error("this kind of job has no stream");
+  }
 };
+
+// The id of one of many streams that derive from `id`.
+inline std::uint64_t derived_id(std::uint64_t id, std::uint64_t number) {
+  const std::array words{id, number};
+  return hash_of(std::as_bytes(std::span(words)))[0];
+}
 
 // The worker copies what it needs of `blobs`.
 using WorkerFactory = std::function<std::unique_ptr<Worker>(

@@ -109,8 +109,8 @@ void BlobStore::accept(const Chunk& chunk, Seconds now, Mail& out) {
 void BlobStore::request(const BlobRef& blob, Entry& entry, std::size_t window, Seconds now, Mail& out) {
   Fetch& fetch = entry.fetch;
   // While other chunks arrive, ours are probably queued behind them on a thin link, and asking again would
-  // only thicken the queue.
-  const bool link_is_busy = now - last_chunk_at_ < tuning_.patience;
+  // only thicken the queue. Not so for a small blob: while a stream's batches come, the link is never quiet.
+  const bool link_is_busy = now - last_chunk_at_ < tuning_.patience && blob.size > tuning_.chunk_bytes / 2;
   const Seconds patience = link_is_busy ? 3 * tuning_.lease : tuning_.patience * (fetch.retries > 1 ? 2 : 1);
   bool again = !fetch.awaited.empty() && now - fetch.progress_at > patience;
   if (again) ++fetch.retries;

@@ -30,27 +30,34 @@ auto fields(Is<Task> auto& m) { return std::tie(m.id, m.job, m.round, m.units, m
 auto fields(Is<Piece> auto& m) { return std::tie(m.units, m.result); }
 auto fields(Is<Activity> auto& m) { return std::tie(m.phase, m.task, m.pieces); }
 auto fields(Is<Offer> auto& m) { return std::tie(m.task, m.result, m.group, m.host); }
+auto fields(Is<Batch> auto& m) { return std::tie(m.job, m.number, m.data); }
+auto fields(Is<Delivery> auto& m) { return std::tie(m.group, m.batch); }
+auto fields(Is<Receipt> auto& m) { return std::tie(m.group, m.number); }
+auto fields(Is<StreamSpec> auto& m) { return std::tie(m.start, m.open, m.receipts, m.progress); }
+auto fields(Is<StreamNews> auto& m) { return std::tie(m.deliveries, m.threads, m.drained, m.stopping); }
+auto fields(Is<StreamOrder> auto& m) { return std::tie(m.start, m.open, m.stored); }
 auto fields(Is<MasterReport> auto& m) {
   return std::tie(m.sequence, m.host, m.title, m.threads, m.job, m.round, m.activity, m.distrusted,
-                  m.seconds_left);
+                  m.seconds_left, m.stream);
 }
 auto fields(Is<MasterOrder> auto& m) {
-  return std::tie(m.job, m.helpers, m.queued, m.task, m.offers, m.troubles, m.failure);
+  return std::tie(m.job, m.helpers, m.queued, m.task, m.offers, m.troubles, m.failure, m.stream);
 }
 auto fields(Is<GroupReport> auto& m) {
   return std::tie(m.sequence, m.host, m.ranks, m.threads, m.job, m.prepared, m.refusal, m.activity,
-                  m.tasks_done);
+                  m.tasks_done, m.streaming, m.batch);
 }
-auto fields(Is<GroupOrder> auto& m) { return std::tie(m.job, m.task); }
+auto fields(Is<GroupOrder> auto& m) { return std::tie(m.job, m.task, m.stream); }
 auto fields(Is<TunnelReport> auto& m) { return std::tie(m.host, m.cached_bytes, m.served_bytes); }
 auto fields(Is<GetChunk> auto& m) { return std::tie(m.blob, m.index); }
 auto fields(Is<Chunk> auto& m) { return std::tie(m.blob, m.index); }
 auto fields(Is<Goodbye> auto& m) { return std::tie(m.lost); }
 auto fields(Is<Traffic> auto& m) { return std::tie(m.sent, m.received); }
 auto fields(Is<PeerStatus> auto& m) { return std::tie(m.id, m.host, m.last_contact, m.traffic); }
+auto fields(Is<StreamStatus> auto& m) { return std::tie(m.progress, m.threads); }
 auto fields(Is<JobStatus> auto& m) {
   return std::tie(m.master, m.title, m.state, m.round, m.units, m.units_done, m.units_queued, m.seconds,
-                  m.round_seconds_left, m.seconds_left);
+                  m.round_seconds_left, m.seconds_left, m.stream);
 }
 auto fields(Is<GroupStatus> auto& m) {
   return std::tie(m.peer, m.ranks, m.threads, m.state, m.units, m.units_per_second, m.tasks_done);

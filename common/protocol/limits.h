@@ -7,7 +7,7 @@ namespace sigmaq {
 
 using Seconds = double;
 
-constexpr std::uint32_t kProtocolVersion = 1;
+constexpr std::uint32_t kProtocolVersion = 2;
 
 constexpr std::size_t kMostFrameBytes = std::size_t(1) << 20;
 constexpr std::size_t kMostTextBytes = 400;
@@ -26,6 +26,8 @@ struct Tuning {
   Seconds lease = 10;       // a peer that is silent for this long is gone
   std::size_t chunk_bytes = std::size_t(256) << 10;
   std::size_t enclosed_bytes = kMostEnclosedBytes;
+  std::size_t batch_bytes = std::size_t(4) << 20;      // a batch takes no further parcel past this
+  std::size_t backlog_bytes = std::size_t(256) << 20;  // a group that holds more ends its stream for now
 };
 
 }  // namespace sigmaq

@@ -85,6 +85,51 @@ struct Offer {
   bool operator==(const Offer&) const = default;
 };
 
+// Parcels of a group's stream. It has one batch on its way at a time, and keeps it until that is stored.
+struct Batch {
+  JobId job = 0;
+  std::uint64_t number = 0;  // from 1, over the life of the group
+  BlobRef data;
+  bool operator==(const Batch&) const = default;
+};
+
+struct Delivery {
+  PeerId group = 0;
+  Batch batch;
+  bool operator==(const Delivery&) const = default;
+};
+
+struct Receipt {
+  PeerId group = 0;
+  std::uint64_t number = 0;  // of its latest batch that is stored
+  bool operator==(const Receipt&) const = default;
+};
+
+// The master's side of an open-ended job.
+struct StreamSpec {
+  BlobRef start;  // what a group opens its stream with
+  bool open = true;
+  std::vector<Receipt> receipts;  // for the deliveries that it was last offered
+  std::string progress;
+  bool operator==(const StreamSpec&) const = default;
+};
+
+// The server's side.
+struct StreamNews {
+  std::vector<Delivery> deliveries;
+  std::uint64_t threads = 0;  // of the groups that stream
+  bool drained = false;       // the stream is closed, and no group has more
+  bool stopping = false;      // the server waits for the master to close the stream and leave
+  bool operator==(const StreamNews&) const = default;
+};
+
+struct StreamOrder {
+  BlobRef start;
+  bool open = true;
+  std::uint64_t stored = 0;  // the number on the group's latest receipt
+  bool operator==(const StreamOrder&) const = default;
+};
+
 struct MasterReport {
   std::uint64_t sequence = 0;
   std::string host;
@@ -95,6 +140,7 @@ struct MasterReport {
   Activity activity;
   std::vector<PeerId> distrusted;
   std::optional<Seconds> seconds_left;
+  std::optional<StreamSpec> stream{};
   bool operator==(const MasterReport&) const = default;
 };
 
@@ -106,6 +152,7 @@ struct MasterOrder {
   std::vector<Offer> offers;
   std::vector<std::string> troubles;  // why groups are not used
   std::string failure;
+  StreamNews stream{};
   bool operator==(const MasterOrder&) const = default;
 };
 
@@ -119,12 +166,15 @@ struct GroupReport {
   std::string refusal;  // why it has given up on `job`
   Activity activity;
   std::uint64_t tasks_done = 0;
+  bool streaming = false;
+  std::optional<Batch> batch{};
   bool operator==(const GroupReport&) const = default;
 };
 
 struct GroupOrder {
   JobSpec job;
   std::optional<Task> task;
+  std::optional<StreamOrder> stream{};
   bool operator==(const GroupOrder&) const = default;
 };
 
@@ -168,6 +218,12 @@ struct PeerStatus {
   bool operator==(const PeerStatus&) const = default;
 };
 
+struct StreamStatus {
+  std::string progress;
+  std::uint64_t threads = 0;  // the master's among them
+  bool operator==(const StreamStatus&) const = default;
+};
+
 struct JobStatus {
   PeerStatus master;
   std::string title;
@@ -179,6 +235,7 @@ struct JobStatus {
   Seconds seconds = 0;
   std::optional<Seconds> round_seconds_left;
   std::optional<Seconds> seconds_left;
+  std::optional<StreamStatus> stream{};
   bool operator==(const JobStatus&) const = default;
 };
 

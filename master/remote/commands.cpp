@@ -83,14 +83,16 @@ int stop_command(std::span<char* const> arguments) {
   add_destination_options(described);
   const auto given = parse_options(arguments,
                                    "Usage: sigmaq stop --job-file F\n\n"
-                                   "Ends a task server with its tunnels, slaves and running solves.",
+                                   "Ends a task server with its tunnels, slaves and running jobs.",
                                    described);
   if (!given) return kExitSuccess;
   Inquiry inquiry(*given, Signal::kStop);
   const auto is_consent = [](const Envelope& envelope) {
     return is_signal(envelope.message, Signal::kTerminate);
   };
-  while (std::ranges::none_of(inquiry.poll(), is_consent)) inquiry.give_up_if_late();
+  // It consents only when an open-ended job has stored what its groups hold.
+  while (std::ranges::none_of(inquiry.poll(), is_consent))
+    if (!inquiry.server_answers()) inquiry.give_up_if_late();
   // The server is the last to go.
   while (inquiry.server_answers()) inquiry.poll();
   return kExitSuccess;

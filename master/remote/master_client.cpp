@@ -8,6 +8,11 @@
 
 namespace sigmaq {
 
+NamedJob::NamedJob(JobDefinition job) : spec{0, job.kind, {}} {
+  for (Bytes& blob : job.blobs)
+    spec.blobs.push_back(BlobRef::of(blobs.emplace_back(Buffer::adopt(std::move(blob))).view));
+}
+
 MasterClient::MasterClient(PeerId id, std::string host, std::string_view title, const Tuning& tuning)
     : id_(id), tuning_(tuning), store_(tuning) {
   report_.host = std::move(host);
@@ -34,6 +39,7 @@ void MasterClient::advance(Seconds now, Mail& out) {
   if (!round_is_done()) store_.keep(report_.round.input, id_, now);
   for (const Offer& offer : order_.offers)
     if (is_usable(offer) && has_right_size(offer)) store_.keep(offer.result, id_, now);
+  if (report_.stream) advance_stream(now);
   if (reports_.is_due(report_, now, tuning_.heartbeat)) {
     MasterReport numbered = report_;
     numbered.sequence = ++sequence_;
@@ -55,7 +61,12 @@ void MasterClient::start_job(JobSpec job, std::vector<Buffer> blobs, std::uint32
   report_.threads = threads;
   report_.round = {};
   report_.activity = {};
+  report_.stream.reset();
   failure_.clear();
+}
+
+void MasterClient::set_seconds_left(std::optional<Seconds> seconds) {
+  report_.seconds_left = seconds && *seconds >= 0 && *seconds < 1e12 ? seconds : std::nullopt;
 }
 
 bool MasterClient::works_alone(Seconds now) const {
@@ -120,14 +131,58 @@ UnitSet MasterClient::accept(const Offer& offer) {
   return taken;
 }
 
-void MasterClient::reject(const Offer& offer) {
+void MasterClient::distrust(PeerId group, std::string_view whereabouts) {
   constexpr std::size_t kMostWrongGroups = 3;
-  report_.distrusted.push_back(offer.group);
+  report_.distrusted.push_back(group);
   if (report_.distrusted.size() >= kMostWrongGroups)
-    failure_ = fmt::format("{} slave groups have returned wrong results, the last of them on {}",
-                           report_.distrusted.size(), offer.host);
+    failure_ =
+        fmt::format("{} slave groups have returned wrong results{}", report_.distrusted.size(), whereabouts);
+}
+
+void MasterClient::reject(const Offer& offer) {
+  distrust(offer.group, ", the last of them on " + offer.host);
   notes_.push_back(fmt::format(
       "a slave group on {} returned a wrong result, which is computed again elsewhere", offer.host));
+}
+
+void MasterClient::set_stream_start(const BlobRef& start, Buffer data) {
+  if (!report_.stream) report_.stream = StreamSpec();
+  report_.stream->start = start;
+  store_.put(start, std::move(data));
+}
+
+void MasterClient::set_progress(std::string_view progress) { report_.stream->progress = printable(progress); }
+
+bool MasterClient::is_awaited(const Delivery& delivery) const {
+  const auto latest = stored_.find(delivery.group);
+  return delivery.batch.job == report_.job.id &&
+         std::ranges::count(report_.distrusted, delivery.group) == 0 &&
+         (latest == stored_.end() || latest->second < delivery.batch.number);
+}
+
+void MasterClient::advance_stream(Seconds now) {
+  store_.keep(report_.stream->start, id_, now);
+  report_.stream->receipts.clear();
+  for (const Delivery& delivery : order_.stream.deliveries) {
+    if (is_awaited(delivery)) {
+      store_.keep(delivery.batch.data, id_, now);
+    } else if (const auto latest = stored_.find(delivery.group); latest != stored_.end()) {
+      report_.stream->receipts.push_back({latest->first, latest->second});
+    }
+  }
+}
+
+std::vector<MasterClient::Arrival> MasterClient::arrivals() const {
+  std::vector<Arrival> arrivals;
+  for (const Delivery& delivery : order_.stream.deliveries)
+    if (const Buffer* data = store_.find(delivery.batch.data); data != nullptr && is_awaited(delivery))
+      arrivals.push_back({delivery, *data});
+  return arrivals;
+}
+
+bool MasterClient::is_drained(Seconds now) const {
+  return !report_.stream->open &&
+         (!server_answers(now) || order_.queued || (order_.job == report_.job.id && order_.stream.drained));
 }
 
 std::string MasterClient::reason_to_wait(Seconds now) const {

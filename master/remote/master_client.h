@@ -1,15 +1,25 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
 #include <variant>
 #include <vector>
 
+#include "common/jobs/executor.h"
 #include "common/net/blob_store.h"
 #include "common/net/repeater.h"
 
 namespace sigmaq {
+
+// A job whose blobs have been hashed, which is too slow to do under a session's lock. It has no id yet.
+struct NamedJob {
+  explicit NamedJob(JobDefinition job);
+
+  JobSpec spec;
+  std::vector<Buffer> blobs;
+};
 
 // The master's side of the protocol, with no socket, clock or thread. It holds the truth: the job, the
 // round's input and which units are missing. Each unit is assigned exactly once, by a Compute or an accepted
@@ -24,6 +34,10 @@ class MasterClient {
     Buffer data;  // of the right job, round, size and hash
   };
   using Chore = std::variant<Compute, Check>;
+  struct Arrival {
+    Delivery delivery;
+    Buffer data;
+  };
 
   MasterClient(PeerId id, std::string host, std::string_view title, const Tuning& tuning = {});
 
@@ -38,7 +52,7 @@ class MasterClient {
   void open_round(std::vector<std::uint64_t> result_offsets, const BlobRef& input, Buffer data);
   void open_private_round(std::uint32_t units);
   void close_round() { report_.round.missing = {}; }
-  void set_seconds_left(std::optional<Seconds> seconds) { report_.seconds_left = seconds; }
+  void set_seconds_left(std::optional<Seconds> seconds);
   bool round_is_done() const { return report_.round.missing.empty(); }
 
   // Compute is answered with computed(), and Check with accept() or reject(), before the next call.
@@ -47,6 +61,18 @@ class MasterClient {
   // Returns the units that the caller must now take from the offer.
   UnitSet accept(const Offer& offer);
   void reject(const Offer& offer);
+
+  // Makes the job open-ended. Call it again to change what groups start from.
+  void set_stream_start(const BlobRef& start, Buffer data);
+  void set_progress(std::string_view progress);
+  void close_stream() { report_.stream->open = false; }
+  // The batches that have come, and that have not been answered with stored() or distrust().
+  std::vector<Arrival> arrivals() const;
+  void stored(const Delivery& delivery) { stored_[delivery.group] = delivery.batch.number; }
+  void distrust(PeerId group, std::string_view whereabouts = "");
+  const StreamNews& stream_news() const { return order_.stream; }
+  // The stream is closed, and nothing more will come for now.
+  bool is_drained(Seconds now) const;
 
   // Empty unless the job has failed.
   const std::string& failure() const { return failure_; }
@@ -59,6 +85,8 @@ class MasterClient {
   bool server_answers(Seconds now) const { return ordered_at_ && now - *ordered_at_ <= tuning_.patience; }
   bool is_needed(const Task& task) const { return is_needed_by(task, report_.job.id, report_.round); }
   bool is_usable(const Offer& offer) const;
+  bool is_awaited(const Delivery& delivery) const;
+  void advance_stream(Seconds now);
   bool has_right_size(const Offer& offer) const;
   Compute begin(const Task& task);
 
@@ -71,6 +99,7 @@ class MasterClient {
   std::uint64_t own_task_ids_ = 0;
   std::vector<std::uint64_t> result_offsets_;
   UnitRange computing_;
+  std::map<PeerId, std::uint64_t> stored_;  // each group's latest batch
   MasterOrder order_;
   std::optional<Seconds> ordered_at_;
   std::string failure_;

@@ -29,27 +29,23 @@ class RemoteExecutor : public Executor {
 
   void start_job(JobDefinition job, const Resources& local) override {
     worker_.reset();
-    JobSpec spec{random_id(), job.kind, {}};
-    std::vector<Buffer> blobs;
-    std::vector<ByteView> views;
-    for (Bytes& blob : job.blobs) {
-      views.push_back(blobs.emplace_back(Buffer::adopt(std::move(blob))).view);
-      spec.blobs.push_back(BlobRef::of(views.back()));
-    }
+    NamedJob named(std::move(job));
+    named.spec.id = random_id();
+    std::vector<ByteView> views(named.blobs.size());
+    std::ranges::transform(named.blobs, views.begin(), &Buffer::view);
     {
       const Session::Lock lock = session_.lock();
-      client_->start_job(std::move(spec), blobs, options_.local_work ? local.threads : 0);
+      client_->start_job(named.spec, named.blobs, options_.local_work ? local.threads : 0);
     }
     session_.wake();
-    if (options_.local_work) worker_ = factory_(job.kind, views, local);
+    if (options_.local_work) worker_ = factory_(named.spec.kind, views, local);
   }
 
   void run_round(const Round& round, std::span<std::byte> result) override {
     if (round.units() > kMostUnits) throw std::length_error("a round has too many units to share");
     const auto seconds_left = options_.seconds_left ? options_.seconds_left() : std::nullopt;
     Session::Lock lock = session_.lock();
-    client_->set_seconds_left(seconds_left && *seconds_left >= 0 && *seconds_left < 1e12 ? seconds_left
-                                                                                         : std::nullopt);
+    client_->set_seconds_left(seconds_left);
     await_first_contact(lock);
     check_for_ending();
     begun_ = false;

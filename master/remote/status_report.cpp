@@ -17,9 +17,10 @@ std::string contact_columns(const PeerStatus& peer) {
 }
 
 std::string job_line(const JobStatus& job) {
-  std::string line =
-      fmt::format("job '{}': {} for {:.0f} s; round {}, {} of {} units done, {} queued", job.title, job.state,
-                  job.seconds, job.round, job.units_done, job.units, job.units_queued);
+  std::string line = fmt::format("job '{}': {} for {:.0f} s; ", job.title, job.state, job.seconds);
+  line += job.stream ? fmt::format("{} workers; {}", job.stream->threads, job.stream->progress)
+                     : fmt::format("round {}, {} of {} units done, {} queued", job.round, job.units_done,
+                                   job.units, job.units_queued);
   if (job.round_seconds_left) line += fmt::format("; {:.0f} s left in the round", *job.round_seconds_left);
   if (job.seconds_left) line += fmt::format("; about {:.0f} s left in all", *job.seconds_left);
   return line + '\n';
@@ -50,9 +51,12 @@ std::string status_as_text(const Status& status) {
       fmt::format("\n{:<6} {:<20} {:>12} {:>10} {:>10}\n", "", "host", "last contact", "received", "sent");
   for (const JobStatus& job : status.jobs) text += fmt::format("master {}\n", contact_columns(job.master));
   for (const GroupStatus& group : status.groups)
-    text += fmt::format("group  {}  {} ranks, {} threads, {} tasks, {:.4g} units/s, {}\n",
-                        contact_columns(group.peer), group.ranks, group.threads, group.tasks_done,
-                        group.units_per_second, group.state);
+    text += fmt::format(
+        "group  {}  {} ranks, {} threads, {}, {}\n", contact_columns(group.peer), group.ranks, group.threads,
+        group.state == "streaming"
+            ? fmt::format("{} batches", group.tasks_done)
+            : fmt::format("{} tasks, {:.4g} units/s", group.tasks_done, group.units_per_second),
+        group.state);
   for (const TunnelStatus& tunnel : status.tunnels)
     text += fmt::format("tunnel {}  {} cached, {} served\n", contact_columns(tunnel.peer),
                         format_bytes(double(tunnel.cached_bytes)), format_bytes(double(tunnel.served_bytes)));
@@ -78,7 +82,9 @@ std::string status_as_json(const Status& status) {
                                {"units_queued", job.units_queued},
                                {"seconds", job.seconds},
                                {"round_seconds_left", number_or_null(job.round_seconds_left)},
-                               {"seconds_left", number_or_null(job.seconds_left)}}));
+                               {"seconds_left", number_or_null(job.seconds_left)},
+                               {"workers", job.stream ? StatusJson(job.stream->threads) : StatusJson()},
+                               {"progress", job.stream ? StatusJson(job.stream->progress) : StatusJson()}}));
   for (const GroupStatus& group : status.groups)
     json["groups"].push_back(with_peer(group.peer, {{"ranks", group.ranks},
                                                     {"threads", group.threads},

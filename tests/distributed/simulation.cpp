@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <queue>
+#include <set>
 
 #include "master/remote/master_client.h"
 #include "slave/group_client.h"
@@ -12,8 +13,13 @@
 namespace sigmaq {
 namespace {
 
-constexpr Tuning kSimulatedTuning{
-    .heartbeat = 1, .patience = 2.5, .lease = 6, .chunk_bytes = 32, .enclosed_bytes = 8};
+constexpr Tuning kSimulatedTuning{.heartbeat = 1,
+                                  .patience = 2.5,
+                                  .lease = 6,
+                                  .chunk_bytes = 32,
+                                  .enclosed_bytes = 8,
+                                  .batch_bytes = 40,
+                                  .backlog_bytes = 120};
 constexpr Seconds kSimulatedTick = 0.7;
 constexpr Seconds kTimeToRecover = 300;
 constexpr std::uint64_t kMostMessages = 50'000;
@@ -43,6 +49,19 @@ std::uint64_t unit_value(std::uint64_t blob, std::uint64_t input, std::uint32_t 
 
 enum class Flaw { kNone, kLies, kThrows };
 
+struct StreamRecord {
+  std::uint32_t stream = 0;
+  std::uint32_t number = 0;
+};
+
+// An open-ended job. Like a run directory, it outlives its masters.
+struct StreamedJob {
+  JobId id = 0;
+  Buffer blob;
+  Seconds closes_at = 0;
+  std::map<std::uint32_t, std::uint32_t> stored;  // how many records of each stream
+};
+
 struct Node {
   PeerId id = 0;  // 0 while it is dead
   int uplink = kServer;
@@ -54,6 +73,8 @@ struct Node {
   std::optional<GroupClient> group;
   GroupClient::Chore chore;
   std::uint64_t blob = 0, input = 0;  // what its worker was given
+  JobId streamed_job = 0;
+  std::vector<StreamRecord> streams;  // those of that job, each with the number of its next record
 };
 
 class World {
@@ -128,6 +149,7 @@ class World {
     Node& node = nodes_[index];
     node.id = dice_.next() | 1;
     node.busy = false;
+    node.streams.clear();
     addresses_[node.id] = index;
     if (index == kServer) queue_.emplace(dice_.next() >> 2, 1 << 20, kSimulatedTuning);
     if (index == kTunnel) relay_.emplace(node.id, "t", dice_.chance(0.8) ? 1 << 20 : 60, kSimulatedTuning);
@@ -230,6 +252,17 @@ class World {
         words.put(unit_value(node.blob + (node.flaw == Flaw::kLies ? 1 : 0), node.input, unit));
       const Buffer result = Buffer::adopt(words.take());
       node.group->finished(BlobRef::of(result.view), result);
+    } else if (const auto* stream = std::get_if<GroupClient::OpenStream>(&node.chore)) {
+      const auto job = ByteReader(stream->start.view).get<JobId>();
+      if (std::exchange(node.streamed_job, job) != job) node.streams.clear();
+      node.streams.push_back({std::uint32_t(stream->id), 0});
+      if (!stream_ids_.insert(stream->id).second) run_.violation = "two streams have one id";
+    } else if (std::holds_alternative<GroupClient::Collect>(node.chore)) {
+      if (node.flaw == Flaw::kThrows && dice_.chance(0.3)) return node.group->failed("broken");
+      ByteWriter parcel;
+      for (int count = dice_.below(4); count > 0; --count, ++node.streams.back().number)
+        parcel.put(node.streams.back());
+      node.group->collected(parcel.take());
     }
   }
 
@@ -239,7 +272,67 @@ class World {
     return Buffer::adopt(words.take());
   }
 
+  void renew_stream_start() {
+    ByteWriter words;
+    words.put(streamed_->id);
+    words.put_array(random_blob().view);
+    const Buffer start = Buffer::adopt(words.take());
+    master_->set_stream_start(BlobRef::of(start.view), start);
+  }
+
+  void start_streamed_job() {
+    if (!streamed_) streamed_ = {dice_.next() | 1, random_blob(), now_ + dice_.up_to(45), {}};
+    master_->start_job({streamed_->id, "toy", {BlobRef::of(streamed_->blob.view)}}, {streamed_->blob},
+                       local_work_ ? 1 : 0);
+    renew_stream_start();
+    batches_taken_.clear();
+  }
+
+  void store(const MasterClient::Arrival& arrival) {
+    const Delivery& delivery = arrival.delivery;
+    if (std::ranges::count(liars_, delivery.group) != 0) return master_->distrust(delivery.group);
+    if (!batches_taken_.emplace(delivery.group, delivery.batch.number).second)
+      run_.violation = "a master takes a batch twice";
+    for (ByteView rest = arrival.data.view; !rest.empty(); rest = rest.subspan(sizeof(StreamRecord))) {
+      const auto record = ByteReader(rest).get<StreamRecord>();
+      std::uint32_t& stored = streamed_->stored[record.stream];
+      if (record.number > stored) run_.violation = "a record is lost";
+      ++(record.number == stored ? run_.stored_records : run_.repeated_records);
+      stored = std::max(stored, record.number + 1);
+    }
+    master_->stored(delivery);
+    if (now_ > storm_ends_ || !dice_.chance(0.05)) return;
+    nodes_[kMaster].cut_until =
+        std::max(nodes_[kMaster].cut_until, now_ + 0.01);  // before the receipt leaves
+    schedule(0, Kind::kFault, kMaster);
+  }
+
+  bool is_all_stored() {
+    return std::ranges::all_of(nodes_, [&](const Node& node) {
+      return node.id == 0 || node.flaw != Flaw::kNone || node.streamed_job != streamed_->id ||
+             std::ranges::all_of(node.streams, [&](StreamRecord next) {
+               return streamed_->stored[next.stream] == next.number;
+             });
+    });
+  }
+
+  // Unlike a real master it waits for groups that are cut off, so a record that never comes is a hang.
+  void step_streamed_job() {
+    for (const MasterClient::Arrival& arrival : master_->arrivals()) store(arrival);
+    if (dice_.chance(0.02)) renew_stream_start();
+    if (now_ < streamed_->closes_at) return;
+    master_->close_stream();
+    if (!master_->is_drained(now_)) return;
+    if (is_all_stored()) {
+      streamed_.reset();
+      if (--jobs_left_ > 0) start_job();
+    } else if (streamed_->closes_at > storm_ends_ + 3 * kSimulatedTuning.lease) {
+      run_.violation = "a stream is called drained while a group has more";
+    }
+  }
+
   void start_job() {
+    if (streamed_ || dice_.chance(0.25)) return start_streamed_job();
     const Buffer blob = random_blob();
     blob_ = hash_of(blob.view)[0];
     master_->start_job({dice_.next() | 1, "toy", {BlobRef::of(blob.view)}}, {blob}, local_work_ ? 1 : 0);
@@ -273,7 +366,9 @@ class World {
 
   void step_master() {
     Node& node = nodes_[kMaster];
-    while (!node.busy && master_->failure().empty()) {
+    if (streamed_) step_streamed_job();
+    if (jobs_left_ == 0) return;
+    while (!streamed_ && !node.busy && master_->failure().empty()) {
       if (master_->round_is_done()) {
         if (std::ranges::count(assigned_, false) != 0) run_.violation = "a unit is lost";
         if (--rounds_left_ == 0 && --jobs_left_ == 0) return;
@@ -336,6 +431,9 @@ class World {
   std::uint64_t blob_ = 0, input_ = 0;
   std::vector<bool> assigned_;
   UnitRange computing_;
+  std::optional<StreamedJob> streamed_;
+  std::set<std::uint64_t> stream_ids_;
+  std::set<std::pair<PeerId, std::uint64_t>> batches_taken_;
   SimulatedRun run_;
 };
 

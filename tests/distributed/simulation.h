@@ -10,7 +10,9 @@ struct SimulatedRun {
   std::uint64_t messages = 0;
   std::uint64_t faults = 0;
   std::uint64_t remote_units = 0;
-  std::uint64_t job_failures = 0;  // each excused by a faulty group, and followed by a new master
+  std::uint64_t stored_records = 0;    // of streams
+  std::uint64_t repeated_records = 0;  // which came again after a master had died
+  std::uint64_t job_failures = 0;      // each excused by a faulty group, and followed by a new master
   double seconds = 0;
   bool operator==(const SimulatedRun&) const = default;
 };

@@ -13,7 +13,7 @@ std::uint64_t setting(const char* variable, std::uint64_t otherwise) {
   return text == nullptr ? otherwise : std::stoull(text);
 }
 
-TEST(Simulation, NoScheduleOfFaultsLosesATaskAssignsAWrongSliceOrHangs) {
+TEST(Simulation, NoScheduleOfFaultsLosesATaskOrABatchAssignsAWrongSliceOrHangs) {
   const std::uint64_t first = setting("SIGMAQ_FIRST_SEED", 0), count = setting("SIGMAQ_SCHEDULES", 1000);
   SimulatedRun total;
   for (std::uint64_t seed = first; seed < first + count; ++seed) {
@@ -22,15 +22,21 @@ TEST(Simulation, NoScheduleOfFaultsLosesATaskAssignsAWrongSliceOrHangs) {
     total.messages += run.messages;
     total.faults += run.faults;
     total.remote_units += run.remote_units;
+    total.stored_records += run.stored_records;
+    total.repeated_records += run.repeated_records;
     total.job_failures += run.job_failures;
     total.seconds = std::max(total.seconds, run.seconds);
   }
   fmt::print(
-      "{} schedules, {} messages, {} faults, {} units from slaves, {} excused failures, longest {:.0f} s\n",
-      count, total.messages, total.faults, total.remote_units, total.job_failures, total.seconds);
+      "{} schedules, {} messages, {} faults, {} units from slaves, {} records streamed and {} repeated, "
+      "{} excused failures, longest {:.0f} s\n",
+      count, total.messages, total.faults, total.remote_units, total.stored_records, total.repeated_records,
+      total.job_failures, total.seconds);
   if (count < 100) return;
   EXPECT_GT(total.faults, count);
   EXPECT_GT(total.remote_units, count);
+  EXPECT_GT(total.stored_records, count);
+  EXPECT_GT(total.repeated_records, 0);
   EXPECT_LT(total.job_failures, count / 10);
 }
 

@@ -131,9 +131,10 @@ def test_a_blob_crosses_a_tunnels_link_once_for_all_groups(toy):
     assert all(tasks(group) for group in groups)
     assert 14 * MIB < link.bytes_down < 15 * MIB
     counted = eventually(
-        lambda: [t for t in toy.status()["tunnels"] if t["served_bytes"] >= 26 * MIB], "counts"
+        lambda: [t for t in toy.status()["tunnels"] if t["bytes_received"] >= 14 * MIB], "counts"
     )
     assert counted[0]["bytes_received"] == pytest.approx(link.bytes_down, rel=0.01)
+    assert counted[0]["served_bytes"] >= 26 * MIB
 
 
 def test_a_blob_larger_than_a_tunnels_cache_still_passes(toy):

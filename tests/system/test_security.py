@@ -15,8 +15,8 @@ from cluster import resident_bytes, succeeds
 from loopback_cluster import eventually
 
 pytest_plugins = ["cluster"]
-# MessagePack: version 1, then [peer, [0, 0], [], [type 0, signal]].
-GET_STATUS = bytes.fromhex("01 94 05 92 00 00 90 92 00 01")
+# MessagePack: version 2, then [peer, [0, 0], [], [type 0, signal]].
+GET_STATUS = bytes.fromhex("02 94 05 92 00 00 90 92 00 01")
 STOP = GET_STATUS[:-1] + b"\x02"
 
 
@@ -117,7 +117,7 @@ def test_another_protocol_version_is_named_at_both_ends(toy, context):
     server = toy.server()
     future = client(context, toy, server.address())
     future.send(b"\x63" + GET_STATUS[1:])
-    assert future.recv()[0] == 1
+    assert future.recv()[0] == 2
     server.says("speaks protocol version 99")
 
     future_server = context.socket(zmq.ROUTER)
@@ -127,7 +127,7 @@ def test_another_protocol_version_is_named_at_both_ends(toy, context):
     slave = toy.slave(f"127.0.0.1:{future_server.bind_to_random_port('tcp://127.0.0.1')}")
     future_server.send_multipart([future_server.recv_multipart()[0], b"\x63"])
     assert slave.wait() == 2
-    assert "speaks protocol version 99, and this program speaks version 1" in slave.output
+    assert "speaks protocol version 99, and this program speaks version 2" in slave.output
 
 
 @pytest.mark.parametrize("hop", ["server", "tunnel"])
@@ -149,10 +149,10 @@ def test_malformed_oversize_and_flooding_messages_neither_crash_nor_bloat(toy, c
 
     flooder = client(context, toy, door.address())
     flooder.send_multipart([GET_STATUS] * 100)
-    flooder.send(b"\x01\xdd\xff\xff\xff\xff")  # an array of four thousand million
-    flooder.send(b"\x01" + b"\x91" * 100_000)  # as many arrays inside each other
+    flooder.send(b"\x02\xdd\xff\xff\xff\xff")  # an array of four thousand million
+    flooder.send(b"\x02" + b"\x91" * 100_000)  # as many arrays inside each other
     for _ in range(10_000):
-        flooder.send(b"\x01" + dice.randbytes(dice.randrange(20_000)))
+        flooder.send(b"\x02" + dice.randbytes(dice.randrange(20_000)))
         flooder.send(GET_STATUS)
     toy.slave(door.address())
     succeeds(toy.master())

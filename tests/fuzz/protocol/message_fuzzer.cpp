@@ -14,7 +14,7 @@ namespace sigmaq {
 namespace {
 
 constexpr std::string_view kSeparator = "\xc1\xc1";  // MessagePack leaves this byte unused
-constexpr Tuning kFuzzTuning{.chunk_bytes = 3, .enclosed_bytes = 2};
+constexpr Tuning kFuzzTuning{.chunk_bytes = 3, .enclosed_bytes = 2, .batch_bytes = 4};
 constexpr std::uint64_t kFuzzMemory = 1 << 10;
 
 Envelope decode_header(std::string_view header) { return decode(std::as_bytes(std::span(header))); }
@@ -24,6 +24,7 @@ class Programs {
   Programs() {
     master_.start_job({5, "kind", {}}, {}, 0);
     for (int round = 1; round <= 6; ++round) master_.open_round({0, 0, 0, 0, 0, 0, 0, 0, 3, 8}, {}, {});
+    master_.set_stream_start({}, {});
   }
 
   void hear(Envelope envelope) {
@@ -44,6 +45,7 @@ class Programs {
     master_.receive(envelope, now_, out);
     if (const auto chore = master_.next_chore(now_))
       master_.accept(std::get<MasterClient::Check>(*chore).offer);
+    for (const MasterClient::Arrival& arrival : master_.arrivals()) master_.stored(arrival.delivery);
     master_.advance(now_, out);
     for (const Envelope& sent : out)
       if (!is_bulk(sent.message) && decode_header(encode_header(sent)) != sent) std::abort();
@@ -55,6 +57,7 @@ class Programs {
     if (const auto chore = group_.next_chore()) {
       if (std::holds_alternative<GroupClient::Prepare>(*chore)) group_.prepared();
       if (std::holds_alternative<GroupClient::Run>(*chore)) group_.finished({}, {});
+      if (std::holds_alternative<GroupClient::Collect>(*chore)) group_.collected(Bytes(3));
     }
     group_.advance(now_, out);
   }

@@ -1,0 +1,137 @@
+#include "master/remote/remote_stream.h"
+
+#include <fmt/core.h>
+
+#include "common/net/session.h"
+#include "common/support/progress.h"
+#include "master/remote/master_client.h"
+
+namespace sigmaq {
+namespace {
+
+JobId id_of_contents(const JobSpec& job) {
+  JobId id = hash_of(std::as_bytes(std::span(job.kind)))[0];
+  for (const BlobRef& blob : job.blobs) id = derived_id(id, blob.hash[0]);
+  return id | 1;
+}
+
+}  // namespace
+
+struct RemoteStream::State {
+  State(const std::filesystem::path& job_file, int threads)
+      : local_threads(threads), session({job_file, std::nullopt}) {}
+
+  // A group that has stopped answering is given up after one lease; one with a hung rank never is.
+  bool is_drained() {
+    return session.has_ended() || client->is_drained(session.now()) ||
+           (is_closed && since_news.seconds() > Tuning().lease + Tuning().patience);
+  }
+
+  int local_threads;
+  bool is_closed = false;
+  bool error_was_shown = false;
+  std::string reason_shown;
+  Stopwatch since_news;
+  std::optional<MasterClient> client;
+  Session session;  // last, so that its thread ends before the rest does
+};
+
+RemoteStream::RemoteStream(const std::filesystem::path& job_file, const std::string& title, int local_threads)
+    : state_(std::make_unique<State>(job_file, local_threads)) {
+  MasterClient& client = state_->client.emplace(state_->session.id(), host_name(), title);
+  state_->session.start([&client](const Mail& in, Seconds now, Mail& out) {
+    for (const Envelope& envelope : in) client.receive(envelope, now, out);
+    client.advance(now, out);
+    return true;
+  });
+}
+
+RemoteStream::~RemoteStream() = default;
+
+void RemoteStream::open(JobDefinition job, Bytes start) {
+  NamedJob named(std::move(job));
+  named.spec.id = id_of_contents(named.spec);
+  const BlobRef name = BlobRef::of(start);
+  const Session::Lock lock = state_->session.lock();
+  state_->client->start_job(named.spec, named.blobs, state_->local_threads);
+  state_->client->set_stream_start(name, Buffer::adopt(std::move(start)));
+  state_->since_news = {};
+  state_->session.wake();
+}
+
+void RemoteStream::set_start(Bytes start) {
+  const BlobRef name = BlobRef::of(start);
+  const Session::Lock lock = state_->session.lock();
+  state_->client->set_stream_start(name, Buffer::adopt(std::move(start)));
+}
+
+void RemoteStream::set_progress(const std::string& progress, std::optional<double> seconds_left) {
+  const Session::Lock lock = state_->session.lock();
+  state_->client->set_progress(progress);
+  state_->client->set_seconds_left(seconds_left);
+}
+
+void RemoteStream::receive(const std::function<bool(ByteView)>& take,
+                           const std::function<void()>& make_safe) {
+  Session::Lock lock = state_->session.lock();
+  const std::vector<MasterClient::Arrival> arrivals = state_->client->arrivals();
+  if (arrivals.empty()) return;
+  lock.unlock();
+  std::vector<bool> taken(arrivals.size());
+  for (std::size_t index = 0; index < arrivals.size(); ++index)
+    taken[index] = take(arrivals[index].data.view);
+  make_safe();
+  lock.lock();
+  for (std::size_t index = 0; index < arrivals.size(); ++index) {
+    const Delivery& delivery = arrivals[index].delivery;
+    taken[index] ? state_->client->stored(delivery) : state_->client->distrust(delivery.group);
+  }
+  state_->since_news = {};
+  state_->session.wake();
+}
+
+void RemoteStream::wait(double seconds) {
+  Session::Lock lock = state_->session.lock();
+  for (const Stopwatch watch; watch.seconds() < seconds && !(state_->is_closed && state_->is_drained());)
+    state_->session.wait(lock, seconds - watch.seconds());
+}
+
+void RemoteStream::close() {
+  const Session::Lock lock = state_->session.lock();
+  state_->client->close_stream();
+  state_->is_closed = true;
+  state_->since_news = {};
+  state_->session.wake();
+}
+
+bool RemoteStream::is_drained() {
+  const Session::Lock lock = state_->session.lock();
+  return state_->is_drained();
+}
+
+bool RemoteStream::is_asked_to_stop() {
+  const Session::Lock lock = state_->session.lock();
+  return state_->session.was_terminated() || state_->client->stream_news().stopping;
+}
+
+void RemoteStream::check() {
+  constexpr Seconds kWorthANote = 0.5;
+  State& state = *state_;
+  const Session::Lock lock = state.session.lock();
+  for (const std::string& note : state.client->take_notes()) show_note(note);
+  if (!state.client->failure().empty()) throw std::runtime_error(state.client->failure());
+  if (std::string reason = state.client->reason_to_wait(state.session.now());
+      state.local_threads == 0 && !reason.empty() && reason != state.reason_shown &&
+      state.since_news.seconds() > kWorthANote)
+    show_note(state.reason_shown = std::move(reason));
+  if (!state.session.error() || state.error_was_shown) return;
+  try {
+    std::rethrow_exception(state.session.error());
+  } catch (const std::exception& error) {
+    if (state.local_threads == 0) throw;
+    show_note(fmt::format("going on without slaves: {}", error.what()));
+    state.error_was_shown = true;
+  }
+}
+
+}  // namespace sigmaq
