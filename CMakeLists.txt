@@ -44,6 +44,7 @@ add_subdirectory(common/chemistry)
 add_subdirectory(common/formats)
 add_subdirectory(common/simd)
 add_subdirectory(common/sigma)
+add_subdirectory(common/qmc)
 
 add_subdirectory(common/jobs)
 
@@ -56,6 +57,7 @@ add_subdirectory(master)
 
 if(BUILD_TESTING)
   add_subdirectory(scripts/benchmark/grow)
+  add_subdirectory(scripts/benchmark/walk)
   add_subdirectory(scripts/scaling)
   add_subdirectory(tests)
 endif()

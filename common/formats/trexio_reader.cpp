@@ -1,11 +1,6 @@
 #include "common/formats/trexio_reader.h"
 
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <cmath>
 #include <limits>
 
@@ -13,7 +8,7 @@
 #include "common/formats/fields.h"
 #include "common/formats/point_group.h"
 #include "common/formats/shapes.h"
-#include "common/formats/trexio_file.h"
+#include "common/formats/trexio_input.h"
 #include "common/formats/trexio_text_list.h"
 #include "common/support/errors.h"
 
@@ -22,15 +17,6 @@ namespace {
 
 // Arrays are read in pieces, so that memory follows what the file holds and not what it claims.
 constexpr std::int64_t kTrexioPiece = 1 << 20;
-
-void require_field(const TrexioFile& file, bool is_present, std::string_view field) {
-  if (!is_present) throw InputError("{}: the TREXIO file has no {}", file.name(), field);
-}
-
-void check_finite(const TrexioFile& file, std::span<const double> values, std::string_view field) {
-  if (!std::ranges::all_of(values, [](double value) { return std::abs(value) <= 1e100; }))
-    throw InputError("{}: {} holds a value that is not a finite number", file.name(), field);
-}
 
 int trexio_orbitals(const TrexioFile& file) {
   require_field(file, file.has(SIGMAQ_TREXIO(has_mo_num)), "molecular orbitals (mo.num)");
@@ -44,35 +30,6 @@ int trexio_orbitals(const TrexioFile& file) {
     throw InputError("{}: mo.spin marks unrestricted orbitals, which are read from an FCIDUMP only",
                      file.name());
   return int(orbitals);
-}
-
-std::array<int, 2> trexio_electrons(const TrexioFile& file, int orbitals) {
-  require_field(file, file.has(SIGMAQ_TREXIO(has_electron_up_num)), "electron.up_num");
-  const std::int64_t up = file.get(SIGMAQ_TREXIO(read_electron_up_num_64));
-  std::int64_t down = 0;
-  if (file.has(SIGMAQ_TREXIO(has_electron_dn_num)))
-    down = file.get(SIGMAQ_TREXIO(read_electron_dn_num_64));
-  else
-    require_field(
-        file,
-        file.has(SIGMAQ_TREXIO(has_electron_num)) && file.get(SIGMAQ_TREXIO(read_electron_num_64)) == up,
-        "electron.dn_num");
-  if (std::min(up, down) < 0 || std::max(up, down) > orbitals)
-    throw InputError("{}: {} up and {} down electrons do not fit in {} orbitals", file.name(), up, down,
-                     orbitals);
-  return {int(up), int(down)};
-}
-
-template <class Function>
-std::vector<std::string> read_orbital_names(const TrexioFile& file, Function function, int orbitals) {
-  constexpr int kLongestName = 255;
-  std::vector<std::array<char, kLongestName + 1>> buffers(orbitals);
-  std::vector<char*> pointers(orbitals);
-  std::ranges::transform(buffers, pointers.begin(), [](auto& buffer) { return buffer.data(); });
-  file.call(function, pointers.data(), kLongestName);
-  std::vector<std::string> names(pointers.begin(), pointers.end());
-  for (std::string& name : names) std::erase_if(name, [](char c) { return c <= ' '; });
-  return names;
 }
 
 void read_one_body(const TrexioFile& file, ListedIntegrals& listed) {
@@ -226,7 +183,7 @@ WaveFunction read_states(const TrexioFile& file, int orbitals) {
 
 void read_orbital_classes(const TrexioFile& file, int orbitals, Input& input) {
   if (!file.has(SIGMAQ_TREXIO(has_mo_class))) return;
-  const std::vector<std::string> classes = read_orbital_names(file, SIGMAQ_TREXIO(read_mo_class), orbitals);
+  const std::vector<std::string> classes = read_names(file, SIGMAQ_TREXIO(read_mo_class), orbitals);
   for (int p = 0; p < orbitals; ++p) {
     if (in_capitals(classes[p]) == "CORE") input.core_orbitals.push_back(p);
     if (in_capitals(classes[p]) == "DELETED") input.deleted_orbitals.push_back(p);
@@ -247,30 +204,8 @@ void rehearse(const TrexioFile& file) {
   Input input;
   read_nuclear_repulsion(file, input.notes);
   if (file.has(SIGMAQ_TREXIO(has_mo_symmetry)))
-    read_orbital_names(file, SIGMAQ_TREXIO(read_mo_symmetry), listed.orbitals);
+    read_names(file, SIGMAQ_TREXIO(read_mo_symmetry), listed.orbitals);
   read_orbital_classes(file, listed.orbitals, input);
-}
-
-// libtrexio and HDF5 crash on some damaged files, so a child process goes first.
-TrexioFile open_trexio(const std::filesystem::path& path) {
-  const back_end_t back_end = std::filesystem::is_directory(path) ? TREXIO_TEXT : TREXIO_HDF5;
-  TrexioFile::load_library();
-  const pid_t child = fork();
-  if (child == 0) {
-    close(STDERR_FILENO);
-    const rlimit no_core{};
-    setrlimit(RLIMIT_CORE, &no_core);
-    try {
-      rehearse(TrexioFile(path, 'r', back_end, ""));
-    } catch (...) {  // The parent meets the same error, and reports it.
-    }
-    _exit(0);
-  }
-  int status = 0;
-  while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  if (status != 0) throw InputError("{}: the TREXIO file is truncated or damaged", path.string());
-  return {path, 'r', back_end, path.string()};
 }
 
 }  // namespace
@@ -281,7 +216,7 @@ bool is_trexio_folder(const std::filesystem::path& path) {
 }
 
 Input read_trexio(const std::filesystem::path& path, std::size_t memory) {
-  const TrexioFile file = open_trexio(path);
+  const TrexioFile file = open_trexio(path, rehearse);
   Input input;
   System& system = input.system;
   ListedIntegrals listed;
@@ -295,7 +230,7 @@ Input read_trexio(const std::filesystem::path& path, std::size_t memory) {
 
   std::optional<IrrepLabels> group;
   if (file.has(SIGMAQ_TREXIO(has_mo_symmetry))) {
-    const auto names = read_orbital_names(file, SIGMAQ_TREXIO(read_mo_symmetry), listed.orbitals);
+    const auto names = read_names(file, SIGMAQ_TREXIO(read_mo_symmetry), listed.orbitals);
     group = impose_point_group(readings_of_names(names), kIntegralNoise, listed);
     if (!group)
       input.notes.emplace_back("mo.symmetry is ignored: it is no subgroup of D2h that the integrals obey");
@@ -315,7 +250,7 @@ Input read_trexio(const std::filesystem::path& path, std::size_t memory) {
 }
 
 WaveFunction read_trexio_wave_function(const std::filesystem::path& path) {
-  const TrexioFile file = open_trexio(path);
+  const TrexioFile file = open_trexio(path, rehearse);
   return read_states(file, trexio_orbitals(file));
 }
 

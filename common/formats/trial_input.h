@@ -15,6 +15,8 @@ struct TrialRequest {
   std::optional<std::filesystem::path> wave_function;
   int state = 0;                                 // from 0; messages count from 1
   std::optional<std::size_t> most_determinants;  // see qmc::truncate
+  // Orbitals that are not orthonormal mostly mean a writer with other conventions, so they are refused.
+  bool allows_nonorthogonal = false;
 };
 
 struct TrialInput {

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "common/qmc/trial_function.h"
+
+namespace sigmaq {
+
+// What a TREXIO file says about real space.
+struct TrexioMolecule {
+  // A basis function, with all its factors, as a combination of one shell's Cartesian functions.
+  struct Function {
+    std::size_t first = 0;
+    std::vector<double> factors;
+  };
+
+  std::vector<qmc::Nucleus> nuclei;
+  std::vector<qmc::Shell> shells;
+  std::vector<Function> functions;
+  bool is_cartesian = false;
+  std::array<int, 2> electrons{};
+  int orbitals = 0;
+  std::vector<double> coefficients;  // orbital by orbital, over `functions`
+  std::vector<int> spins;            // this and the next two by orbital, or empty
+  std::vector<double> occupations;
+  std::vector<double> energies;
+  bool has_determinants = false;
+  std::vector<std::string> notes;
+};
+
+// Throws InputError, also for what is no real Gaussian wave function of a molecule.
+TrexioMolecule read_trexio_molecule(const std::filesystem::path& path);
+
+}  // namespace sigmaq

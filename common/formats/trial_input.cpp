@@ -1,0 +1,226 @@
+#include "common/formats/trial_input.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "common/formats/byte_stream.h"
+#include "common/formats/lists.h"
+#include "common/formats/trexio_molecule.h"
+#include "common/formats/trexio_reader.h"
+#include "common/qmc/basis.h"
+#include "common/support/errors.h"
+
+namespace sigmaq {
+namespace {
+
+// Programs print coefficients with as few as six decimals.
+constexpr double kOverlapTolerance = 1e-3;
+
+void require_trexio(const std::filesystem::path& path) {
+  std::error_code absent;
+  if (is_trexio_folder(path)) return;
+  if (path != "-" && !std::filesystem::is_directory(path, absent)) {
+    ByteStream stream(path);
+    if (stream.starts_with(kHdf5Magic) && !stream.is_compressed()) return;
+  }
+  throw InputError("{}: QMC needs a plain TREXIO file, with the basis set and the orbitals", path.string());
+}
+
+// The orbitals that electrons of one spin may occupy, those to fill first in front.
+std::vector<int> filling_order(const TrexioMolecule& molecule, Spin spin, bool has_occupations) {
+  std::vector<int> order;
+  for (int p = 0; p < molecule.orbitals; ++p)
+    if (molecule.spins.empty() || molecule.spins[p] == spin) order.push_back(p);
+  if (has_occupations)
+    std::ranges::stable_sort(order, std::greater(), [&](int p) { return molecule.occupations[p]; });
+  else if (!molecule.energies.empty())
+    std::ranges::stable_sort(order, {}, [&](int p) { return molecule.energies[p]; });
+  return order;
+}
+
+DeterminantList single_determinant(const TrexioMolecule& molecule, const std::string& name,
+                                   std::vector<std::string>& notes) {
+  const bool has_occupations = std::ranges::any_of(molecule.occupations, [](double n) { return n != 0; });
+  DeterminantList list{StringList(molecule.orbitals, 1), StringList(molecule.orbitals, 1)};
+  std::vector<double> filled(molecule.orbitals);
+  for (const Spin spin : {kAlpha, kBeta}) {
+    const std::vector<int> order = filling_order(molecule, spin, has_occupations);
+    if (std::ssize(order) < molecule.electrons[spin])
+      throw InputError("{}: mo.spin leaves {} orbitals for {} electrons", name, order.size(),
+                       molecule.electrons[spin]);
+    for (const int p : std::span(order).first(molecule.electrons[spin])) {
+      toggle((spin == kAlpha ? list.alpha : list.beta)[0], p);
+      ++filled[p];
+    }
+  }
+  const auto is_near = [](double a, double b) { return std::abs(a - b) < 1e-6; };
+  if (!has_occupations)
+    notes.push_back(
+        fmt::format("the file has no determinants and no occupations, so its {} orbitals are filled",
+                    molecule.energies.empty() ? "first" : "lowest"));
+  else if (!std::ranges::all_of(molecule.occupations, [&](double n) { return is_near(n, std::round(n)); }))
+    notes.emplace_back(
+        "the file has no determinants and fractional occupations, so the fullest orbitals are filled");
+  else if (!std::ranges::equal(molecule.occupations, filled, is_near))
+    throw InputError("{}: mo.occupation describes no single determinant of {} up and {} down electrons", name,
+                     molecule.electrons[kAlpha], molecule.electrons[kBeta]);
+  return list;
+}
+
+WaveFunction read_expansion(const TrialRequest& request, const TrexioMolecule& molecule,
+                            std::vector<std::string>& notes) {
+  const std::string name = request.trexio.string();
+  if (!request.wave_function && !molecule.has_determinants)
+    return {single_determinant(molecule, name, notes), {}};
+  if (!molecule.spins.empty())
+    throw InputError(
+        "{}: with unrestricted orbitals, QMC takes only the determinant that mo.occupation gives", name);
+  const Shape shape{molecule.orbitals, molecule.electrons[kAlpha] + molecule.electrons[kBeta]};
+  return read_determinants(request.wave_function.value_or(request.trexio), {&shape, 1});
+}
+
+void choose_state(const TrialRequest& request, WaveFunction expansion, qmc::TrialFunction& trial) {
+  const std::string name = request.wave_function.value_or(request.trexio).string();
+  if (expansion.states.empty() && expansion.determinants.size() == 1) expansion.states.push_back({0, {1}});
+  if (expansion.states.empty())
+    throw InputError("{}: the determinants have no coefficients; sigmaq solve --output gives them some",
+                     name);
+  if (request.state < 0 || request.state >= std::ssize(expansion.states))
+    throw InputError("{}: there is no state {}, as it holds {}", name, request.state + 1LL,
+                     expansion.states.size());
+  trial.determinants = std::move(expansion.determinants);
+  trial.coefficients = std::move(expansion.states[request.state].coefficients);
+  if (std::ranges::all_of(trial.coefficients, [](double c) { return c == 0; }))
+    throw InputError("{}: the coefficients of all determinants are 0", name);
+}
+
+// Renumbers the orbitals that are ever occupied, which keeps their order and so all phases. Returns them.
+std::vector<int> drop_empty_orbitals(DeterminantList& list) {
+  std::vector<Word> any(list.alpha.words());
+  for (std::size_t w = 0; w < list.alpha.bits().size(); ++w)
+    any[w % any.size()] |= list.alpha.bits()[w] | list.beta.bits()[w];
+  for (StringList* strings : {&list.alpha, &list.beta}) {
+    StringList narrow(electrons_in(any), strings->size());
+    for (std::size_t d = 0; d < narrow.size(); ++d)
+      for_each_orbital((*strings)[d], [&](int p) { toggle(narrow[d], electrons_below(any, p)); });
+    *strings = std::move(narrow);
+  }
+  return orbitals_of(any);
+}
+
+// Turns the file's orbitals into the trial function's, and measures how far they are from orthonormal.
+class OrbitalConverter {
+ public:
+  OrbitalConverter(const TrexioMolecule& molecule, std::vector<int> kept, std::size_t size)
+      : molecule_(molecule), kept_(std::move(kept)), size_(size) {}
+
+  // Some writers' factors are incomplete, and their coefficients refer to functions of norm 1.
+  std::vector<double> convert(bool normalises_functions) const {
+    std::vector<double> orbitals(kept_.size() * size_);
+    for (std::size_t f = 0; f < molecule_.functions.size(); ++f) {
+      const TrexioMolecule::Function& function = molecule_.functions[f];
+      const double scale = normalises_functions ? 1 / norm_of(function) : 1;
+      for (std::size_t p = 0; p < kept_.size(); ++p)
+        for (std::size_t k = 0; k < function.factors.size(); ++k)
+          orbitals[p * size_ + function.first + k] +=
+              scale * function.factors[k] * molecule_.coefficients[kept_[p] * molecule_.functions.size() + f];
+    }
+    return orbitals;
+  }
+
+  void find_overlaps() { overlaps_ = qmc::overlap_matrix(molecule_.nuclei, molecule_.shells); }
+
+  double overlap_error(const std::vector<double>& orbitals) const {
+    double largest = 0;
+    std::vector<double> image(size_);
+    for (std::size_t p = 0; p < kept_.size(); ++p) {
+      const double* orbital = &orbitals[p * size_];
+      for (std::size_t f = 0; f < size_; ++f)
+        image[f] = std::transform_reduce(orbital, orbital + size_, &overlaps_[f * size_], 0.0);
+      for (std::size_t q = 0; q <= p; ++q) {
+        if (!molecule_.spins.empty() && molecule_.spins[kept_[p]] != molecule_.spins[kept_[q]]) continue;
+        const double overlap = std::transform_reduce(image.begin(), image.end(), &orbitals[q * size_], 0.0);
+        largest = std::isfinite(overlap) ? std::max(largest, std::abs(overlap - (p == q ? 1 : 0))) : HUGE_VAL;
+      }
+    }
+    return largest;
+  }
+
+ private:
+  double norm_of(const TrexioMolecule::Function& function) const {
+    double square = 0;
+    for (std::size_t k = 0; k < function.factors.size(); ++k)
+      square += function.factors[k] *
+                std::transform_reduce(function.factors.begin(), function.factors.end(),
+                                      &overlaps_[(function.first + k) * size_ + function.first], 0.0);
+    return std::sqrt(square);
+  }
+
+  const TrexioMolecule& molecule_;
+  std::vector<int> kept_;
+  std::size_t size_;
+  std::vector<double> overlaps_;
+};
+
+// A misread convention would give a wrong wave function in silence, but hardly orthonormal orbitals.
+void add_orbitals(const TrialRequest& request, const TrexioMolecule& molecule, TrialInput& input) {
+  qmc::TrialFunction& trial = input.trial;
+  OrbitalConverter converter(molecule, drop_empty_orbitals(trial.determinants), trial.basis_size());
+  trial.orbitals = converter.convert(false);
+  try {
+    qmc::check(trial);
+  } catch (const InputError& error) {
+    throw InputError("{}: {}", request.trexio.string(), error.what());
+  }
+  converter.find_overlaps();
+  const double error = converter.overlap_error(trial.orbitals);
+  if (error <= kOverlapTolerance) return;
+  if (std::vector<double> other = converter.convert(true);
+      converter.overlap_error(other) <= kOverlapTolerance) {
+    trial.orbitals = std::move(other);
+    input.notes.emplace_back(
+        "the basis functions are normalised to 1, as only then are the orbitals orthonormal");
+  } else if (!request.allows_nonorthogonal) {
+    throw InputError(
+        "{}: the orbitals miss being orthonormal by {:.2g}, so the basis set's order, factors or units are "
+        "not "
+        "TREXIO's; if the orbitals are meant to be so, add --nonorthogonal",
+        request.trexio.string(), error);
+  }
+}
+
+double sum_of_squares(const std::vector<double>& values) {
+  return std::inner_product(values.begin(), values.end(), values.begin(), 0.0);
+}
+
+}  // namespace
+
+TrialInput read_trial_function(const TrialRequest& request) {
+  require_trexio(request.trexio);
+  const TrexioMolecule molecule = read_trexio_molecule(request.trexio);
+  TrialInput input;
+  input.notes = molecule.notes;
+  qmc::TrialFunction& trial = input.trial;
+  trial.nuclei = molecule.nuclei;
+  trial.shells = molecule.shells;
+  choose_state(request, read_expansion(request, molecule, input.notes), trial);
+
+  const std::size_t listed = trial.coefficients.size();
+  const double whole = sum_of_squares(trial.coefficients);
+  qmc::truncate(trial, request.most_determinants.value_or(listed));
+  const std::size_t kept = trial.coefficients.size();
+  if (request.most_determinants && kept < listed)
+    input.notes.push_back(fmt::format("{} of {} determinants are kept, with {:.6f} of the weight", kept,
+                                      listed, sum_of_squares(trial.coefficients) / whole));
+  add_orbitals(request, molecule, input);
+  input.description = fmt::format(
+      "{} + {} electrons{}, {} {} basis functions, {} {}orbital{}, {} determinant{}", trial.electrons(kAlpha),
+      trial.electrons(kBeta), trial.has_pseudopotentials() ? " with pseudopotentials" : "",
+      molecule.functions.size(), molecule.is_cartesian ? "Cartesian" : "spherical",
+      trial.determinants.alpha.orbitals(), molecule.spins.empty() ? "" : "unrestricted ",
+      trial.determinants.alpha.orbitals() == 1 ? "" : "s", kept, kept == 1 ? "" : "s");
+  return input;
+}
+
+}  // namespace sigmaq

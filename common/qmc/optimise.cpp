@@ -1,0 +1,163 @@
+#include "common/qmc/optimise.h"
+
+#include <Eigen/Cholesky>
+#include <Eigen/Core>
+#include <algorithm>
+#include <cmath>
+
+#include "common/qmc/batch.h"
+#include "common/support/parallel.h"
+
+namespace sigmaq::qmc {
+namespace {
+
+using Eigen::MatrixXd;
+using Eigen::VectorXd;
+
+// What is minimised is the energy plus this times the variance, in 1/hartree.
+constexpr double kVarianceWeight = 0.1;
+constexpr std::size_t kChains = 16;
+constexpr std::size_t kChainWalkers = 8;
+constexpr int kStepsBetweenSamples = 4;
+// The samples of each iteration, in units. Early ones need few; the results of the last are averaged.
+constexpr std::array kSchedule = {1, 1, 1, 1, 2, 2, 4, 4, 4};
+constexpr std::size_t kAveraged = 3;
+
+// Walkers with a random stream of their own, so that it does not matter which thread moves them.
+class Chain {
+ public:
+  Chain(const Model& model, RandomStream stream) : stream_(stream) {
+    std::mt19937_64 random(key_word(stream, UINT64_MAX));
+    for (std::size_t w = 0; w < kChainWalkers; ++w)
+      for (const Sites& sites : model.sites) place_electrons(sites, random, positions_);
+  }
+
+  JastrowSamples sample(const Model& model, std::span<const JastrowDerivative> derivatives, int rounds,
+                        const std::function<void()>& poll) {
+    const int settling = stream_.stream < kChains ? 16 : 3;
+    stream_.stream += kChains;
+    const std::unique_ptr<Batch> batch = make_batch(model, stream_);
+    const std::size_t size = std::min(batch->lanes(), kChainWalkers) * model.coordinates();
+    JastrowSamples samples;
+    for (std::size_t first = 0; first < positions_.size(); first += size)
+      for (int round = -settling; round < rounds; ++round) {
+        if (poll) poll();
+        const auto walkers = std::span(positions_).subspan(first, size);
+        batch->load(walkers);
+        batch->wander(kStepsBetweenSamples);
+        batch->store(walkers);
+        if (round >= 0) batch->add_jastrow_samples(derivatives, samples);
+      }
+    return samples;
+  }
+
+ private:
+  RandomStream stream_;
+  std::vector<double> positions_;
+};
+
+struct Estimate {
+  double energy = 0;
+  double error = 0;
+  double variance = 0;
+  VectorXd gradient;  // half of it, as is the next
+  MatrixXd hessian;
+
+  double cost() const { return energy + kVarianceWeight * variance; }
+};
+
+// Centres a row, and cuts off the tails that nodes give it, whose variance is infinite.
+template <class Row>
+void trim(Row row) {
+  row.array() -= row.mean();
+  const double limit = 10 * row.cwiseAbs().mean();
+  row = row.cwiseMax(-limit).cwiseMin(limit);
+  row.array() -= row.mean();
+}
+
+// Near an eigenstate the energy's Hessian is the mean of ∇O_p · ∇O_q, which is positive and has little noise.
+// The variance's is that of Gauss and Newton.
+Estimate estimate_from(const std::vector<JastrowSamples>& chains, Eigen::Index size) {
+  const auto each = Eigen::Index(chains[0].energies.size());
+  const Eigen::Index count = each * std::ssize(chains);
+  VectorXd energies(count);
+  MatrixXd logarithms(size, count);
+  MatrixXd slopes(size, count);
+  MatrixXd stiffness = MatrixXd::Zero(size, size);
+  for (Eigen::Index c = 0; c < std::ssize(chains); ++c) {
+    std::ranges::copy(chains[c].energies, &energies[c * each]);
+    std::ranges::copy(chains[c].logarithms, &logarithms(0, c * each));
+    std::ranges::copy(chains[c].slopes, &slopes(0, c * each));
+    stiffness += Eigen::Map<const MatrixXd>(chains[c].stiffness.data(), size, size);
+  }
+  Estimate estimate;
+  estimate.energy = energies.mean();
+  for (Eigen::Index c = 0; c < std::ssize(chains); ++c)
+    estimate.error += std::pow(energies.segment(c * each, each).mean() - estimate.energy, 2);
+  estimate.error = std::sqrt(estimate.error / double(chains.size() * (chains.size() - 1)));
+  trim(energies.col(0));
+  for (Eigen::Index p = 0; p < size; ++p) trim(slopes.row(p));
+  estimate.variance = energies.squaredNorm() / double(count);
+  logarithms += kVarianceWeight * slopes;
+  estimate.gradient = logarithms * energies / double(count);
+  stiffness.noalias() += kVarianceWeight * slopes * slopes.transpose();
+  estimate.hessian = stiffness / double(count);  // only the upper triangle is whole
+  return estimate;
+}
+
+// Newton's step. A weak pull towards 0 holds the combinations of parameters that the samples hardly feel.
+VectorXd newton_step(const Estimate& estimate, const VectorXd& parameters, int electrons) {
+  const VectorXd pull = 1e-6 * estimate.hessian.diagonal().array() + 1e-6;
+  MatrixXd hessian = estimate.hessian;
+  hessian.diagonal() += pull + 1e-5 * estimate.hessian.diagonal();
+  const VectorXd gradient = estimate.gradient + pull.cwiseProduct(parameters);
+  const VectorXd step = -hessian.selfadjointView<Eigen::Upper>().llt().solve(gradient);
+  const double promised = -step.dot(gradient);
+  return step * std::min(1.0, std::sqrt(0.05 * electrons / std::max(promised, 1e-300)));
+}
+
+}  // namespace
+
+Jastrow optimise_jastrow(const TrialFunction& trial, const OptimisationOptions& options) {
+  const std::vector<JastrowDerivative> derivatives = jastrow_derivatives(trial.nuclei, trial.jastrow.terms);
+  if (derivatives.empty()) return trial.jastrow;
+  const auto jastrow_of = [&](const VectorXd& values) {
+    return Jastrow{trial.jastrow.terms, {values.begin(), values.end()}};
+  };
+  Model model = *prepare_model(trial);
+  std::vector<Chain> chains;
+  for (std::uint64_t c = 0; c < kChains; ++c) chains.emplace_back(model, RandomStream{~options.seed, c});
+  // Nuclei of one element share parameters, so a large molecule needs fewer samples.
+  const double unit = options.effort * std::clamp(200.0 / trial.electrons(), 4.0, 40.0);
+
+  VectorXd parameters = VectorXd::Zero(std::ssize(derivatives));
+  std::ranges::copy(trial.jastrow.parameters, parameters.begin());
+  VectorXd last_good = parameters;
+  VectorXd sum = VectorXd::Zero(parameters.size());
+  Estimate last;
+  for (std::size_t iteration = 0; iteration < kSchedule.size(); ++iteration) {
+    model.jastrow = jastrow_form(trial.nuclei, jastrow_of(parameters));
+    const int rounds = std::max(1, int(unit * kSchedule[iteration]));
+    std::vector<JastrowSamples> samples(kChains);
+    parallel_for(kChains, [&](std::size_t c) {
+      samples[c] = chains[c].sample(model, derivatives, rounds, options.poll);
+    });
+    const Estimate estimate = estimate_from(samples, parameters.size());
+    if (options.monitor)
+      options.monitor(
+          {int(iteration) + 1, int(kSchedule.size()), estimate.energy, estimate.error, estimate.variance});
+    const double noise = 4 * std::hypot(estimate.error, last.error) + 0.3 * kVarianceWeight * last.variance;
+    if (iteration == 0 || estimate.cost() < last.cost() + noise) {
+      last = estimate;
+      last_good = parameters;
+      const VectorXd step = newton_step(estimate, parameters, trial.electrons());
+      if (step.allFinite()) parameters += step;
+    } else {
+      parameters = 0.7 * last_good + 0.3 * parameters;
+    }
+    if (iteration + kAveraged >= kSchedule.size()) sum += parameters;
+  }
+  return jastrow_of(sum / kAveraged);
+}
+
+}  // namespace sigmaq::qmc
