@@ -4,3 +4,5 @@ sigmaq_room(sigma
           reference.cpp string_links.cpp
   USES sigmaq_chemistry sigmaq_simd)
 set_source_files_properties(list_kernel.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+# Moving two scalars into a vector to store them costs more than two stores.
+set_source_files_properties(group_builder.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)

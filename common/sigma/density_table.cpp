@@ -151,7 +151,8 @@ void unpack_densities(const Space& space, int electrons, const StatePair& states
   const std::size_t n = matrices.orbitals = space.orbitals();
   if (electrons == 1) matrices.one_body.fill(std::vector<double>(n * n));
   if (electrons == 2)
-    for (std::vector<double>& block : matrices.two_body) block.assign(n * n * n * n, 0.0);
+    parallel_for(matrices.two_body.size(),
+                 [&](std::size_t pair) { matrices.two_body[pair].assign(n * n * n * n, 0.0); });
   const Scatter scatter(electrons, matrices);
   for (const PairKind kind : kPairKinds) scatter_table(kind, states.transition, layout, table, scatter);
 

@@ -8,6 +8,10 @@ namespace {
 // Groups are ordered by size up to here, which makes their loops predictable, and by label beyond.
 constexpr std::size_t kLargestSizeClass = 24;
 
+// Members start here. The places before take what is not wanted, which spares a branch: the header of a small
+// group, and the member of a group of one, whose count of 1 already points there.
+constexpr std::uint32_t kFirstPlace = 2;
+
 template <class Array>
 void ensure_size(Array& array, std::size_t size) {
   if (array.size() < size) array = Array(), array.resize(size + size / 8);
@@ -35,75 +39,93 @@ std::size_t GroupBuilder::collect(const BatchContents& batch, typename Buffers<M
   const std::uint64_t* const start = batch.removals->of_string.start.data();
   const Removal* const removals = batch.removals->of_string.items.data();
   const std::uint32_t last_remainder = batch.last_remainder;
-  const int shift = batch.code_bits;
+  const Member step = Member{1} << batch.code_bits;
   std::uint32_t* const count = count_.data();
   std::uint32_t* touched = touched_.data();
   auto* next = found;
-  std::size_t offset = 0;
+  Member offset = 0;
   for (const Segment segment : batch.segments) {
-    const auto collect_run = [&](std::size_t first, std::size_t last) {
-      for (std::size_t i = first; i < last; ++i) {
-        const Member place = Member(offset + i) << shift | segment.odd;
-        const Removal* const end = removals + start[segment.strings[i] + 1];
-        for (const Removal* removal = removals + start[segment.strings[i]]; removal != end; ++removal) {
+    const std::array<Interval, 2> runs{kTargets ? segment.targets : Interval{0, segment.targets.first},
+                                       Interval{segment.targets.last, segment.strings.size()}};
+    for (const Interval run : std::span(runs).first(kTargets ? 1 : 2)) {
+      Member place = Member(offset + run.first) * step | segment.odd;
+      for (const std::uint32_t string : segment.strings.subspan(run.first, run.size())) {
+        const Removal* const end = removals + start[string + 1];
+        for (const Removal* removal = removals + start[string]; removal != end; ++removal) {
           const std::uint32_t remainder = removal->other;
-          const std::uint32_t before = count[remainder];
-          const bool is_wanted = kTargets ? remainder <= last_remainder : before != 0;
           *next = {remainder, place ^ segment.codes[removal->tag]};
-          next += is_wanted;
-          count[remainder] = before + is_wanted;
-          if constexpr (kTargets) *touched = remainder, touched += is_wanted & (before == 0);
+          next += kTargets ? remainder <= last_remainder : count[remainder] != 0;
         }
+        place += step;
       }
-    };
-    if constexpr (kTargets) {
-      collect_run(segment.targets.first, segment.targets.last);
-    } else {
-      collect_run(0, segment.targets.first);
-      collect_run(segment.targets.last, segment.strings.size());
     }
-    offset += segment.strings.size();
+    offset += Member(segment.strings.size());
+  }
+  for (const auto* entry = found; entry != next; ++entry) {
+    const std::uint32_t remainder = entry->remainder;
+    const std::uint32_t before = count[remainder]++;
+    if constexpr (kTargets) *touched = remainder, touched += before == 0;
   }
   if constexpr (kTargets) touched_count_ = touched - touched_.data();
   return next - found;
 }
 
+// The groups of two or more, but for that of `last_remainder`, which lies just past their end.
+std::span<const GroupBuilder::Kept> GroupBuilder::list_kept(std::uint32_t last_remainder) {
+  ensure_size(kept_, touched_count_ + 1);
+  const std::uint32_t* const count = count_.data();
+  const std::uint32_t* targets = targets_.data();
+  Kept last{last_remainder, 0, 0};
+  Kept* next = kept_.data();
+  for (const std::uint32_t remainder : std::span(touched_).first(touched_count_)) {
+    const Kept group{remainder, count[remainder], *targets++};
+    if (remainder == last_remainder) {
+      last = group;
+      continue;
+    }
+    *next = group;
+    next += std::size_t(group.size > 1);
+  }
+  *next = last;
+  return {kept_.data(), next};
+}
+
 template <class Member>
 std::size_t GroupBuilder::place_groups(const BatchContents& batch, Groups& groups,
-                                       LargeVector<Member>& members) {
-  const auto class_of = [&](std::uint32_t remainder) -> std::size_t {
-    const std::uint32_t size = count_[remainder];
-    return remainder == batch.last_remainder && size > 1 ? kLargestSizeClass
-                                                         : std::min<std::size_t>(size, kLargestSizeClass);
-  };
-  const auto room_for = [](std::size_t size, std::size_t size_class) {
-    return size_class <= 1 ? 0 : size + (size_class > kSmallGroup ? 2 : 0);
-  };
+                                       LargeVector<Member>& buffer) {
+  const std::span<const Kept> kept = list_kept(batch.last_remainder);
+  const Kept halved = kept_[kept.size()];
+  // Sizes come in no order, so these are arithmetic and not branches.
+  const auto class_of = [](std::uint32_t size) { return std::min<std::uint32_t>(size, kLargestSizeClass); };
+  const auto is_large = [](std::uint32_t size) { return (std::uint32_t(kSmallGroup) - size) >> 31; };
   std::array<std::uint32_t, kLargestSizeClass + 1> next{};
-  for (const std::uint32_t remainder : std::span(touched_).first(touched_count_)) {
-    const std::size_t size_class = class_of(remainder);
-    next[size_class] += std::uint32_t(room_for(count_[remainder], size_class));
-    groups.large += size_class > kSmallGroup ? 1 : 0;
+  std::uint32_t large = halved.size > 1 ? 1 : 0;
+  for (const Kept& group : kept) {
+    next[class_of(group.size)] += group.size + 2 * is_large(group.size);
+    large += is_large(group.size);
   }
+  groups.large = large;
   for (std::size_t size = 2; size <= kSmallGroup; ++size)
     groups.small[size] = std::uint32_t(next[size] / size);
-  std::uint32_t total = 0;
-  for (std::uint32_t& room : next) total += std::exchange(room, total);
-  next[1] = total;  // groups of one all land on a spare place past the end
-  ensure_size(members, total + 3);
-  for (std::size_t i = 0; i < touched_count_; ++i) {
-    const std::uint32_t remainder = touched_[i];
-    const std::uint32_t size = count_[remainder];
-    const std::size_t size_class = class_of(remainder);
-    const std::uint32_t first = next[size_class];
-    next[size_class] += std::uint32_t(room_for(size, size_class));
-    // A small group's header goes to the spare place too.
-    Member* header = &members[size_class > kSmallGroup ? first : total];
-    header[0] = size;
-    header[1] = 2 * targets_[i] + (remainder == batch.last_remainder ? 1 : 0);
-    count_[remainder] = first + (size_class > kSmallGroup ? 2 : 0);
+  std::uint32_t end = kFirstPlace;
+  for (std::uint32_t& room : next) end += std::exchange(room, end);
+  ensure_size(buffer, end + 2 + halved.size);
+  Member* const members = buffer.data();
+  std::uint32_t* const count = count_.data();
+  const auto place = [&](const Kept& group, std::uint32_t first, std::uint32_t has_header,
+                         std::uint32_t is_halved) {
+    Member* const header = members + (first & -has_header);
+    header[0] = group.size;
+    header[1] = 2 * group.targets + is_halved;
+    count[group.remainder] = first + 2 * has_header;
+    return first + 2 * has_header + group.size;
+  };
+  for (const Kept group : kept) {
+    std::uint32_t& first = next[class_of(group.size)];
+    first = place(group, first, is_large(group.size), 0);
   }
-  return total;
+  if (halved.size > 1) end = place(halved, end, 1, 1);
+  return end - kFirstPlace;
 }
 
 template <class Member>
@@ -113,9 +135,10 @@ GroupBuilder::Built GroupBuilder::build_with(const BatchContents& batch, std::si
   std::size_t found = collect<Member, true>(batch, buffers.found.data());
   if (touched_count_ * 8 > batch.removals->remainders) {
     // In order of remainder, groups of one label follow each other and their block of V stays in cache.
-    touched_count_ = 0;
-    for (std::uint32_t remainder = 0; remainder < batch.removals->remainders; ++remainder)
-      touched_[touched_count_] = remainder, touched_count_ += count_[remainder] != 0 ? 1 : 0;
+    std::uint32_t* touched = touched_.data();
+    std::uint32_t remainder = 0;
+    for (const std::uint32_t count : std::span(count_).first(batch.removals->remainders))
+      *touched = remainder++, touched += std::min(count, 1U);
   }
   for (std::size_t i = 0; i < touched_count_; ++i) targets_[i] = count_[touched_[i]];
   found += collect<Member, false>(batch, buffers.found.data() + found);
@@ -128,7 +151,7 @@ GroupBuilder::Built GroupBuilder::build_with(const BatchContents& batch, std::si
     for (const auto [remainder, member] : std::span(buffers.found).first(found))
       members[next[remainder]++] = member;
   for (std::size_t i = 0; i < touched_count_; ++i) next[touched_[i]] = 0;
-  built.groups.members = members;
+  built.groups.members = members + kFirstPlace;
   return built;
 }
 

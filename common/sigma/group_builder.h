@@ -54,17 +54,25 @@ class GroupBuilder {
     LargeVector<Member> members;
   };
 
+  struct Kept {
+    std::uint32_t remainder;
+    std::uint32_t size;
+    std::uint32_t targets;
+  };
+
   template <class Member>
   Built build_with(const BatchContents& batch, std::size_t most_found, Buffers<Member>& buffers);
   template <class Member, bool kTargets>
   std::size_t collect(const BatchContents& batch, typename Buffers<Member>::Found* found);
+  std::span<const Kept> list_kept(std::uint32_t last_remainder);
   template <class Member>
-  std::size_t place_groups(const BatchContents& batch, Groups& groups, LargeVector<Member>& members);
+  std::size_t place_groups(const BatchContents& batch, Groups& groups, LargeVector<Member>& buffer);
 
   std::vector<std::uint32_t> count_;  // by remainder; zero between builds. Later: where its next member goes
   std::vector<std::uint32_t> touched_;  // the remainders that targets have
   std::size_t touched_count_ = 0;
   std::vector<std::uint32_t> targets_;  // how many, beside touched_
+  LargeVector<Kept> kept_;
   Buffers<std::uint32_t> narrow_;
   Buffers<std::uint64_t> wide_;
 };
