@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "common/qmc/basis.h"
+#include "common/qmc/cusp.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "common/qmc/batch.cpp"

@@ -1,8 +1,9 @@
 #include "common/qmc/cusp.h"
 
+#include <Eigen/Core>
+#include <Eigen/LU>
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "common/qmc/basis.h"
 
@@ -50,57 +51,104 @@ NearNucleus core_orbital(const TrialFunction& trial, const std::vector<NearNucle
   return core;
 }
 
-std::array<double, 3> match_at(const NearNucleus& orbital, double z, double r) {
-  const std::array<double, 3> s = radial_part(orbital.s_part, r);
-  const double value = (s[0] + orbital.rest) * std::exp(z * r);
-  const double second = (s[1] * std::exp(z * r) + z * value) / (r * (2 + z * r));
-  return {value - second * r * r * (1 + z * r / 3), second, -orbital.rest};
+// Function k of cusp.h, with its first two derivatives.
+std::array<double, 3> cusp_function(int k, double z, double radius, double r) {
+  const auto power = [&](int n) { return n < 0 ? 0 : std::pow(r / radius, n) * std::exp(-z * r / 2); };
+  const double value = power(k);
+  const double first = k * power(k - 1) / radius;
+  const double second = k * (k - 1) * power(k - 2) / (radius * radius);
+  return {value, first - z / 2 * value, second - z * first + z * z / 4 * value};
 }
 
-// The variance about a straight line, out to `range`, of the corrected orbital's energy in the nucleus's
-// field.
-double roughness(const NearNucleus& orbital, double z, double radius, double range) {
-  constexpr int kPoints = 200;
-  const std::array<double, 3> c = match_at(orbital, z, radius);
-  double total = 0, r1 = 0, r2 = 0, e1 = 0, e2 = 0, re = 0;
-  for (int k = 0; k < kPoints; ++k) {
-    const double r = (k + 0.5) / kPoints * range;
-    double value = 0;
-    double energy = 0;  // counted from -Z²/2
-    if (r < radius) {
-      const double factor = c[0] + c[1] * r * r * (1 + z * r / 3);
-      value = factor * std::exp(-z * r);
-      energy = c[1] * (z * z * r * r - 3) / factor;
-    } else {
-      const std::array<double, 3> s = radial_part(orbital.s_part, r);
-      value = s[0] + orbital.rest;
-      energy = -(s[2] / 2 + s[1] / r) / value - z / r + z * z / 2;
+// Least squares on the slope of the s part, under the three conditions. A Gaussian orbital is near the true
+// one in this norm, so a few smooth functions keep the orbital and lose its ripples.
+class CuspFit {
+ public:
+  CuspFit(double z, double radius, int functions)
+      : z_(z), radius_(radius), functions_(functions), slopes_(kPoints, functions) {
+    Eigen::MatrixXd system = Eigen::MatrixXd::Zero(functions + 3, functions + 3);
+    for (int k = 0; k < functions; ++k) {
+      for (int i = 0; i < kPoints; ++i) slopes_(i, k) = point(i) * cusp_function(k, z, radius, point(i))[1];
+      const std::array<double, 3> centre = cusp_function(k, z, radius, 0);
+      const std::array<double, 3> edge = cusp_function(k, z, radius, radius);
+      system(k, functions) = system(functions, k) = centre[1] / z + centre[0];
+      system(k, functions + 1) = system(functions + 1, k) = edge[0];
+      system(k, functions + 2) = system(functions + 2, k) = edge[1] * radius;
     }
-    const double weight = r * r * value * value;
-    total += weight;
-    r1 += weight * r;
-    r2 += weight * r * r;
-    e1 += weight * energy;
-    e2 += weight * energy * energy;
-    re += weight * r * energy;
+    system.topLeftCorner(functions, functions) = slopes_.transpose().lazyProduct(slopes_);
+    solver_.compute(system);
   }
-  return (e2 - e1 * e1 / total - std::pow(re - r1 * e1 / total, 2) / (r2 - r1 * r1 / total)) / total;
-}
 
-double choose_radius(const TrialFunction& trial, int nucleus, const NearNucleus& core) {
+  double radius() const { return radius_; }
+
+  std::array<double, kCuspFunctions> coefficients(const NearNucleus& orbital) const {
+    Eigen::VectorXd wanted = Eigen::VectorXd::Zero(functions_ + 3);
+    for (int i = 0; i < kPoints; ++i)
+      wanted.head(functions_) +=
+          point(i) * radial_part(orbital.s_part, point(i))[1] * slopes_.row(i).transpose();
+    const std::array<double, 3> edge = radial_part(orbital.s_part, radius_);
+    wanted.tail(3) << -orbital.rest, edge[0], edge[1] * radius_;
+    const Eigen::VectorXd solution = solver_.solve(wanted);
+    std::array<double, kCuspFunctions> result{};
+    std::copy_n(solution.data(), functions_, result.begin());
+    return result;
+  }
+
+  // The square of what the corrected orbital u leaves of (-½∇² - Z/r + V) u = 0 out to `range`, for the best
+  // smooth V. It is that orbital's share of the local energy's variance.
+  double roughness(const NearNucleus& orbital, double range) const {
+    constexpr int kPotentialTerms = 4;
+    const std::array<double, kCuspFunctions> c = coefficients(orbital);
+    Eigen::VectorXd energies(kPoints);
+    Eigen::MatrixXd potentials(kPoints, kPotentialTerms);
+    for (int i = 0; i < kPoints; ++i) {
+      const double r = (i + 0.5) / kPoints * range;
+      std::array<double, 3> u{};
+      if (r >= radius_) u = radial_part(orbital.s_part, r);
+      for (int k = 0; k < functions_ && r < radius_; ++k) {
+        const std::array<double, 3> function = cusp_function(k, z_, radius_, r);
+        for (int order = 0; order < 3; ++order) u[order] += c[k] * function[order];
+      }
+      u[0] += orbital.rest;
+      energies[i] = -r * u[2] / 2 - u[1] - z_ * u[0];
+      for (int k = 0; k < kPotentialTerms; ++k) potentials(i, k) = r * u[0] * std::pow(r / range, k);
+    }
+    const Eigen::MatrixXd normal = potentials.transpose().lazyProduct(potentials);
+    const Eigen::VectorXd right = potentials.transpose().lazyProduct(energies);
+    const Eigen::VectorXd best = Eigen::FullPivLU<Eigen::MatrixXd>(normal).solve(right);
+    return (energies - potentials.lazyProduct(best)).squaredNorm();
+  }
+
+ private:
+  static constexpr int kPoints = 100;
+  double point(int i) const { return (i + 0.5) / kPoints * radius_; }
+
+  double z_;
+  double radius_;
+  int functions_;
+  Eigen::MatrixXd slopes_;  // times r
+  Eigen::FullPivLU<Eigen::MatrixXd> solver_;
+};
+
+CuspFit smoothest_fit(const TrialFunction& trial, int nucleus, const NearNucleus& core) {
   const Nucleus& own = trial.nuclei[nucleus];
-  double largest = std::min(0.8 / own.charge, 0.6);
+  double largest = std::min(4 / own.charge, 2.0);
   for (const Nucleus& other : trial.nuclei)
     if (&other != &own && other.charge > 0)
-      largest = std::min(largest, 0.4 * distance(own.position, other.position));
-  constexpr int kCandidates = 40;
-  double best = largest / 4;  // stays where no occupied orbital reaches the nucleus
-  double least = std::numeric_limits<double>::infinity();
-  for (int k = 3; k <= kCandidates; ++k) {
-    const double radius = largest * k / kCandidates;
-    if (const double found = roughness(core, own.charge, radius, 1.25 * largest); found < least) {
-      least = found;
-      best = radius;
+      largest = std::min(largest, 0.5 * distance(own.position, other.position));
+  constexpr int kRadii = 24;
+  CuspFit best(own.charge, largest / 4, 5);  // stays where no occupied orbital reaches the nucleus
+  double least = best.roughness(core, 1.25 * largest);
+  for (int k = 2; k <= kRadii; ++k) {
+    const double radius = largest * k / kRadii;
+    // A wider region needs more functions to keep the orbitals' shape.
+    for (int functions = std::min(kCuspFunctions, 4 + int(own.charge * radius / 2));
+         functions <= kCuspFunctions; ++functions) {
+      CuspFit fit(own.charge, radius, functions);
+      if (const double found = fit.roughness(core, 1.25 * largest); found < least) {
+        least = found;
+        best = std::move(fit);
+      }
     }
   }
   return best;
@@ -113,9 +161,9 @@ std::vector<Cusp> fit_cusps(const TrialFunction& trial) {
   for (int nucleus = 0; nucleus < std::ssize(trial.nuclei); ++nucleus) {
     if (!trial.corrects_cusps || !trial.nuclei[nucleus].is_bare()) continue;
     const std::vector<NearNucleus> orbitals = split_orbitals(trial, nucleus);
-    Cusp cusp{nucleus, choose_radius(trial, nucleus, core_orbital(trial, orbitals)), {}};
-    for (const NearNucleus& orbital : orbitals)
-      cusp.coefficients.push_back(match_at(orbital, trial.nuclei[nucleus].charge, cusp.radius));
+    const CuspFit fit = smoothest_fit(trial, nucleus, core_orbital(trial, orbitals));
+    Cusp cusp{nucleus, fit.radius(), {}};
+    for (const NearNucleus& orbital : orbitals) cusp.coefficients.push_back(fit.coefficients(orbital));
     cusps.push_back(std::move(cusp));
   }
   return cusps;

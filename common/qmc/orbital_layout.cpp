@@ -90,7 +90,8 @@ OrbitalLayout lay_out_orbitals(const TrialFunction& trial, const Columns& orbita
   for (const Cusp& cusp : fit_cusps(trial)) {
     layout.centres[cusp.nucleus].cusp_radius = cusp.radius;
     layout.centres[cusp.nucleus].cusp_row = layout.rows;
-    for (int f = 0; f < 3; ++f) add_row(layout, orbitals, [&](int p) { return cusp.coefficients[p][f]; });
+    for (int f = 0; f < kCuspFunctions; ++f)
+      add_row(layout, orbitals, [&](int p) { return cusp.coefficients[p][f]; });
   }
   return layout;
 }

@@ -9,7 +9,7 @@
 namespace sigmaq::qmc {
 
 // The basis set by centre, with each exponent once, and without the shells that no occupied orbital uses. A
-// function is a row of the coefficients; the three functions of a cusp correction are rows like any other.
+// function is a row of the coefficients; the functions of a cusp correction are rows like any other.
 struct OrbitalLayout {
   struct Term {
     std::uint32_t exponent;  // a place in the centre's

@@ -133,15 +133,17 @@ class Orbitals {
   template <class Sink>
   HWY_INLINE static void visit_cusp(const OrbitalLayout::Centre& centre, const Triple& offset, Real inside,
                                     Sink& sink) {
-    const double z = centre.charge;
+    const double decay = centre.charge / 2;
     const Real r = length(offset);
-    const Real decay = inside * exp(-z * r);
-    const Real slope = -z * decay / r;
-    const Field first = field({decay, slope, z * z * decay + 2 * slope}, offset);
-    sink.take(centre.cusp_row, first);
-    sink.take(centre.cusp_row + 1,
-              first * field({r * r * (1 + z / 3 * r), 2 + z * r, 6 + 4 * z * r}, offset));
-    sink.take(centre.cusp_row + 2, {inside, {0, 0, 0}, 0});
+    const Real inverse_r = 1 / r;
+    const Real step = 1 / centre.cusp_radius * r;
+    Real value = inside * exp(-decay * r);
+    for (int k = 0; k < kCuspFunctions; ++k, value *= step) {
+      const Real rate = k * inverse_r - decay;
+      const Real laplacian =
+          k * (k + 1) * inverse_r * inverse_r - 2 * (k + 1) * decay * inverse_r + decay * decay;
+      sink.take(centre.cusp_row + k, field(value * Radial{1, rate * inverse_r, laplacian}, offset));
+    }
   }
 
   template <std::size_t kWidth>
