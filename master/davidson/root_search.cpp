@@ -171,6 +171,7 @@ RootSearch::Plan RootSearch::plan_for(std::size_t b, double threshold, const Car
   std::size_t rivals = std::max(model_roots_to(plan.reach), wanted) - wanted;
   if (care.is_thorough && (rivals != 0 || block.given.family == 0 || settings_.may_fall_apart))
     rivals = block.given.matrix->size();
+  if (settings_.follows_guesses) rivals = 0;
   bool has_news = false;
   for (std::size_t k = 0; k < followed; ++k) {
     const double value = state.values[k];
@@ -236,6 +237,7 @@ std::vector<Vector> RootSearch::start_vectors(const Plan& plan) {
   };
   std::vector<Vector> starts = std::exchange(block.given.guesses, {});
   if (const std::size_t guesses = starts.size(); guesses != 0) {
+    if (settings_.follows_guesses && !block.is_exact()) return starts;
     // A guess may be any state. It stands in only for the model's roots that it mostly contains.
     const Eigen::VectorXd lengths =
         Columns(starts).inner_products(std::ssize(starts), std::ssize(starts)).diagonal();

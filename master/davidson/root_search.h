@@ -26,7 +26,8 @@ struct SearchSettings {
   bool is_memory_tight = false;
   bool checks_products = false;  // throw when a product is not that of a symmetric matrix
   ScratchFolder scratch{};
-  bool may_fall_apart = false;  // a block may hold pieces that are not coupled at all
+  bool may_fall_apart = false;   // a block may hold pieces that are not coupled at all
+  bool follows_guesses = false;  // they are known to be the wanted roots, so no scout looks for lower ones
 };
 
 // An upper estimate of the bytes that a search holds at once.

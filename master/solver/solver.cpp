@@ -73,9 +73,14 @@ class Attempt {
       blocks.push_back({operators_.back().get(), block.family, most_roots, std::move(guesses)});
     }
     if (blocks.empty()) throw InputError("the space holds no state of that multiplicity and irrep");
-    const SearchSettings settings{problem.states.roots,    options.most_iterations,
-                                  options.memory.is_tight, options.is_distributed,
-                                  options.scratch,         problem.symmetry.has_fragments};
+    const SearchSettings settings{
+        problem.states.roots,
+        options.most_iterations,
+        options.memory.is_tight,
+        options.is_distributed,
+        options.scratch,
+        problem.symmetry.has_fragments,
+        options.follows_guess && options.guess.states.size() >= problem.states.roots};
     search_.emplace(std::move(blocks), settings, std::move(start.search));
   }
 

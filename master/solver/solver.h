@@ -36,6 +36,7 @@ struct SolveOptions {
   std::function<bool()> stop_requested = [] { return false; };
   bool keeps_unconverged = false;  // the wave function, where one is kept at all
   bool finds_occupations = false;
+  bool follows_guess = false;  // improves the guess's states, and does not search for lower ones
 };
 
 struct Solution {
