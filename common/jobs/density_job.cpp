@@ -6,7 +6,7 @@
 #include <stdexcept>
 
 #include "common/jobs/chemistry_blobs.h"
-#include "common/sigma/density_kernel.h"
+#include "common/sigma/list_index.h"
 #include "common/simd/tile_products.h"
 
 namespace sigmaq {
@@ -14,11 +14,14 @@ namespace {
 
 class DensityWorker : public Worker {
  public:
-  DensityWorker(std::span<const ByteView> blobs, const Resources& resources) : resources_(resources) {
+  DensityWorker(std::span<const ByteView> blobs, const Resources& resources,
+                std::shared_ptr<const ListIndex> index)
+      : resources_(resources) {
     if (blobs.size() != 1) throw std::runtime_error("a density job has one blob");
     omp_set_num_threads(resources_.threads);
-    space_ = decode_space(blobs[0]);
-    kernel_ = make_density_kernel(space_, 2);
+    const bool has_index = index && std::ranges::equal(encode(index->space), blobs[0]);
+    space_ = has_index ? index->space : decode_space(blobs[0]);
+    kernel_ = has_index ? make_list_density(std::move(index)) : make_density_kernel(space_, 2);
   }
 
   // A slave may now wait long for its next job.
@@ -103,8 +106,9 @@ Round density_round(const StatePair& states, const DensityLayout& layout, std::u
   return round;
 }
 
-std::unique_ptr<Worker> make_density_worker(std::span<const ByteView> blobs, const Resources& resources) {
-  return std::make_unique<DensityWorker>(blobs, resources);
+std::unique_ptr<Worker> make_density_worker(std::span<const ByteView> blobs, const Resources& resources,
+                                            std::shared_ptr<const ListIndex> index) {
+  return std::make_unique<DensityWorker>(blobs, resources, std::move(index));
 }
 
 }  // namespace sigmaq

@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "common/jobs/executor.h"
-#include "common/sigma/density_table.h"
+#include "common/sigma/density_kernel.h"
 
 namespace sigmaq {
 
@@ -15,6 +15,8 @@ JobDefinition density_job(const Space& space);
 
 Round density_round(const StatePair& states, const DensityLayout& layout, std::uint32_t units);
 
-std::unique_ptr<Worker> make_density_worker(std::span<const ByteView> blobs, const Resources& resources);
+// `index` is what a solve in this process has left, if any. It is used if it is of the same space.
+std::unique_ptr<Worker> make_density_worker(std::span<const ByteView> blobs, const Resources& resources,
+                                            std::shared_ptr<const ListIndex> index = nullptr);
 
 }  // namespace sigmaq

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "common/sigma/list_index.h"
 #include "common/support/parallel.h"
 
 namespace sigmaq {
@@ -48,7 +49,7 @@ std::unique_ptr<DensityKernel> make_density_kernel(const Space& space, int elect
   const bool links_fit = electrons == 1 || link_bytes <= std::max(kSmallTables, 64 * double(space.size()));
   if (space.is_product && links_fit && std::min(space.rows(), space.strings[kBeta]->size()) > kFewStrings)
     return make_product_density(space, electrons);
-  return make_list_density(space, electrons);
+  return make_list_density(std::make_shared<const ListIndex>(space, electrons));
 }
 
 }  // namespace sigmaq

@@ -6,6 +6,8 @@
 
 namespace sigmaq {
 
+struct ListIndex;
+
 // Fills density tables for one or two electrons. It is the adjoint of a σ kernel: where that one multiplies x
 // by an element of V, this one adds bra × ket to the element's place. It runs on all OpenMP threads.
 class DensityKernel {
@@ -30,8 +32,8 @@ class DensityKernel {
 // The space must outlive the kernel.
 std::unique_ptr<DensityKernel> make_density_kernel(const Space& space, int electrons);
 
-// The two designs that it chooses between.
-std::unique_ptr<DensityKernel> make_list_density(const Space& space, int electrons);
+// The two designs that it chooses between. The first uses any groups that `index` has kept.
+std::unique_ptr<DensityKernel> make_list_density(std::shared_ptr<const ListIndex> index);
 std::unique_ptr<DensityKernel> make_product_density(const Space& space, int electrons);
 
 }  // namespace sigmaq

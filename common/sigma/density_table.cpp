@@ -154,7 +154,9 @@ void unpack_densities(const Space& space, int electrons, const StatePair& states
     parallel_for(matrices.two_body.size(),
                  [&](std::size_t pair) { matrices.two_body[pair].assign(n * n * n * n, 0.0); });
   const Scatter scatter(electrons, matrices);
-  for (const PairKind kind : kPairKinds) scatter_table(kind, states.transition, layout, table, scatter);
+  parallel_for(kPairKinds.size(), [&](std::size_t kind) {
+    scatter_table(PairKind(kind), states.transition, layout, table, scatter);
+  });
 
   matrices.overlap = 0;
   if (states.transition.bra_label != states.transition.ket_label) return;

@@ -42,6 +42,9 @@ class GroupIndex {
   // Work for one thread at a time, longest first.
   const std::vector<std::span<Batch>>& runs(PairKind kind) { return runs_[kind]; }
 
+  // Those that may have groups, in no particular order.
+  const std::vector<Batch>& batches(PairKind kind) const { return batches_[kind]; }
+
   // Null if the batch has none. Groups that are not kept last until `work` is used again.
   const Groups* groups_of(PairKind kind, Batch& batch, IndexWork& work);
 

@@ -8,11 +8,14 @@
 
 namespace sigmaq {
 
+struct ListIndex;
+
 struct IndexStatistics {
   double seconds = 0;              // spent on tables, before the first product
   double seconds_in_products = 0;  // spent on groups that are kept
   std::size_t bytes = 0;
-  double kept = 1;  // the share of the index that fits the memory allowed
+  double kept = 1;                              // the share of the index that fits the memory allowed
+  std::weak_ptr<const ListIndex> list_index{};  // to keep it beyond the kernel; none for a product
 };
 
 // σ = H·X, less the core energy, without storing H. It runs on all OpenMP threads.

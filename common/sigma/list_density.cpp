@@ -1,9 +1,9 @@
-// Density matrices from pair groups: each group adds the outer product of its members' coefficients. The
-// groups are built batch by batch, and none is kept.
+// Density matrices from pair groups: each group adds the outer product of its members' coefficients. Groups
+// that the index lacks are built batch by batch, and none is kept.
 #include <optional>
 
-#include "common/sigma/batches.h"
 #include "common/sigma/density_kernel.h"
+#include "common/sigma/list_index.h"
 #include "common/simd/tile_products.h"
 #include "common/support/parallel.h"
 
@@ -95,21 +95,27 @@ class GroupAdder {
 
 class ListDensity : public DensityKernel {
  public:
-  ListDensity(const Space& space, int electrons) : space_(space), tables_(space, electrons) {}
+  explicit ListDensity(std::shared_ptr<const ListIndex> index)
+      : index_(std::move(index)), space_(index_->space) {}
 
   void load(const StatePair& states, const DensityLayout& layout) override {
     states_ = states;
     layout_ = &layout;
     const Transition& transition = states.transition;
     sides_.clear();
-    sides_.emplace_back(tables_, space_.sector_of({transition.bra_label, 0}));
+    sides_.emplace_back(index_->tables, space_.sector_of({transition.bra_label, 0}));
     if (transition.ket_label != transition.bra_label)
-      sides_.emplace_back(tables_, space_.sector_of({transition.ket_label, 0}));
+      sides_.emplace_back(index_->tables, space_.sector_of({transition.ket_label, 0}));
+    const GroupIndex* built =
+        sides_.size() == 1 ? index_->of_all_rows(transition.bra_label, transition.flip != 0) : nullptr;
     pieces_.clear();
     for (const PairKind kind : kPairKinds) {
       const std::size_t count = sides_.front().count(kind, transition.flip != 0);
       if (kind == kBothAlpha && count != 0)
         parallel_for(sides_.size(), [&](std::size_t side) { sides_[side].find_columns(); });
+      known_[kind].assign(built != nullptr ? count : 0, nullptr);
+      if (built != nullptr)
+        for (const GroupIndex::Batch& batch : built->batches(kind)) known_[kind][batch.id] = &batch;
       constexpr std::size_t kMostPieces = 4096;
       const std::size_t grain = count / kMostPieces + 1;
       for (std::size_t first = 0; first < count; first += grain)
@@ -139,25 +145,44 @@ class ListDensity : public DensityKernel {
       add_batch(kind, std::uint32_t(id), threads_[omp_get_thread_num()], table);
   }
 
+  struct FoundGroups {
+    Groups groups;
+    std::size_t bra_size;
+    std::size_t ket_size;
+  };
+
   // Between two labels, a batch is the bra's determinants, which are its targets, and then the ket's.
-  void add_batch(PairKind kind, std::uint32_t id, ThreadData& data, double* table) const {
+  std::optional<FoundGroups> groups_of(PairKind kind, std::uint32_t id, ThreadData& data) const {
+    if (!known_[kind].empty()) {
+      const GroupIndex::Batch* const known = known_[kind][id];
+      if (known == nullptr || known->state == GroupIndex::Batch::kEmpty) return std::nullopt;
+      if (known->state == GroupIndex::Batch::kKept)
+        return FoundGroups{known->groups, known->size, known->size};
+    }
     const bool is_folded = states_.transition.flip != 0;
     const bool has_two_sides = sides_.size() == 2;
     BatchContents& batch = data.contents[0];
     sides_.front().describe(kind, id, {{0, space_.rows()}, is_folded}, batch);
     const std::size_t bra_size = batch.size();
-    if (bra_size < (has_two_sides ? 1 : 2)) return;
+    if (bra_size < (has_two_sides ? 1 : 2)) return std::nullopt;
     std::size_t ket_size = bra_size;
     if (has_two_sides) {
       BatchContents& of_ket = data.contents[1];
       sides_.back().describe(kind, id, {{}, is_folded}, of_ket);
       ket_size = of_ket.size();
-      if (ket_size == 0) return;
+      if (ket_size == 0) return std::nullopt;
       batch.segments.insert(batch.segments.end(), of_ket.segments.begin(), of_ket.segments.end());
     }
     const GroupBuilder::Built built = data.builder.build(batch);
-    if (built.bytes == 0) return;
+    if (built.bytes == 0) return std::nullopt;
+    return FoundGroups{built.groups, bra_size, ket_size};
+  }
 
+  void add_batch(PairKind kind, std::uint32_t id, ThreadData& data, double* table) const {
+    const std::optional<FoundGroups> found = groups_of(kind, id, data);
+    if (!found) return;
+    const auto& [groups, bra_size, ket_size] = *found;
+    const bool has_two_sides = sides_.size() == 2;
     if (data.coefficients.size() < bra_size + ket_size) data.coefficients = Vector(2 * (bra_size + ket_size));
     double* next = data.coefficients.data();
     const auto gather = [&](const Batches& side, std::span<const double> x) {
@@ -169,24 +194,26 @@ class ListDensity : public DensityKernel {
     gather(sides_.front(), states_.bra);
     if (!is_symmetric) gather(sides_.back(), states_.ket);
     const double* const bra = data.coefficients.data();
-    data.adder.add(built.groups,
+    data.adder.add(groups,
                    {bra, is_symmetric || has_two_sides ? bra : bra + bra_size, has_two_sides ? bra_size : 0},
                    layout_->rows(kind), table);
   }
 
+  std::shared_ptr<const ListIndex> index_;
   const Space& space_;
-  PairTables tables_;
   StatePair states_;
   const DensityLayout* layout_ = nullptr;
   std::vector<Batches> sides_;  // the bra's sector, and the ket's if that is another
+  std::array<std::vector<const GroupIndex::Batch*>, 3>
+      known_;  // by kind and id, if the index has this sector
   std::vector<Piece> pieces_;
   std::vector<ThreadData> threads_;
 };
 
 }  // namespace
 
-std::unique_ptr<DensityKernel> make_list_density(const Space& space, int electrons) {
-  return std::make_unique<ListDensity>(space, electrons);
+std::unique_ptr<DensityKernel> make_list_density(std::shared_ptr<const ListIndex> index) {
+  return std::make_unique<ListDensity>(std::move(index));
 }
 
 }  // namespace sigmaq

@@ -7,8 +7,8 @@
 
 #include "common/chemistry/folding.h"
 #include "common/chemistry/slater_condon.h"
-#include "common/sigma/group_index.h"
 #include "common/sigma/kernel.h"
+#include "common/sigma/list_index.h"
 #include "common/sigma/pair_integrals.h"
 #include "common/support/progress.h"
 
@@ -20,13 +20,14 @@ class ListKernel : public Kernel {
   ListKernel(const Integrals& integrals, const Space& space, std::size_t spare_memory)
       : space_(space),
         diagonal_(integrals, space),
-        tables_(space, 2),
-        pairs_(integrals, space, tables_.pairs, spare_memory),
-        allowance_(std::int64_t(spare_memory) -
-                   std::int64_t(pairs_.bytes - std::min(pairs_.bytes, pair_table_allowance(integrals)))),
+        index_(std::make_shared<ListIndex>(space, 2)),
+        pairs_(integrals, space, index_->tables.pairs, spare_memory),
         threads_(omp_get_max_threads()),
         sums_(std::min(omp_get_max_threads(), kMostSigmaCopies)),
-        seconds_(clock_.seconds()) {}
+        seconds_(clock_.seconds()) {
+    index_->allowance = std::int64_t(spare_memory) -
+                        std::int64_t(pairs_.bytes - std::min(pairs_.bytes, pair_table_allowance(integrals)));
+  }
 
   void load(const Space& part, Vector x, int width) override {
     part_ = &part;
@@ -66,6 +67,7 @@ class ListKernel : public Kernel {
 
   IndexStatistics statistics() const override {
     IndexStatistics statistics{seconds_};
+    statistics.list_index = index_;
     std::size_t rebuilt = 0;
     for (const ThreadData& data : threads_) {
       statistics.seconds_in_products += data.work.seconds / double(threads_.size());
@@ -77,12 +79,6 @@ class ListKernel : public Kernel {
   }
 
  private:
-  struct LabelData {
-    Batches batches;
-    Vector diagonal;
-    std::array<std::list<GroupIndex>, 2> indexes;  // unfolded, folded
-  };
-
   struct alignas(64) ThreadData {
     IndexWork work;
     Vector batch;
@@ -92,18 +88,21 @@ class ListKernel : public Kernel {
   bool is_folded() const { return part_->sector.flip != 0; }
 
   void open_label(int label) {
-    if (!labels_.contains(label)) {
+    if (!diagonals_.contains(label)) {
       // Only one label's own data is counted in the least memory; that of others must fit beside the index.
       const std::int64_t bytes =
-          label_ == nullptr ? 0 : std::int64_t(2 * sizeof(double) * label_->diagonal.size());
-      allowance_ -= bytes;
+          label_ == nullptr ? 0 : std::int64_t(2 * sizeof(double) * label_diagonal_->size());
+      Allowance& allowance = index_->allowance;
+      allowance -= bytes;
       charged_ += bytes;
-      if (allowance_ < 0) labels_.clear(), allowance_ += std::exchange(charged_, 0);
+      if (allowance < 0) index_->labels.clear(), diagonals_.clear(), allowance += std::exchange(charged_, 0);
       Space unfolded = space_.sector_of({label, 0});
       Vector diagonal = diagonal_.of(unfolded);
-      labels_.emplace(label, LabelData{{tables_, std::move(unfolded)}, std::move(diagonal), {}});
+      index_->labels.emplace(label, ListIndex::OfLabel{{index_->tables, std::move(unfolded)}, {}});
+      diagonals_.emplace(label, std::move(diagonal));
     }
-    label_ = &labels_.at(label);
+    label_ = &index_->labels.at(label);
+    label_diagonal_ = &diagonals_.at(label);
   }
 
   // An index reaches a little past the rows that it was asked for, since a group's share drifts from round to
@@ -129,7 +128,7 @@ class ListKernel : public Kernel {
       covered = {std::min(covered.first, old.rows().first), std::max(covered.last, old.rows().last)};
       return true;
     });
-    return indexes.emplace_back(label_->batches, TargetRows{covered, is_folded()}, allowance_);
+    return indexes.emplace_back(label_->batches, TargetRows{covered, is_folded()}, index_->allowance);
   }
 
   template <int kStride>
@@ -153,7 +152,7 @@ class ListKernel : public Kernel {
       std::array<double, kStride> total{};
       for (const Term& term : terms) {
         const double* x = &x_[term.place * kStride];
-        for (int v = 0; v < kStride; ++v) total[v] += term.weight * label_->diagonal[term.place] * x[v];
+        for (int v = 0; v < kStride; ++v) total[v] += term.weight * (*label_diagonal_)[term.place] * x[v];
         for (const Vector& copy : sums_) {
           const double* sums = &copy[(term.place - summed_.first) * kStride];
           for (int v = 0; v < kStride; ++v) total[v] += term.weight * mirrored * sums[v];
@@ -201,18 +200,18 @@ class ListKernel : public Kernel {
   Stopwatch clock_;
   const Space& space_;
   Diagonal diagonal_;
-  PairTables tables_;
+  std::shared_ptr<ListIndex> index_;
   PairIntegralsByKind pairs_;
-  Allowance allowance_;
-  std::int64_t charged_ = 0;  // to the allowance, for the data of labels
-  std::map<int, LabelData> labels_;
+  std::int64_t charged_ = 0;         // to the allowance, for the data of labels
+  std::map<int, Vector> diagonals_;  // by label
   std::vector<ThreadData> threads_;
   std::vector<Vector> sums_;
   std::vector<std::mutex> row_locks_{4096};
   double seconds_;
 
   const Space* part_ = nullptr;
-  LabelData* label_ = nullptr;
+  ListIndex::OfLabel* label_ = nullptr;
+  const Vector* label_diagonal_ = nullptr;
   int width_ = 0;
   int stride_ = 0;   // the width, padded to a power of two
   Vector x_;         // unfolded

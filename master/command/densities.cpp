@@ -75,12 +75,15 @@ DensityOutput::DensityOutput(const Request& request, const System& as_read, cons
       is_trexio_(has_trexio_extension(wanted_.path)) {
   if (wanted_.has_transitions && request.states.roots < 2)
     throw InputError("--rdm-transitions needs --roots 2 or more");
-  require_density_fit(int(orbitals.active.size() + (is_trexio_ ? orbitals.frozen.size() : 0)), wanted_.order,
-                      request.resources);
+  require_density_fit(dense_orbitals(), wanted_.order, request.resources);
   if (is_trexio_)
     check_trexio();
   else
     check_arrays();
+}
+
+bool DensityOutput::can_use_index(std::size_t index_bytes, double room) const {
+  return needs_executor() && double(index_bytes) + two_body_density_bytes(dense_orbitals()) <= room;
 }
 
 std::filesystem::path DensityOutput::trexio_path(std::size_t state) const {
@@ -185,11 +188,30 @@ void DensityOutput::write_trexio(std::size_t state, const DensityMatrices& matri
 void DensityOutput::write(const WaveFunction& states, const System& solved, const Symmetry& symmetry,
                           Executor& executor, const std::function<bool()>& stop_requested,
                           const NaturalOrbitals* rotation) const {
+  write_all(
+      states, solved, [&] { return WaveFunctionDensities(states, symmetry, executor, request_.resources); },
+      stop_requested, rotation);
+}
+
+void DensityOutput::write(const WaveFunction& states, const Problem& problem, Executor& executor,
+                          const std::function<bool()>& stop_requested) const {
+  if (problem.given_alpha_electrons != problem.shape.electrons[kAlpha])
+    return write(states, problem.system, problem.symmetry, executor, stop_requested);
+  write_all(
+      states, problem.system,
+      [&] { return WaveFunctionDensities(states, build_space(problem), executor, request_.resources); },
+      stop_requested, nullptr);
+}
+
+void DensityOutput::write_all(const WaveFunction& states, const System& solved,
+                              const std::function<WaveFunctionDensities()>& prepare,
+                              const std::function<bool()>& stop_requested,
+                              const NaturalOrbitals* rotation) const {
   const LoopCheck stop_check([&] {
     if (stop_requested()) throw Stopped("stopped by a signal, before all density matrices were written");
   });
   const Stopwatch clock;
-  WaveFunctionDensities densities(states, symmetry, executor, request_.resources);
+  WaveFunctionDensities densities = prepare();
   double writing_seconds = 0;
   double energy_error = 0;
   for_each_state_pair(states.states.size(), wanted_.has_transitions, [&](std::size_t bra, std::size_t ket) {

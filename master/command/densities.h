@@ -12,6 +12,8 @@
 
 namespace sigmaq {
 
+class WaveFunctionDensities;
+struct Problem;
 struct Request;
 
 // What --rdm and its options ask for.
@@ -34,12 +36,25 @@ class DensityOutput {
   // Whether `write` will use its executor.
   bool needs_executor() const { return wanted_.order == 2; }
 
+  // Whether the index of a solve is worth keeping, and fits in `room` beside the matrices.
+  bool can_use_index(std::size_t index_bytes, double room) const;
+
   // Call it after --output is written, which may be the same file. The states are over the orbitals of
   // `solved`: the active ones, or their `rotation`, which is undone for the files.
   void write(const WaveFunction& states, const System& solved, const Symmetry& symmetry, Executor& executor,
              const std::function<bool()>& stop_requested, const NaturalOrbitals* rotation = nullptr) const;
 
+  // The same for the solution of a problem, whose space is then used again.
+  void write(const WaveFunction& states, const Problem& problem, Executor& executor,
+             const std::function<bool()>& stop_requested) const;
+
  private:
+  void write_all(const WaveFunction& states, const System& solved,
+                 const std::function<WaveFunctionDensities()>& prepare,
+                 const std::function<bool()>& stop_requested, const NaturalOrbitals* rotation) const;
+  int dense_orbitals() const {
+    return int(orbitals_.active.size() + (is_trexio_ ? orbitals_.frozen.size() : 0));
+  }
   std::filesystem::path trexio_path(std::size_t state) const;
   std::filesystem::path array_path(std::size_t bra, std::size_t ket, std::string_view name) const;
   std::vector<std::string_view> array_names() const;

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "common/formats/output.h"
+#include "common/jobs/density_job.h"
 #include "common/jobs/sigma_job.h"
 #include "common/net/process.h"
 #include "common/support/atomic_file.h"
@@ -127,9 +128,10 @@ int solve_command(std::span<char* const> arguments) {
   Measurements measurements;
   ProgressMeter meter(request->states.tolerance);
   std::function<bool()> stop_requested = [] { return false; };
+  std::shared_ptr<const ListIndex> kept_index;
   const WorkerFactory factory = [&](std::string_view kind, std::span<const ByteView> blobs,
                                     const Resources& resources) {
-    if (kind != kSigmaKind) return prepare_worker(kind, blobs, resources);
+    if (kind == kDensityKind) return make_density_worker(blobs, resources, std::move(kept_index));
     return make_sigma_worker(blobs, resources,
                              [&](const IndexStatistics& index) { measurements.index = index; });
   };
@@ -158,8 +160,11 @@ int solve_command(std::span<char* const> arguments) {
              [&](const SolveProgress& progress) { meter.show(progress); }, show_note, stop_requested,
              /*keeps_unconverged=*/false, /*finds_occupations=*/true});
   watchdog.request_stop();
+  if (densities && densities->can_use_index(measurements.index.bytes, loaded.memory.for_worker))
+    kept_index = measurements.index.list_index.lock();
   // The solve's worker, and its slaves if nothing more is for them, are let go.
-  if (!(densities && densities->needs_executor() && request->job_file)) executor = make_local_executor();
+  if (!(densities && densities->needs_executor() && request->job_file))
+    executor = make_local_executor(factory);
   end_progress();
   measurements.total_seconds = clock.seconds();
   // The energies come first, so that they survive a failure to write the wave function.
@@ -175,9 +180,7 @@ int solve_command(std::span<char* const> arguments) {
         over_all_orbitals(densities ? solution.wave_function : std::exchange(solution.wave_function, {}),
                           loaded.orbitals),
         request->input, loaded.input.system);
-  if (densities)
-    densities->write(solution.wave_function, loaded.problem.system, loaded.problem.symmetry, *executor,
-                     stop_requested);
+  if (densities) densities->write(solution.wave_function, loaded.problem, *executor, stop_requested);
   return status_of_output();
 }
 

@@ -122,10 +122,12 @@ void DensityCalculator::find_two_body(const StatePair& states, DensityMatrices& 
   unpack_densities(*space_, 2, states, layout, tables.data(), matrices);
 }
 
+// Three spin blocks and their sum, and two tables of up to one and a half blocks.
+double two_body_density_bytes(int orbitals) { return 7 * sizeof(double) * std::pow(orbitals, 4); }
+
 void require_density_fit(int orbitals, int order, const Resources& resources) {
   if (order != 1 && order != 2) throw InputError("density matrices have order 1 or 2, not {}", order);
-  // Three spin blocks and their sum, and two tables of up to one and a half blocks.
-  const double needed = 7 * sizeof(double) * std::pow(orbitals, 4);
+  const double needed = two_body_density_bytes(orbitals);
   if (order == 2 && needed > double(resources.memory))
     throw InputError(
         "two-particle density matrices over {} orbitals need {} of memory and {} are allowed: ask for order "

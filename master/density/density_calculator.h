@@ -54,6 +54,10 @@ class WaveFunctionDensities {
   WaveFunctionDensities(const WaveFunction& wave_function, const Symmetry& symmetry, Executor& executor,
                         const Resources& resources);
 
+  // Quicker, where a space that holds all of the determinants is at hand.
+  WaveFunctionDensities(const WaveFunction& wave_function, Space holder, Executor& executor,
+                        const Resources& resources);
+
   DensityMatrices between(std::size_t bra, std::size_t ket, int order);
 
   // Σ weights[k] × the matrices of state k. No weights means equal ones that sum to 1.
@@ -68,6 +72,9 @@ class WaveFunctionDensities {
   DensityCalculator calculator_;
   std::vector<std::vector<Part>> states_;
 };
+
+// The bytes that two-particle matrices take while they are found and written.
+double two_body_density_bytes(int orbitals);
 
 // Throws InputError if matrices of that order over so many orbitals cannot be held in the memory allowed.
 void require_density_fit(int orbitals, int order, const Resources& resources);

@@ -60,7 +60,12 @@ void locate_all(const DeterminantList& list, const Space& space, const std::vect
 
 WaveFunctionDensities::WaveFunctionDensities(const WaveFunction& wave_function, const Symmetry& symmetry,
                                              Executor& executor, const Resources& resources)
-    : calculator_(space_holding(wave_function.determinants, symmetry), executor, resources) {
+    : WaveFunctionDensities(wave_function, space_holding(wave_function.determinants, symmetry), executor,
+                            resources) {}
+
+WaveFunctionDensities::WaveFunctionDensities(const WaveFunction& wave_function, Space holder,
+                                             Executor& executor, const Resources& resources)
+    : calculator_(std::move(holder), executor, resources) {
   const DeterminantList& list = wave_function.determinants;
   const Space& space = calculator_.space();
   const std::vector<double> sizes = count_determinants(space).determinants;

@@ -3,6 +3,7 @@
 
 #include "common/chemistry/folding.h"
 #include "common/jobs/density_job.h"
+#include "common/sigma/kernel.h"
 #include "common/sigma/reference.h"
 #include "common/support/errors.h"
 #include "master/density/density_calculator.h"
@@ -198,6 +199,42 @@ TEST(DensityJob, GivesTheSameFromAnyWorkersInAnyOrderAndALostShareIsNoticed) {
     executor.is_faulty = true;
     EXPECT_THROW(calculator.between({bra.label, bra.x}, {ket.label, ket.x}, 2), std::runtime_error);
   }
+}
+
+TEST(DensityJob, GivesTheSameWithAnyPartOfASolvesIndexAndIgnoresThatOfAnotherSpace) {
+  Generator random(8);
+  const Symmetry symmetry = random.symmetry(8, 1);
+  const Integrals integrals = random.integrals(symmetry, first_orbitals(8), Kind::kRestricted);
+  const Space space = list_space(list_of(full_space(symmetry, 2, 2)), symmetry);
+  const Space other = random_list(random, symmetry, first_orbitals(8), 2, 2, 200);
+  for (const int flip : {0, 1, -1})
+    for (const std::size_t spare : {0, 3000, 1 << 30}) {
+      const Space part = space.sector_of({0, flip});
+      std::shared_ptr<const ListIndex> index;
+      {
+        const auto kernel = make_list_kernel(integrals, space, spare);
+        Vector sigma(part.size());
+        kernel->load(part, random.vector(part.size()), 1);
+        kernel->multiply({0, part.size()}, sigma.data());
+        index = kernel->statistics().list_index.lock();
+      }
+      ASSERT_NE(index, nullptr);
+      const auto executor = make_local_executor(
+          [&](std::string_view, std::span<const ByteView> blobs, const Resources& resources) {
+            return make_density_worker(blobs, resources, index);
+          });
+      const Space unfolded = space.sector_of({0, 0});
+      const std::vector<RandomState> states{{0, unfold(part, unfolded, random.vector(part.size()))},
+                                            {0, unfold(part, unfolded, random.vector(part.size()))}};
+      const WaveFunction wave_function = wave_function_of(space, states);
+      WaveFunctionDensities densities(wave_function, space, *executor, kResources);
+      for (const int ket : {0, 1})
+        expect_same(densities.between(0, ket, 2), PlainDensities(wave_function, 0, ket).matrices(2));
+      const RandomState stranger = random_state(other, random);
+      expect_same(DensityCalculator(other, *executor, kResources)
+                      .between({stranger.label, stranger.x}, {stranger.label, stranger.x}, 2),
+                  PlainDensities(wave_function_of(other, {stranger}), 0, 0).matrices(2));
+    }
 }
 
 TEST(DensityJob, RefusesARoundOfAnotherSpace) {

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "master/density/density_calculator.h"
 #include "tests/chemistry/random_problems.h"
 
 namespace sigmaq::samples {
@@ -85,6 +86,20 @@ TEST(Rotation, EqualsTheSumOverAllIndicesAndCarriesTheIrrepsAlong) {
       }
     }
   }
+}
+
+TEST(Rotation, OfDensityMatricesBackToTheOldOrbitalsKeepsEveryMatrixElement) {
+  Generator random(4);
+  const Space space = full_space(no_symmetry(5), 3, 2);
+  const System system{
+      random.integrals(space.symmetry, first_orbitals(5), Kind::kUnrestricted), {3, 2}, {}, {}};
+  const NaturalOrbitals orbitals = natural_orbitals(system.integrals.one_body[kAlpha], space.symmetry.labels);
+  const auto executor = make_local_executor();
+  const DensityMatrices matrices =
+      DensityCalculator(space, *executor, {1, 1 << 30})
+          .between({0, random.vector(space.size())}, {0, random.vector(space.size())}, 2);
+  EXPECT_NEAR(energy_of(in_old_orbitals(matrices, orbitals), system.integrals),
+              energy_of(matrices, rotate(system, orbitals).integrals), 1e-10);
 }
 
 }  // namespace
