@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pyscf import ao2mo
 from pyscf.fci import direct_spin1
 from pyscf.tools import fcidump
 
@@ -24,15 +25,18 @@ def main() -> None:
     parser.add_argument("fcidump", help="not compressed")
     parser.add_argument("folder", type=Path)
     parser.add_argument("roots", type=int, help="two or more, none of them degenerate")
+    parser.add_argument("--active", type=int, help="keep only the first so many orbitals")
     given = parser.parse_args()
 
     dump = fcidump.read(given.fcidump, molpro_orbsym=False, verbose=False)
-    orbitals = dump["NORB"]
+    orbitals = given.active or dump["NORB"]
+    kept = slice(orbitals)
+    h, eri = dump["H1"][kept, kept], ao2mo.restore(1, dump["H2"], dump["NORB"])[kept, kept, kept, kept]
     electrons = ((dump["NELEC"] + dump["MS2"]) // 2, (dump["NELEC"] - dump["MS2"]) // 2)
     solver = direct_spin1.FCI()
     solver.verbose, solver.max_cycle, solver.max_space, solver.pspace_size = 0, 1000, 30, 1500
     solver.conv_tol, solver.conv_tol_residual, solver.lindep = 1e-12, 1e-10, 1e-24
-    _, vectors = solver.kernel(dump["H1"], dump["H2"], orbitals, electrons, nroots=given.roots)
+    _, vectors = solver.kernel(h.copy(), eri.copy(), orbitals, electrons, nroots=given.roots)
 
     errors = []
     for bra, ket in itertools.combinations_with_replacement(range(given.roots), 2):
