@@ -11,17 +11,23 @@
 namespace sigmaq {
 namespace {
 
-// The single excitations of both spins. All is by the label of the orbital pair.
+int higher_of(std::array<int, 2> orbitals) { return std::max(orbitals[0], orbitals[1]); }
+
+// The single excitations of both spins. All is by the label of the orbital pair. Pairs, and each string's
+// links, are in order of their higher orbital.
 struct AllSingles {
   explicit AllSingles(const Space& space) : orbitals(space.symmetry.label_count()) {
     const int n = space.orbitals();
-    std::vector<std::uint32_t> numbers;
-    for (int p = 0; p < n; ++p)
-      for (int q = 0; q < n; ++q) {
-        auto& of_label = orbitals[space.symmetry.labels[p] ^ space.symmetry.labels[q]];
-        numbers.push_back(std::uint32_t(of_label.size()));
-        of_label.push_back({p, q});
-      }
+    std::vector<std::uint32_t> numbers(std::size_t(n) * n);
+    const auto add_pair = [&](int p, int q) {
+      auto& of_label = orbitals[space.symmetry.labels[p] ^ space.symmetry.labels[q]];
+      numbers[p * n + q] = std::uint32_t(of_label.size());
+      of_label.push_back({p, q});
+    };
+    for (int p = 0; p < n; ++p) {
+      for (int q = 0; q < p; ++q) add_pair(p, q), add_pair(q, p);
+      add_pair(p, p);
+    }
     const auto links_of = [&](Spin spin) {
       const Neighbours singles(space, spin, 1);
       std::vector<Lists<Link>> links(orbitals.size());
@@ -35,6 +41,12 @@ struct AllSingles {
         alpha_moves.push_back(moves_by_pair(links[label], orbitals[label].size()));
     };
     beta_links = links_of(kBeta);
+    for (Lists<Link>& links : beta_links)
+      parallel_runs(links.size(), 1024, [&](std::size_t first, std::size_t last) {
+        for (std::size_t id = first; id < last; ++id)
+          std::ranges::sort(links.items.data() + links.start[id], links.items.data() + links.start[id + 1],
+                            {}, &Link::value);
+      });
     if (space.strings[kAlpha] == space.strings[kBeta])
       list_alpha_moves(beta_links);
     else
@@ -208,7 +220,11 @@ class ProductDensity : public DensityKernel {
 
   void add_move_run(const MoveRun& run, DensityScratch& scratch, double* table) const {
     const int beta_label = run.label ^ bra_.label ^ ket_.label;
-    const auto& beta_pairs = singles_->orbitals[beta_label];
+    std::span beta_pairs(singles_->orbitals[beta_label]);
+    // With a flip, beta pairs that reach above the alpha pair are the mirror images of others.
+    const int top = transition_.flip != 0 ? higher_of(run.orbitals) : space_.orbitals();
+    beta_pairs =
+        beta_pairs.first(std::ranges::upper_bound(beta_pairs, top, {}, higher_of) - beta_pairs.begin());
     if (beta_pairs.empty()) return;
     const Lists<Link>& links = singles_->beta_links[beta_label];
     const StringSet& alpha = *space_.strings[kAlpha];
@@ -226,13 +242,10 @@ class ProductDensity : public DensityKernel {
       if (scratch.tile.size() < padded(sources) * kWidestTile)
         scratch.tile = Vector(padded(sources) * kWidestTile);
       add_link_overlaps({&links.start[targets.first], links.items.data(), nullptr}, scratch.lanes,
-                        targets.size(), sources, scratch.tile.data(), scratch.sums.data());
+                        targets.size(), sources, scratch.tile.data(), scratch.sums);
     }
 
-    // These would come twice when the table's transpose or its mirror image is added.
     const auto [p, q] = run.orbitals;
-    const double weight =
-        (transition_.is_symmetric != 0 && p == q ? 0.5 : 1) * (transition_.flip != 0 ? 0.5 : 1);
     const auto number_of = [&](std::size_t of_alpha, int of_beta) {
       return layout_->pairs(kOppositeSpins).codes()[2 * (of_alpha * space_.orbitals() + of_beta)] / 2;
     };
@@ -241,6 +254,9 @@ class ProductDensity : public DensityKernel {
       const double value =
           std::reduce(sums, sums + kRowPadding) - std::reduce(sums + kRowPadding, sums + 2 * kRowPadding);
       sums += 2 * kRowPadding;
+      // These would come twice when the table's transpose or its mirror image is added.
+      const double weight =
+          (transition_.is_symmetric != 0 && p == q ? 0.5 : 1) * (std::max(r, s) == top ? 0.5 : 1);
       if (value != 0)
         table[layout_->rows(kOppositeSpins)[number_of(p, r)].offset + number_of(q, s)] += weight * value;
     }

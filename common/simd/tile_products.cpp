@@ -114,7 +114,7 @@ void lanes_product(const SparseRows& matrix, std::span<const Lane> lanes, std::s
 
 template <std::size_t kPacks>
 void overlap_tile(const SparseRows pattern, std::span<const LanePair> used, std::size_t bra_length,
-                  std::size_t ket_length, double* tile, double* sums) {
+                  std::size_t ket_length, double* tile, std::span<double> sums) {
   constexpr std::size_t kWidth = kPacks * kLanes;
   LanePair lanes[kWidth];
   alignas(64) double signs[kWidth];
@@ -123,6 +123,7 @@ void overlap_tile(const SparseRows pattern, std::span<const LanePair> used, std:
     signs[l] = l < used.size() ? lanes[l].sign : 0;
   }
   fill_tile<kPacks>(lanes, &LanePair::ket, 0, ket_length, tile);
+  const std::size_t values = sums.size() / kRowPadding;
   constexpr std::size_t kRun = 64;
   alignas(64) double bras[kRun * kWidth];
   for (std::size_t row = 0; row < bra_length; ++row) {
@@ -133,9 +134,9 @@ void overlap_tile(const SparseRows pattern, std::span<const LanePair> used, std:
       bra[p] = hn::Mul(hn::Load(Tag(), signs + p * kLanes),
                        hn::Load(Tag(), bras + row % kRun * kWidth + p * kLanes));
     const Link* const end = pattern.links + pattern.start[row + 1];
-    for (const Link* link = pattern.links + pattern.start[row]; link != end; ++link) {
+    for (const Link* link = pattern.links + pattern.start[row]; link != end && link->value < values; ++link) {
       const double* ket = tile + link->source * kWidth;
-      double* const place = sums + link->value * kRowPadding;
+      double* const place = sums.data() + link->value * kRowPadding;
       Pack sum = hn::Load(Tag(), place);
       for (std::size_t p = 0; p < kPacks; ++p)
         sum = hn::MulAdd(bra[p], hn::Load(Tag(), ket + p * kLanes), sum);
@@ -145,7 +146,7 @@ void overlap_tile(const SparseRows pattern, std::span<const LanePair> used, std:
 }
 
 void link_overlaps(const SparseRows& pattern, std::span<const LanePair> lanes, std::size_t bra_length,
-                   std::size_t ket_length, double* tile, double* sums) {
+                   std::size_t ket_length, double* tile, std::span<double> sums) {
   constexpr decltype(&overlap_tile<1>) kByPacks[] = {overlap_tile<1>, overlap_tile<2>, overlap_tile<3>,
                                                      overlap_tile<4>};
   while (!lanes.empty()) {
@@ -209,7 +210,7 @@ void multiply_lanes(const SparseRows& matrix, std::span<const Lane> lanes, std::
 }
 
 void add_link_overlaps(const SparseRows& pattern, std::span<const LanePair> lanes, std::size_t bra_length,
-                       std::size_t ket_length, double* tile, double* sums) {
+                       std::size_t ket_length, double* tile, std::span<double> sums) {
   HWY_DYNAMIC_DISPATCH(link_overlaps)(pattern, lanes, bra_length, ket_length, tile, sums);
 }
 

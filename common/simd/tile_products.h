@@ -46,9 +46,9 @@ struct LanePair {
 
 // The adjoint of multiply_lanes. For each link of each of the first `bra_length` rows, sign × bra[row] ×
 // ket[source] of all lanes is added to the kRowPadding partial sums at sums + kRowPadding × value. Lanes need
-// not be aligned, but are read up to their padded length.
+// not be aligned, but are read up to their padded length. A row ends early at a link that has no sums.
 void add_link_overlaps(const SparseRows& pattern, std::span<const LanePair> lanes, std::size_t bra_length,
-                       std::size_t ket_length, double* tile, double* sums);
+                       std::size_t ket_length, double* tile, std::span<double> sums);
 
 struct OuterRow {
   double* values;
