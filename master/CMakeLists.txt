@@ -1,5 +1,6 @@
 add_subdirectory(davidson)
 add_subdirectory(density)
+add_subdirectory(qmc)
 add_subdirectory(remote)
 add_subdirectory(solver)
 add_subdirectory(command)

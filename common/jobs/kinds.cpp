@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "common/jobs/density_job.h"
+#include "common/jobs/qmc_job.h"
 #include "common/jobs/sigma_job.h"
 
 namespace sigmaq {
@@ -11,6 +12,7 @@ std::unique_ptr<Worker> prepare_worker(std::string_view kind, std::span<const By
                                        const Resources& resources) {
   if (kind == kSigmaKind) return make_sigma_worker(blobs, resources);
   if (kind == kDensityKind) return make_density_worker(blobs, resources);
+  if (kind == kQmcKind) return make_qmc_worker(blobs, resources);
   throw std::runtime_error(fmt::format("this build does not know jobs of kind '{}'", kind));
 }
 

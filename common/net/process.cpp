@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "common/protocol/codec.h"
+#include "common/support/program.h"
 
 namespace sigmaq {
 
@@ -31,6 +32,10 @@ std::string host_name() {
 std::uint64_t random_id() {
   std::random_device source;
   return std::uniform_int_distribution<std::uint64_t>(1, std::uint64_t(1) << 62)(source);
+}
+
+void exit_at_once_on_stop_signals() {
+  for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, [](int) { _exit(kExitNotConverged); });
 }
 
 std::function<bool()> catch_stop_signals() {

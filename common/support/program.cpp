@@ -39,7 +39,10 @@ std::optional<options::variables_map> parse_options(std::span<char* const> argum
   options::options_description all;
   all.add(described);
   options::positional_options_description words;
-  if (positional != nullptr) {
+  if (positional != nullptr && std::string_view(positional).ends_with("...")) {
+    all.add_options()(positional, options::value<std::vector<std::string>>());
+    words.add(positional, -1);
+  } else if (positional != nullptr) {
     all.add_options()(positional, options::value<std::string>());
     words.add(positional, 1);
   }

@@ -22,7 +22,7 @@ std::string_view version();
 int run_program(std::string_view name, const std::function<int()>& body);
 
 // Adds --help and --version; returns nothing when it has answered one of them. `arguments` excludes the
-// program's name. A bare word is stored under the name `positional`, where that is given.
+// program's name. A bare word is stored under the name `positional`, or a list of them if it ends in "...".
 std::optional<options::variables_map> parse_options(std::span<char* const> arguments, std::string_view usage,
                                                     options::options_description described,
                                                     const char* positional = nullptr);

@@ -46,11 +46,6 @@ class ProgressMeter {
   Stopwatch clock_;
 };
 
-// While the files are read there is nothing to save, and a read may block.
-void exit_at_once_on_stop_signals() {
-  for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, [](int) { _exit(kExitNotConverged); });
-}
-
 // A stop is noticed between products, and one may take minutes. The checkpoint is whole at every moment, so
 // after a short wait it is better to leave than to be killed.
 std::jthread leave_if_slow_to_stop(const std::function<bool()>& stop_requested) {

@@ -25,7 +25,7 @@ COMMANDS = {
     "status": "show the Slurm jobs, links and slave groups",
     "add": "add slave groups at any site of the site file",
     "cancel": "end every process and Slurm job of the run",
-    "resume": "start a run that has ended again, from its checkpoint",
+    "resume": "start a run that has ended again, from its checkpoint or its QMC blocks",
 }
 INTERRUPTED = 130
 
@@ -43,7 +43,7 @@ def parser() -> argparse.ArgumentParser:
         option = command.add_argument
         option("--run", type=Path, default="sigmaq-run", metavar="DIR", help="the run's folder (%(default)s)")
         if name == "start":
-            command.usage = "submit start SITE_FILE [options] -- solve FILE [its options]"
+            command.usage = "submit start SITE_FILE [options] -- solve|select|qmc FILE [its options]"
             option("site_file", type=Path, metavar="SITE_FILE", help="like scripts/sites.example.toml")
         if name == "add":
             option("site", metavar="SITE")

@@ -1,6 +1,7 @@
 """Shows a run's progress until it ends, and brings back its results."""
 
 import os
+import posixpath
 import sys
 import time
 from pathlib import Path
@@ -36,6 +37,12 @@ def follow(run: Run) -> int:
         last_note = detail or last_note
 
 
+def is_sibling(file: str, remote: str) -> bool:
+    """--rdm NAME writes NAME.state1.rdm1.npy, and --rdm NAME.h5 also NAME.state2.h5."""
+    stems = (remote, posixpath.splitext(remote)[0])
+    return remote.startswith("output/") and file.startswith(tuple(f"{stem}.state" for stem in stems))
+
+
 def fetch_results(run: Run) -> None:
     wanted = [(name, run.folder / name) for name in ("master.log", "master.out", "result.json")]
     downloads = run.record.master.downloads
@@ -45,8 +52,12 @@ def fetch_results(run: Run) -> None:
         if remote not in files and local.parent == run.folder and remote not in downloads:
             local.unlink(missing_ok=True)  # of the attempt before a resume
         for file in files:
-            if Path(file).is_relative_to(remote) and ".." not in Path(file).parts:
+            if ".." in Path(file).parts:
+                continue
+            if Path(file).is_relative_to(remote):
                 run.home.get(file, local / Path(file).relative_to(remote))
+            elif is_sibling(file, remote) and not any(map(Path(file).is_relative_to, downloads)):
+                run.home.get(file, local.parent / Path(file).relative_to("output"))
     shown = run.folder / ("result.json" if "-" in downloads.values() else "master.out")
     if shown.exists():
         sys.stdout.buffer.write(shown.read_bytes())
@@ -59,6 +70,6 @@ def attach(run: Run) -> int:
     fetch_results(run)
     if not run.end(run.record.places):
         note("a site that was not reached ends by itself; `submit cancel` makes sure")
-    advice = "; `submit resume` goes on from its checkpoint" if status == 3 else ""
+    advice = "; `submit resume` goes on from where it stopped" if status == 3 else ""
     note(f"the master ended with status {status}, and its files are in {run.folder}{advice}")
     return status

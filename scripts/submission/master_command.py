@@ -8,7 +8,14 @@ from pathlib import Path
 from .errors import BadInput
 from .site_file import SiteFile
 
-INPUTS = ("--dets", "--alpha-strings", "--beta-strings", "--guess")
+INPUTS = ("--dets", "--alpha-strings", "--beta-strings", "--guess", "--wave-function", "--jastrow-from")
+OUTPUTS = ("--output", "--rdm", "--csv", "--blocks-csv", "--plot", "--fit-plot")
+# Where each command keeps what `submit resume` goes on from, and its default.
+STATE = {
+    "solve": ("--checkpoint", "checkpoint"),
+    "select": ("--checkpoint", "checkpoint"),
+    "qmc": ("--run-dir", "qmc"),
+}
 # Stands for the home folder at the master's site, until that is known. No argument can hold a NUL.
 HOME = "\0"
 
@@ -53,6 +60,8 @@ def placed_input(command: MasterCommand, role: str, value: str, sites: SiteFile)
 
 def placed_output(command: MasterCommand, remote: str, value: str) -> str:
     local = Path(os.path.abspath(value))
+    if remote in command.downloads:
+        raise BadInput(f"two results are named {local.name}: give each a name of its own")
     if not os.access(local.parent, os.W_OK):
         raise BadInput(f"cannot write {value}: its folder is missing or read-only")
     command.downloads[remote] = value if value == "-" else str(local)
@@ -66,28 +75,31 @@ def placed_value(command: MasterCommand, option: str, value: str, sites: SiteFil
         return remote
     if option == "--json":
         return placed_output(command, "result.json", value)
-    if option == "--output":
+    if option in OUTPUTS:
+        if value == "-":
+            return value  # the master's standard output comes back in any case
         return placed_output(command, f"output/{Path(value).name}", value)
     raise BadInput(f"{option} stays at the master's site: write {sites.home.name}:PATH, or leave it out")
 
 
 def master_command(words: list[str], sites: SiteFile) -> MasterCommand:
-    if len(words) < 2 or words[0] != "solve" or words[1].startswith("-"):
-        raise BadInput("end the command with: -- solve FILE [its options]")
+    if len(words) < 2 or words[0] not in STATE or words[1].startswith("-"):
+        raise BadInput("end the command with: -- solve FILE [its options], or the same with select or qmc")
     command = MasterCommand([words[0]])
+    state_option, _ = STATE[words[0]]
     command.words.append(placed_input(command, "file", words[1], sites))
     rest = iter(words[2:])
     for word in rest:
         option, equals, value = word.partition("=")
         if option == "--job-file":
             raise BadInput("leave out --job-file: submit makes the job file")
-        if option not in (*INPUTS, "--checkpoint", "--json", "--output"):
+        if option not in (*INPUTS, *OUTPUTS, state_option, "--json"):
             command.words.append(word)
         elif value := value if equals else next(rest, ""):
             command.words += [option, placed_value(command, option, value, sites)]
         else:
             raise BadInput(f"{option} needs a path")
-    for option, default in (("--checkpoint", "checkpoint"), ("--json", "result.json")):
+    for option, default in (STATE[words[0]], ("--json", "result.json")):
         if option not in command.words:
             command.words += [option, default]
     command.words += ["--job-file", "run.job"]

@@ -1,0 +1,239 @@
+#include "master/command/qmc_command.h"
+
+#include <omp.h>
+
+#include <csignal>
+
+#include "common/net/process.h"
+#include "common/protocol/codec.h"
+#include "common/qmc/optimise.h"
+#include "common/support/errors.h"
+#include "common/support/program.h"
+#include "common/support/progress.h"
+#include "master/command/qmc_charts.h"
+#include "master/command/qmc_report.h"
+#include "master/command/qmc_request.h"
+#include "master/command/result_files.h"
+
+namespace sigmaq {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::array<std::string_view, 4> kEndingNames{"error", "time", "blocks", "request"};
+
+void check_outputs(const QmcOutputs& outputs, std::span<const fs::path> directories,
+                   std::vector<fs::path> inputs) {
+  for (const fs::path& directory : directories)
+    std::ranges::copy(files_of_run(directory), std::back_inserter(inputs));
+  const std::array<ResultFile, 5> files{{{"--json", outputs.json},
+                                         {"--csv", outputs.csv},
+                                         {"--blocks-csv", outputs.blocks_csv},
+                                         {"--plot", outputs.plot},
+                                         {"--fit-plot", outputs.fit_plot}}};
+  check_result_files(files, inputs);
+}
+
+void check_fit(const QmcOutputs& outputs, std::size_t time_steps) {
+  const int degree = outputs.analysis.degree.value_or(outputs.fit_plot ? 1 : 0);
+  if (std::size_t(degree) >= time_steps)
+    throw InputError("a {} fit needs {} time steps, and the run has {}", degree == 1 ? "linear" : "quadratic",
+                     degree + 1, time_steps);
+}
+
+void write_outputs(const QmcOutputs& outputs, const std::string& title, const Ledger& ledger,
+                   const QmcResult& result, const std::optional<QmcSessionFacts>& session) {
+  for (const std::string& warning : qmc_warnings(result)) show_note("note: " + warning);
+  const std::array files{outputs.json, outputs.csv, outputs.blocks_csv, outputs.plot, outputs.fit_plot};
+  if (std::ranges::count(files, fs::path("-")) == 0) write_result("-", qmc_text(title, result));
+  if (outputs.json) write_result(*outputs.json, qmc_json(result, session));
+  const Histories histories = outputs.csv || outputs.plot ? history_of(ledger, result) : Histories();
+  if (outputs.csv) write_result(*outputs.csv, history_csv(result, histories));
+  if (outputs.blocks_csv) write_result(*outputs.blocks_csv, blocks_csv(ledger));
+  if (outputs.plot) write_result(*outputs.plot, convergence_svg(result, histories));
+  if (outputs.fit_plot) write_result(*outputs.fit_plot, extrapolation_svg(result));
+  check_standard_output();
+}
+
+// Never an old one: its blocks would join a run that the user takes for new.
+fs::path new_run_directory(const QmcRequest& request) {
+  const fs::path file = absolute(request.trial.trexio).lexically_normal();
+  const std::string stem = (file.has_filename() ? file : file.parent_path()).stem();
+  for (int number = 1;; ++number) {
+    fs::path folder = fmt::format("{}-{}-{}.qmc", stem, name_of(request.series[0].parameters.method), number);
+    std::error_code error;
+    if (create_directory(folder, error)) return folder;
+    if (error && error != std::errc::file_exists)
+      throw InputError("cannot make {}: {}; name another place with --run-dir", folder.string(),
+                       error.message());
+  }
+}
+
+TrialInput requested_trial(const QmcRequest& request) {
+  TrialInput input = read_trial_function(request.trial);
+  for (const std::string& note : input.notes) show_note("note: " + note);
+  input.trial.corrects_cusps = request.corrects_cusps;
+  input.trial.jastrow = {request.jastrow, {}};
+  if (!request.jastrow_from) return input;
+  qmc::TrialFunction lender = StoredRun::open(*request.jastrow_from).trial();
+  if (const std::string differs = difference(lender, input.trial); !differs.empty())
+    throw InputError("--jastrow-from {} is of another trial function: it has {}",
+                     request.jastrow_from->string(), differs);
+  input.trial = std::move(lender);
+  return input;
+}
+
+qmc::Jastrow optimised_jastrow(const qmc::TrialFunction& trial, const std::function<bool()>& stop_requested) {
+  qmc::OptimisationOptions options;
+  options.monitor = [](const qmc::OptimisationStep& step) {
+    show_progress(
+        double(step.iteration) / step.iterations,
+        fmt::format("optimising the Jastrow factor, {} of {}: energy {:.5f} +/- {:.5f}, variance {:.4g}",
+                    step.iteration, step.iterations, step.energy, step.error, step.variance));
+  };
+  options.poll = [&] {
+    if (stop_requested()) throw Stopped("stopped while the Jastrow factor was optimised");
+  };
+  return qmc::optimise_jastrow(trial, options);
+}
+
+// The stored trial function is the one to go on with, since it has the optimised Jastrow factor.
+qmc::TrialFunction trial_to_continue(const StoredRun& run, const RunDescription& wanted,
+                                     const qmc::TrialFunction& trial, bool has_own_jastrow) {
+  qmc::TrialFunction stored = run.trial();
+  std::string differs = difference(run.description(), wanted, true);
+  if (const std::string more = difference(stored, trial); !more.empty())
+    differs += (differs.empty() ? "" : "; ") + more;
+  if (differs.empty() && run.description().is_optimised != wanted.is_optimised)
+    differs = wanted.is_optimised ? "--no-optimise" : "an optimised Jastrow factor";
+  if (differs.empty() && has_own_jastrow && stored.jastrow.parameters != trial.jastrow.parameters)
+    differs = "another Jastrow factor than --jastrow-from gives";
+  if (!differs.empty())
+    throw InputError("{} holds a different run: it has {}. Repeat its command, or name another --run-dir",
+                     run.folder().string(), differs);
+  return stored;
+}
+
+qmc::TrialFunction begin_or_continue(RunDirectory& directory, const QmcRequest& request, TrialInput input,
+                                     const std::function<bool()>& stop_requested) {
+  RunDescription wanted{printable(input.description), {}, request.series, request.optimises};
+  if (request.jastrow_from)
+    wanted.is_optimised = StoredRun::open(*request.jastrow_from).description().is_optimised;
+  if (directory.stored())
+    return trial_to_continue(*directory.stored(), wanted, input.trial, request.jastrow_from.has_value());
+  if (request.optimises && !request.jastrow_from)
+    input.trial.jastrow = optimised_jastrow(input.trial, stop_requested);
+  directory.begin(std::move(wanted), qmc::encode(input.trial));
+  return std::move(input.trial);
+}
+
+// Empty if the run has what it was asked for.
+std::string shortfall(const QmcResult& result, Ending ending, const StopConditions& until) {
+  if (ending == Ending::kRequest) return "stopped on request";
+  if (!result.has_energy()) return "the run ended before it had measured two blocks";
+  if (!until.error || meets_target(result, *until.error)) return "";
+  if (result.of[kEnergy].error <= *until.error) return "the run is too short to be sure of its error";
+  return fmt::format("the error is {:.2g}, and not yet {}", result.of[kEnergy].error, *until.error);
+}
+
+// Results may go into the run's folder, which is therefore made first.
+fs::path checked_run_directory(const QmcRequest& request) {
+  std::vector<fs::path> directories, inputs{request.trial.trexio};
+  for (const auto& directory : {request.run_directory, request.jastrow_from})
+    if (directory) directories.push_back(*directory);
+  for (const auto& input : {request.trial.wave_function, request.job_file})
+    if (input) inputs.push_back(*input);
+  if (std::error_code ignored; request.run_directory) create_directories(*request.run_directory, ignored);
+  check_outputs(request.outputs, directories, inputs);
+  return request.run_directory ? *request.run_directory : new_run_directory(request);
+}
+
+}  // namespace
+
+int qmc_command(std::span<char* const> arguments) {
+  const Stopwatch clock;
+  const auto request = parse_qmc_request(arguments);
+  if (!request) return kExitSuccess;
+  check_fit(request->outputs, request->series.size());
+  exit_at_once_on_stop_signals();
+  omp_set_num_threads(request->resources.threads);
+  std::optional<RemoteStream> remote;
+  if (request->job_file) {
+    tune_process_for_transfers();
+    remote.emplace(*request->job_file, request->trial.trexio.filename(),
+                   request->local_work ? request->resources.threads : 0);
+  }
+  TrialInput input = requested_trial(*request);
+  const fs::path folder = checked_run_directory(*request);
+  RunDirectory directory(folder);
+  // Short enough for programs that read JSON numbers as doubles.
+  const std::uint64_t seed = request->seed.value_or(random_id() >> 14);
+  show_note(fmt::format("{} the run in {}, with seed {}", directory.stored() ? "continuing" : "keeping",
+                        folder.string(), seed));
+
+  const std::function<bool()> signalled = catch_stop_signals();
+  const std::function<bool()> stop_requested = [&] {
+    return signalled() || (remote && remote->is_asked_to_stop());
+  };
+  const qmc::TrialFunction trial = begin_or_continue(directory, *request, std::move(input), stop_requested);
+  const JobDefinition job = qmc_job(trial, directory.stored()->description().series);
+  const auto worker =
+      request->local_work
+          ? make_qmc_worker(std::vector<ByteView>(job.blobs.begin(), job.blobs.end()), request->resources)
+          : nullptr;
+  const Stopwatch sampling;
+  const Ending ending = sample(directory, job, trial.electrons(),
+                               {request->until, seed, request->outputs.analysis.degree, worker.get(),
+                                remote ? &*remote : nullptr, stop_requested});
+  const double sampling_seconds = sampling.seconds();
+  remote.reset();
+  end_progress();
+
+  const QmcResult result = analyse(directory.ledger(), request->outputs.analysis);
+  const std::string why_not = shortfall(result, ending, request->until);
+  write_outputs(request->outputs, directory.stored()->description().title, directory.ledger(), result,
+                QmcSessionFacts{folder, seed, kEndingNames.at(std::size_t(ending)), why_not.empty(),
+                                clock.seconds(), sampling_seconds});
+  if (!why_not.empty())
+    throw Stopped(fmt::format("{}; the same command with --run-dir {} goes on", why_not, folder.string()));
+  return kExitSuccess;
+}
+
+int qmc_result_command(std::span<char* const> arguments) {
+  const auto request = parse_qmc_result_request(arguments);
+  if (!request) return kExitSuccess;
+  std::signal(SIGPIPE, SIG_IGN);
+  check_outputs(request->outputs, request->directories, {});
+  const StoredRun first = StoredRun::open(request->directories[0]);
+  Ledger ledger;
+  for (const fs::path& folder : request->directories) {
+    const StoredRun run = StoredRun::open(folder);
+    run.require_same_as(first, false);
+    run.read_into(ledger);
+  }
+  check_fit(request->outputs, ledger.series().size());
+  const QmcResult result = analyse(ledger, request->outputs.analysis);
+  write_outputs(request->outputs, first.description().title, ledger, result, std::nullopt);
+  if (!result.has_energy()) throw Stopped("there are too few blocks for an error bar");
+  return kExitSuccess;
+}
+
+int qmc_merge_command(std::span<char* const> arguments) {
+  const auto folders = parse_qmc_merge_request(arguments);
+  if (!folders) return kExitSuccess;
+  std::vector<StoredRun> sources;
+  for (const fs::path& folder : std::span(*folders).subspan(1)) {
+    sources.push_back(StoredRun::open(folder));
+    sources.back().require_same_as(sources.front(), true);
+  }
+  RunDirectory directory(folders->front());
+  for (const StoredRun& source : sources) {
+    const RunDirectory::Merged merged = directory.merge(source);
+    write_result("-", fmt::format("{}: {} records added, and {} that were there already\n",
+                                  source.folder().string(), merged.added, merged.repeated));
+  }
+  check_standard_output();
+  return kExitSuccess;
+}
+
+}  // namespace sigmaq

@@ -1,0 +1,43 @@
+#include "master/qmc/ledger.h"
+
+#include <utility>
+
+namespace sigmaq {
+
+std::size_t Ledger::include(const QmcSeries& series) {
+  for (std::size_t index = 0; index < series_.size(); ++index)
+    if (series_[index].parameters.time_step == series.parameters.time_step) return index;
+  series_.push_back({series, {}, 0});
+  return series_.size() - 1;
+}
+
+bool Ledger::add(const BlockRecord& record) {
+  Series& series = series_.at(record.series);
+  Chain& chain = series.chains[record.stream];
+  if (record.first < chain.end) return false;
+  chain.end = record.first + record.strides;
+  series.strides += record.strides;
+  append({record.first, record.strides, record.sums}, series.block_strides, chain.cells);
+  while (cells_ > most_cells_ && cells_per_doubling_ > 1) coarsen();
+  return true;
+}
+
+void Ledger::append(const Cell& cell, std::uint64_t block_strides, std::vector<Cell>& cells) {
+  if (cells.empty() || cell.first >= cell_end(cells.back().first, block_strides, cells_per_doubling_)) {
+    cells.push_back(cell);
+    ++cells_;
+  } else {
+    cells.back().strides += cell.strides;
+    cells.back().sums.add(cell.sums);
+  }
+}
+
+void Ledger::coarsen() {
+  cells_per_doubling_ /= 2;
+  cells_ = 0;
+  for (Series& series : series_)
+    for (auto& [stream, chain] : series.chains)
+      for (const Cell& cell : std::exchange(chain.cells, {})) append(cell, series.block_strides, chain.cells);
+}
+
+}  // namespace sigmaq

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "common/jobs/qmc_job.h"
+
+namespace sigmaq {
+
+// The blocks of a run, in memory, each counted once. Past `most_cells` it joins neighbours.
+class Ledger {
+ public:
+  struct Cell {
+    std::uint64_t first = 0;
+    std::uint64_t strides = 0;
+    qmc::Block sums;
+  };
+  struct Chain {
+    std::vector<Cell> cells;
+    std::uint64_t end = 0;  // of its latest record
+  };
+  struct Series : QmcSeries {
+    std::map<std::uint64_t, Chain> chains;  // by stream
+    std::uint64_t strides = 0;
+
+    std::uint64_t whole_blocks() const { return strides / block_strides; }
+  };
+
+  explicit Ledger(std::size_t most_cells = 1 << 20) : most_cells_(most_cells) {}
+
+  // The index of the series with that time step, which is added if it is new.
+  std::size_t include(const QmcSeries& series);
+  // A stream's records come in order. Returns false, and changes nothing, if this one's place is taken.
+  bool add(const BlockRecord& record);
+
+  const std::vector<Series>& series() const { return series_; }
+
+ private:
+  void append(const Cell& cell, std::uint64_t block_strides, std::vector<Cell>& cells);
+  void coarsen();
+
+  std::vector<Series> series_;
+  std::size_t most_cells_;
+  std::size_t cells_ = 0;
+  std::uint64_t cells_per_doubling_ = kCellsPerDoubling;
+};
+
+}  // namespace sigmaq

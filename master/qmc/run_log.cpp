@@ -1,0 +1,162 @@
+#include "master/qmc/run_log.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <optional>
+#include <system_error>
+
+#include "common/support/errors.h"
+
+namespace sigmaq {
+namespace {
+
+struct LogHeader {
+  std::array<char, 12> magic{'s', 'i', 'g', 'm', 'a', 'q', ' ', 'q', 'm', 'c', '\r', '\n'};
+  std::uint32_t version = kRunVersion;
+};
+
+constexpr std::array kFrameMark{std::byte(0xf5), std::byte('Q'), std::byte('M'), std::byte('C')};
+// The mark and the checksum; then what that covers: the type, the size and the payload.
+constexpr std::size_t kUncheckedBytes = 12, kFrameHeadBytes = 20;
+
+Bytes header_bytes() {
+  ByteWriter writer;
+  writer.put(LogHeader());
+  return writer.take();
+}
+
+Bytes frame_of(FrameType type, ByteView payload) {
+  if (payload.size() > kMostFramePayload) throw std::length_error("a frame of a run is too long");
+  ByteWriter writer;
+  writer.put(kFrameMark);
+  writer.put(std::uint64_t(0));
+  writer.put(type);
+  writer.put(std::uint32_t(payload.size()));
+  Bytes frame = writer.take();
+  frame.insert(frame.end(), payload.begin(), payload.end());
+  const std::uint64_t checksum = hash_of(ByteView(frame).subspan(kUncheckedBytes))[0];
+  std::memcpy(&frame[kFrameMark.size()], &checksum, sizeof checksum);
+  return frame;
+}
+
+// Reads forwards through a file as long as it was when opened, so that a writer's next frame is not seen
+// torn.
+class LogWindow {
+ public:
+  explicit LogWindow(const std::filesystem::path& path) : path_(path), file_(path, std::ios::binary) {
+    std::error_code error;
+    size_ = std::filesystem::file_size(path, error);
+    if (error || !file_)
+      throw InputError("cannot read {}: {}", path.string(), error ? error.message() : std::strerror(errno));
+  }
+
+  // Shorter where the file ends. It lasts until the next call, whose offset must not be smaller.
+  ByteView at(std::uint64_t offset, std::size_t count) {
+    if (offset + count > start_ + held_.size() && start_ + held_.size() < size_) {
+      held_.resize(std::min<std::uint64_t>(size_ - offset, count + kMostFramePayload));
+      file_.clear();
+      file_.seekg(std::streamoff(start_ = offset))
+          .read(reinterpret_cast<char*>(held_.data()), std::ssize(held_));
+      if (file_.bad()) throw std::runtime_error("cannot read " + path_.string());
+      if (file_.eof()) held_.resize(file_.gcount()), size_ = start_ + held_.size();
+    }
+    const ByteView rest = ByteView(held_).subspan(offset - start_);
+    return rest.first(std::min(count, rest.size()));
+  }
+
+ private:
+  std::filesystem::path path_;
+  std::ifstream file_;
+  std::uint64_t size_ = 0;
+  std::uint64_t start_ = 0;
+  Bytes held_;
+};
+
+std::optional<std::pair<FrameType, ByteView>> frame_at(LogWindow& window, std::uint64_t offset) {
+  ByteReader head(window.at(offset, kFrameHeadBytes));
+  if (head.get<std::array<std::byte, 4>>() != kFrameMark) return std::nullopt;
+  const auto checksum = head.get<std::uint64_t>();
+  const auto type = head.get<FrameType>();
+  const auto size = head.get<std::uint32_t>();
+  if (size > kMostFramePayload) return std::nullopt;
+  const ByteView frame = window.at(offset, kFrameHeadBytes + size);
+  if (frame.size() != kFrameHeadBytes + size || hash_of(frame.subspan(kUncheckedBytes))[0] != checksum)
+    return std::nullopt;
+  return std::pair(type, frame.subspan(kFrameHeadBytes));
+}
+
+}  // namespace
+
+LogExtent read_log(const std::filesystem::path& path, const std::function<bool(FrameType, ByteView)>& visit) {
+  LogWindow window(path);
+  const Bytes expected = header_bytes();
+  const ByteView header = window.at(0, expected.size());
+  const std::size_t magic = std::min(header.size(), LogHeader().magic.size());
+  if (!std::ranges::equal(header.first(magic), ByteView(expected).first(magic)))
+    throw InputError("{}: not a file of a QMC run", path.string());
+  if (header.size() < expected.size()) return {};
+  if (const auto version = ByteReader(header).get<LogHeader>().version; version != kRunVersion)
+    throw InputError("{}: a QMC run of version {}, and this release reads version {}", path.string(), version,
+                     kRunVersion);
+  LogExtent extent{expected.size(), 0};
+  for (std::uint64_t offset = extent.sound; window.at(offset, kFrameHeadBytes).size() == kFrameHeadBytes;) {
+    const auto frame = frame_at(window, offset);
+    if (!frame) {
+      ++offset;
+      continue;
+    }
+    extent.damaged += offset - extent.sound;
+    extent.sound = offset += kFrameHeadBytes + frame->second.size();
+    if (!visit(frame->first, frame->second)) break;
+  }
+  return extent;
+}
+
+Bytes log_of_one_frame(FrameType type, ByteView payload) {
+  Bytes log = header_bytes();
+  std::ranges::copy(frame_of(type, payload), std::back_inserter(log));
+  return log;
+}
+
+LogWriter::LogWriter(std::filesystem::path path)
+    : path_(std::move(path)),
+      descriptor_(open(path_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666)) {
+  if (descriptor_ < 0) throw InputError("cannot write {}: {}", path_.string(), std::strerror(errno));
+  // Some cluster file systems have no locks, which is no reason to refuse.
+  if (flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    close(descriptor_);
+    throw InputError("{} is in use by another run: give this one its own --run-dir, and merge them later",
+                     path_.parent_path().string());
+  }
+}
+
+LogWriter::~LogWriter() { close(descriptor_); }
+
+void LogWriter::continue_at(std::uint64_t size) {
+  if (ftruncate(descriptor_, off_t(size)) != 0) fail();
+  if (size == 0) write_all(header_bytes());
+}
+
+void LogWriter::append(FrameType type, ByteView payload) { write_all(frame_of(type, payload)); }
+
+void LogWriter::sync() {
+  if (fdatasync(descriptor_) != 0) fail();
+}
+
+void LogWriter::write_all(ByteView bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor_, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) fail();
+    if (written > 0) bytes = bytes.subspan(written);
+  }
+}
+
+void LogWriter::fail() const {
+  throw std::system_error(errno, std::generic_category(), "cannot write " + path_.string());
+}
+
+}  // namespace sigmaq

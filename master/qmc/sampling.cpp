@@ -1,0 +1,210 @@
+#include "master/qmc/sampling.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <ctime>
+#include <thread>
+#include <utility>
+
+#include "common/support/progress.h"
+
+namespace sigmaq {
+namespace {
+
+constexpr double kLongestPoll = 0.25, kSyncInterval = 10, kPoolInterval = 60;  // seconds
+constexpr std::size_t kPoolBytes = std::size_t(512) << 10;
+
+std::uint64_t fewest_blocks(const Ledger& ledger) {
+  return std::ranges::min_element(ledger.series(), {}, &Ledger::Series::whole_blocks)->whole_blocks();
+}
+
+double thread_seconds() {
+  timespec used{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+  return double(used.tv_sec) + 1e-9 * double(used.tv_nsec);
+}
+
+std::string time_left_text(double seconds) {
+  if (seconds < 120) return fmt::format("{:.0f} s", seconds);
+  return seconds < 7200 ? fmt::format("{:.0f} min", seconds / 60) : fmt::format("{:.1f} h", seconds / 3600);
+}
+
+// One session: from opening the streams until what they held is stored.
+class Sampler {
+ public:
+  Sampler(RunDirectory& directory, int electrons, const SamplingOptions& options, const Stopwatch& clock)
+      : directory_(directory),
+        electrons_(electrons),
+        options_(options),
+        until_(options.until),
+        clock_(clock),
+        start_{options.seed, directory.add_session(options.seed), {}, directory.stored()->walkers()},
+        blocks_before_(fewest_blocks(directory.ledger())) {}
+
+  Ending run(const JobDefinition& job) {
+    if (options_.remote != nullptr) options_.remote->open(job, encode(start_));
+    if (options_.local != nullptr) local_ = options_.local->open_stream(encode(local_start()), 0);
+    std::optional<Ending> ending;
+    while (!(ending = reason_to_end())) {
+      wait();
+      if (local_) take(local_->collect());
+      if (options_.remote != nullptr) options_.remote->check(), receive();
+      keep_safe();
+      if (age_.seconds() >= next_look_) look();
+    }
+    finish();
+    return *ending;
+  }
+
+ private:
+  // Alone, the workers share out the blocks beforehand, so that the seed fixes the result.
+  QmcStart local_start() const {
+    QmcStart start = start_;
+    if (until_.blocks && options_.remote == nullptr)
+      for (const Ledger::Series& series : directory_.ledger().series())
+        start.blocks.push_back(*until_.blocks - std::min(*until_.blocks, series.whole_blocks()));
+    return start;
+  }
+
+  std::optional<Ending> reason_to_end() const {
+    if (until_.error && is_surely_below(energy_, *until_.error)) return Ending::kError;
+    if (until_.blocks && fewest_blocks(directory_.ledger()) >= *until_.blocks) return Ending::kBlocks;
+    if (until_.seconds && clock_.seconds() >= *until_.seconds) return Ending::kTime;
+    if (options_.stop_requested()) return Ending::kRequest;
+    return std::nullopt;
+  }
+
+  void wait() const {
+    const double seconds = std::min(std::clamp(age_.seconds() / 16, 0.005, kLongestPoll),
+                                    until_.seconds.value_or(HUGE_VAL) - clock_.seconds());
+    std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
+  }
+
+  QmcParcel decode(ByteView bytes) const {
+    return decode_parcels(bytes, directory_.ledger().series().size(), electrons_);
+  }
+
+  void take(ByteView bytes) { take(decode(bytes)); }
+
+  // The pool is the newest walkers.
+  void take(const QmcParcel& parcel) {
+    directory_.add(parcel.records);
+    std::vector<double>& pool = start_.walkers;
+    pool.insert(pool.end(), parcel.walkers.begin(), parcel.walkers.end());
+    const std::size_t length = 3 * electrons_, most = kPoolBytes / sizeof(double) / length * length;
+    if (pool.size() > most) pool.erase(pool.begin(), pool.end() - std::ptrdiff_t(most));
+    pool_has_changed_ |= !parcel.walkers.empty();
+  }
+
+  void receive() {
+    options_.remote->receive(
+        [&](ByteView bytes) {
+          QmcParcel parcel;
+          try {
+            parcel = decode(bytes);
+          } catch (const std::runtime_error&) {
+            return false;
+          }
+          take(parcel);
+          return true;
+        },
+        [&] { directory_.sync(); });
+  }
+
+  void keep_safe() {
+    const double now = age_.seconds();
+    if (now >= next_sync_) directory_.sync(), next_sync_ = now + kSyncInterval;
+    if (now < next_pool_ || !std::exchange(pool_has_changed_, false)) return;
+    next_pool_ = now + kPoolInterval;
+    directory_.save_walkers(start_.walkers);
+    if (options_.remote != nullptr) options_.remote->set_start(encode(start_));
+  }
+
+  // The analysis gets a third of a percent of one core, however many blocks there are.
+  void look() {
+    constexpr double kRestOverWork = 300;
+    const double begun = thread_seconds();
+    const QmcResult result = analyse(directory_.ledger(), {options_.degree, std::nullopt, true});
+    energy_ = result.of[kEnergy];
+    next_look_ = age_.seconds() + kRestOverWork * (thread_seconds() - begun);
+
+    std::string text = result.has_energy() ? fmt::format("{} blocks: energy {:.6f} +/- {:.6f}", result.blocks,
+                                                         energy_.mean, energy_.error)
+                                           : "warming up";
+    const std::optional<double> left = seconds_left();
+    if (options_.remote != nullptr) options_.remote->set_progress(text, left);
+    const double now = clock_.seconds();
+    if (now < next_note_) return;
+    next_note_ = now + (isatty(STDERR_FILENO) != 0 ? kLongestPoll : std::max(2.0, now / 10));
+    if (left) text += fmt::format("; about {} left", time_left_text(*left));
+    show_progress(left ? now / (now + *left) : 0, text);
+  }
+
+  std::optional<double> seconds_left() const {
+    const auto blocks = double(fewest_blocks(directory_.ledger()));
+    double wanted = until_.blocks ? double(*until_.blocks) : HUGE_VAL;
+    if (until_.error && energy_.error > 0)
+      wanted = std::min(wanted, blocks * std::pow(1.07 * energy_.error / *until_.error, 2));
+    double left = until_.seconds.value_or(HUGE_VAL) - clock_.seconds();
+    if (const double done = blocks - double(blocks_before_); done > 0)
+      left = std::min(left, (wanted - blocks) / done * age_.seconds());
+    return std::isfinite(left) ? std::optional(std::max(left, 0.0)) : std::nullopt;
+  }
+
+  void finish() {
+    constexpr double kPoll = 0.02;
+    if (options_.remote != nullptr) options_.remote->close();
+    if (local_) {
+      const QmcParcel last = decode(local_->finish());
+      // Which walkers came before depends on the clock, and a continued run must not.
+      if (options_.remote == nullptr && !last.walkers.empty()) start_.walkers.clear();
+      take(last);
+    }
+    while (options_.remote != nullptr) {
+      receive();
+      if (options_.remote->is_drained()) break;
+      options_.remote->wait(kPoll);
+    }
+    directory_.sync();
+    if (pool_has_changed_) directory_.save_walkers(start_.walkers);
+  }
+
+  RunDirectory& directory_;
+  int electrons_;
+  const SamplingOptions& options_;
+  const StopConditions& until_;
+  const Stopwatch& clock_;  // of all sessions
+  Stopwatch age_;
+  QmcStart start_;
+  std::uint64_t blocks_before_;
+  std::unique_ptr<Stream> local_;
+  Estimate energy_;
+  bool pool_has_changed_ = false;
+  double next_look_ = 0, next_note_ = 0, next_sync_ = kSyncInterval, next_pool_ = 0;
+};
+
+}  // namespace
+
+bool meets_target(const QmcResult& result, double error) {
+  return result.of[kEnergy].is_reliable && result.of[kEnergy].error <= error;
+}
+
+Ending sample(RunDirectory& directory, const JobDefinition& job, int electrons,
+              const SamplingOptions& options) {
+  const StopConditions& until = options.until;
+  // The blocks that come after the decision to stop may raise the error again.
+  for (const Stopwatch clock;;) {
+    if (until.error &&
+        meets_target(analyse(directory.ledger(), {options.degree, std::nullopt, true}), *until.error))
+      return Ending::kError;
+    if (until.blocks && fewest_blocks(directory.ledger()) >= *until.blocks) return Ending::kBlocks;
+    if (const Ending ending = Sampler(directory, electrons, options, clock).run(job);
+        ending != Ending::kError)
+      return ending;
+  }
+}
+
+}  // namespace sigmaq
