@@ -75,6 +75,7 @@ DensityOutput::DensityOutput(const Request& request, const System& as_read, cons
       is_trexio_(has_trexio_extension(wanted_.path)) {
   if (wanted_.has_transitions && request.states.roots < 2)
     throw InputError("--rdm-transitions needs --roots 2 or more");
+  if (orbitals.active.empty()) throw InputError("--rdm needs an active orbital, and all are frozen");
   require_density_fit(dense_orbitals(), wanted_.order, request.resources);
   if (is_trexio_)
     check_trexio();
@@ -130,6 +131,8 @@ void DensityOutput::check_no_clash(const std::filesystem::path& path) const {
 void DensityOutput::check_trexio() const {
   if (!suits_trexio(as_read_.integrals))
     throw InputError("TREXIO takes only restricted, 8-fold integrals: give --rdm a name for .npy files");
+  if (as_read_.electrons[kAlpha] + as_read_.electrons[kBeta] == 0)
+    throw InputError("TREXIO needs at least one electron: give --rdm a name for .npy files");
   for (std::size_t state = 0; state < request_.states.roots; ++state) {
     check_no_clash(trexio_path(state));
     check_output_path(trexio_path(state), as_read_);
@@ -137,6 +140,9 @@ void DensityOutput::check_trexio() const {
 }
 
 void DensityOutput::check_arrays() const try {
+  if (std::filesystem::is_other(wanted_.path))
+    throw InputError("--rdm writes several files, so it cannot go to the pipe or device {}",
+                     wanted_.path.string());
   if (!wanted_.path.has_filename()) std::filesystem::create_directory(wanted_.path);
   const std::filesystem::path first = std::filesystem::absolute(array_path(0, 0, array_names().front()));
   const AtomicFile trial(first);

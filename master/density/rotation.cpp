@@ -28,7 +28,7 @@ TwoBodyIntegrals rotated_block(const TwoBodyIntegrals& block, const Matrix& coef
   std::vector<std::array<std::uint16_t, 2>> pairs;
   std::vector<std::size_t> number(std::size_t(n) * n);
   for (std::uint16_t p = 0; p < n; ++p)
-    for (std::uint16_t q = 0; q < (permutations.within_pairs ? p + 1 : n); ++q) {
+    for (std::uint16_t q = 0; q < n && (q <= p || !permutations.within_pairs); ++q) {
       number[p * n + q] = pairs.size();
       if (permutations.within_pairs) number[q * n + p] = pairs.size();
       pairs.push_back({p, q});

@@ -4,6 +4,7 @@ import ctypes
 import ctypes.util
 import itertools
 import json
+import os
 import subprocess
 from dataclasses import replace
 
@@ -253,6 +254,7 @@ def test_the_report_shows_natural_occupations_by_default(sigmaq, tmp_path):
         (["--rdm", "x", "--rdm-order", 3], "must be 1 or 2"),
         (["--rdm", "x", "--rdm-transitions"], "--roots 2"),
         (["--rdm", "x.h5", "--rdm-transitions", "--roots", 2], "no place for"),
+        (["--rdm", "pipe"], "pipe or device"),
         (["--rdm", "absent/x"], "No such file"),
         (["--rdm", "absent/x.h5"], "No such file"),
         (["--rdm", "h.h5"], "would replace the input"),
@@ -262,10 +264,21 @@ def test_the_report_shows_natural_occupations_by_default(sigmaq, tmp_path):
 )
 def test_a_bad_request_is_refused_before_the_solve(sigmaq, tmp_path, options, cause):
     write_fcidump(tmp_path / "h.h5", hubbard(2, (1, 1), 3))
+    os.mkfifo(tmp_path / "pipe")
     done = sigmaq("solve", "h.h5", *options, cwd=tmp_path)
     assert (done.returncode, done.stdout) == (2, "")
     assert cause in done.stderr
-    assert [path.name for path in tmp_path.iterdir()] == ["h.h5"]
+    assert {path.name for path in tmp_path.iterdir()} == {"h.h5", "pipe"}
+
+
+def test_no_electrons_give_zeros_and_no_active_orbitals_are_refused(sigmaq, solve, tmp_path):
+    empty = write_fcidump(tmp_path / "empty", hubbard(2, (0, 0), 3))
+    assert solve(empty, "--rdm", tmp_path)["states"][0]["natural_occupations"] == [0, 0]
+    np.testing.assert_array_equal(np.load(tmp_path / "state1.rdm2.npy"), np.zeros([2] * 4))
+    assert "at least one electron" in sigmaq("solve", empty, "--rdm", tmp_path / "x.h5").stderr
+    filled = write_fcidump(tmp_path / "filled", hubbard(2, (2, 2), 3))
+    assert solve(filled, "--frozen", 2)["states"][0]["natural_occupations"] == []
+    assert "all are frozen" in sigmaq("solve", filled, "--frozen", 2, "--rdm", tmp_path).stderr
 
 
 def test_too_many_orbitals_for_two_particles_are_refused_and_one_particle_works(sigmaq, tmp_path):

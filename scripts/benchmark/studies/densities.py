@@ -44,13 +44,13 @@ class _Cost:
                 raise Failed(notes.strip().rpartition("\n")[2])
             result = json.loads(report.read_text())
         narrowest = result["blocks"][0]
-        cost = (
-            float(found[1])
-            / (3 if self.has_transition else 1)
-            / (narrowest["fastest"] / narrowest["vectors"])
-        )
+        product = narrowest["fastest"] / narrowest["vectors"]
+        cost = float(found[1]) / (3 if self.has_transition else 1) / product
         yield Target("densities: cost in products", self.case, cost, most=5)
         yield Target("densities: error of the energy", self.case, float(found[2]), most=1e-8, is_check=True)
+        if self.space.kind == "list" and not self.has_transition:
+            building = result["seconds"]["index"] / product
+            yield Target("densities: cost of the reused index in products", self.case, building)
         share = result["seconds"]["analysis"] / result["seconds"]["total"]
         yield Target("densities: share of the solve for occupations and <S^2>", self.case, share)
 
