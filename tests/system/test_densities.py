@@ -298,13 +298,18 @@ def test_slaves_give_the_same_matrices_though_one_is_killed_among_them(cluster, 
     problem = [write_fcidump(tmp_path / "h", random_model(9, 10, (5, 5))), "--roots", 3, "--rdm-transitions"]
     problem += ["--checkpoint", tmp_path / "saved", "--rdm"]
     solve(*problem, tmp_path / "local")
-    link = cluster.link(cluster.server().address(), delay=0.02)
-    doomed = cluster.slave(link.address)
+    doomed = cluster.slave(cluster.server().address())
+    # The master waits at this pipe, with five rounds still to come.
+    gate = tmp_path / "remote.state1.rdm2.npy"
+    os.mkfifo(gate)
     report = tmp_path / "result.json"
     remote = [tmp_path / "remote", "--no-local-work", "--json", report]
     master = cluster.start("master", cluster.bin / "sigmaq", "solve", *problem, *remote)
-    eventually((tmp_path / "remote.state1.rdm2.npy").exists, "the first matrix")
+    eventually((tmp_path / "remote.state1.rdm1.npy").exists, "the first matrix")
     doomed.kill()
+    passed = gate.read_bytes()
+    gate.unlink()
+    gate.write_bytes(passed)
     master.says("waiting for a slave group")
     cluster.slave()
     succeeds(master)
