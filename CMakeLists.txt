@@ -45,6 +45,7 @@ add_subdirectory(common/formats)
 add_subdirectory(common/simd)
 add_subdirectory(common/sigma)
 add_subdirectory(common/qmc)
+add_subdirectory(common/selection)
 
 add_subdirectory(common/jobs)
 

@@ -79,6 +79,8 @@ class StringList {
     return {bits_.data() + bits_.size() - words_, words_};
   }
 
+  void append(const StringList& more) { bits_.insert(bits_.end(), more.bits_.begin(), more.bits_.end()); }
+
   MutableString push_empty() {
     bits_.resize(bits_.size() + words_);
     return {bits_.data() + bits_.size() - words_, words_};
@@ -99,6 +101,7 @@ struct DeterminantList {
   StringList beta;
 
   std::size_t size() const { return alpha.size(); }
+  void append(const DeterminantList& more) { alpha.append(more.alpha), beta.append(more.beta); }
   bool operator==(const DeterminantList&) const = default;
 };
 

@@ -62,10 +62,7 @@ class SigmaWorker : public Worker {
   }
 
  private:
-  // A slave may now wait long for its next job. As the first member, this ends last.
-  struct ReleaseOnExit {
-    ~ReleaseOnExit() { release_freed_memory(); }
-  } release_;
+  ReleaseOnExit release_;
   int threads_;
 
   std::function<void(const IndexStatistics&)> observe_;

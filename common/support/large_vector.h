@@ -13,6 +13,11 @@ void free_large(void* block, std::size_t bytes);
 // Freed large blocks are kept for reuse until this is called.
 void release_freed_memory();
 
+// For a worker, whose process may wait long for the next job. As the first member, it ends last.
+struct ReleaseOnExit {
+  ~ReleaseOnExit() { release_freed_memory(); }
+};
+
 template <class T>
 struct LargeAllocator {
   using value_type = T;

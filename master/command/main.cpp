@@ -5,6 +5,7 @@
 #include "common/support/errors.h"
 #include "common/support/program.h"
 #include "master/command/qmc_command.h"
+#include "master/command/select_command.h"
 #include "master/command/solve_command.h"
 #include "master/remote/commands.h"
 
@@ -16,8 +17,9 @@ struct Command {
   int (*run)(std::span<char* const>);
 };
 
-constexpr std::array<Command, 7> kCommands{{
+constexpr std::array<Command, 8> kCommands{{
     {"solve", "find the lowest states of an FCIDUMP or TREXIO file", sigmaq::solve_command},
+    {"select", "grow a space of determinants, and estimate the full-CI energies", sigmaq::select_command},
     {"info", "show what a file holds, and the size and memory of a solve", sigmaq::info_command},
     {"qmc", "run variational or diffusion Monte Carlo on a TREXIO file", sigmaq::qmc_command},
     {"qmc-result", "show the means of a QMC run, and extrapolate time steps", sigmaq::qmc_result_command},
@@ -28,7 +30,7 @@ constexpr std::array<Command, 7> kCommands{{
 
 int dispatch(std::span<char* const> arguments) {
   if (arguments.empty())
-    throw sigmaq::InputError("name a command: solve, info, qmc, status or stop (see --help)");
+    throw sigmaq::InputError("name a command: solve, select, info, qmc, status or stop (see --help)");
   std::string usage = "Usage: sigmaq COMMAND [options]\n\nCommands (each has its own --help):";
   for (const Command& command : kCommands) {
     if (command.name == arguments[0]) return command.run(arguments.subspan(1));
@@ -36,7 +38,8 @@ int dispatch(std::span<char* const> arguments) {
   }
   if (arguments[0][0] == '-' && !sigmaq::parse_options(arguments.first(1), usage, {"Options"}))
     return sigmaq::kExitSuccess;
-  throw sigmaq::InputError("'{}' is not a command: use solve, info, qmc, status or stop", arguments[0]);
+  throw sigmaq::InputError("'{}' is not a command: use solve, select, info, qmc, status or stop",
+                           arguments[0]);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "common/support/program.h"
+#include "master/command/selection_table.h"
 
 namespace sigmaq {
 namespace {
@@ -40,19 +41,17 @@ std::vector<int> counted_from_one(std::vector<int> orbitals) {
   return orbitals;
 }
 
-std::string space_lines(const Loaded& loaded, const std::vector<int>& irreps) {
+std::string space_lines(const Loaded& loaded, std::string_view name, double determinants,
+                        double added_partners, const std::set<int>& irreps) {
   const Problem& problem = loaded.problem;
-  std::set<int> shown;
-  for (const int label : problem.labels_in_use(irreps)) shown.insert(problem.irrep_of(label));
   const int electrons = problem.shape.electrons[kAlpha] + problem.shape.electrons[kBeta];
   std::string text = fmt::format(
-      "space        {}: {} determinant{}; {} alpha and {} beta electrons in {} orbitals; irrep {}\n",
-      loaded.space_name, count_as_text(problem.determinants(irreps)),
-      problem.determinants(irreps) == 1 ? "" : "s", problem.given_alpha_electrons,
-      electrons - problem.given_alpha_electrons, problem.shape.orbitals, fmt::join(shown, " "));
-  if (problem.added_spin_partners(irreps) > 0)
+      "space        {}: {} determinant{}; {} alpha and {} beta electrons in {} orbitals; irrep {}\n", name,
+      count_as_text(determinants), determinants == 1 ? "" : "s", problem.given_alpha_electrons,
+      electrons - problem.given_alpha_electrons, problem.shape.orbitals, fmt::join(irreps, " "));
+  if (added_partners > 0)
     text += fmt::format("completed    with {} determinants that are spin partners of those given\n",
-                        count_as_text(problem.added_spin_partners(irreps)));
+                        count_as_text(added_partners));
   if (!loaded.orbitals.frozen.empty())
     text +=
         fmt::format("frozen       orbitals {}\n", fmt::join(counted_from_one(loaded.orbitals.frozen), " "));
@@ -62,13 +61,19 @@ std::string space_lines(const Loaded& loaded, const std::vector<int>& irreps) {
   return text;
 }
 
-}  // namespace
+std::string space_lines(const Loaded& loaded, const std::vector<int>& irreps) {
+  const Problem& problem = loaded.problem;
+  std::set<int> shown;
+  for (const int label : problem.labels_in_use(irreps)) shown.insert(problem.irrep_of(label));
+  return space_lines(loaded, loaded.space_name, problem.determinants(irreps),
+                     problem.added_spin_partners(irreps), shown);
+}
 
-std::string text_report(const Loaded& loaded, const Solution& solution, const Measurements& measurements) {
-  std::string text = space_lines(loaded, solution.irreps());
-  text += fmt::format("{:<12} {} iterations, {} products, {:.2f} s\n",
-                      solution.converged ? "converged" : "NOT CONVERGED:", solution.iterations,
-                      solution.products, measurements.total_seconds);
+std::string solution_lines(const Loaded& loaded, const Solution& solution, const Measurements& measurements,
+                           const std::string& after_energies) {
+  std::string text = fmt::format("{:<12} {} iterations, {} products, {:.2f} s\n",
+                                 solution.converged ? "converged" : "NOT CONVERGED:", solution.iterations,
+                                 solution.products, measurements.total_seconds);
   if (solution.converged && solution.states.size() < loaded.problem.states.roots)
     text += fmt::format("roots        {} were asked for, but the space holds only {}{}\n",
                         loaded.problem.states.roots, solution.states.size(),
@@ -92,10 +97,10 @@ std::string text_report(const Loaded& loaded, const Solution& solution, const Me
           fmt::format("{:>12.6f}  {}\n", shown.states[0].coefficients[d], occupations(shown.determinants, d));
     leading += occupation_lines(k, state.occupations);
   }
-  return text + leading;
+  return text + after_energies + leading;
 }
 
-std::string json_report(const Loaded& loaded, const Solution& solution, const Measurements& measurements) {
+Json solution_as_json(const Loaded& loaded, const Solution& solution, const Measurements& measurements) {
   Json states = Json::array();
   for (const Solution::State& state : solution.states) {
     const WaveFunction shown = over_all_orbitals(state.leading, loaded.orbitals);
@@ -120,25 +125,67 @@ std::string json_report(const Loaded& loaded, const Solution& solution, const Me
   // Most of the index is built during the first product, but it is set-up all the same.
   const double sigma = std::max(0.0, solution.sigma_seconds() - measurements.index.seconds_in_products);
   const double davidson = solution.search_seconds - solution.sigma_seconds();
-  const Json report{
-      {"converged", solution.converged},
-      {"determinants", count_as_json(loaded.problem.determinants(solution.irreps()))},
-      {"added_spin_partners", count_as_json(loaded.problem.added_spin_partners(solution.irreps()))},
-      {"iterations", solution.iterations},
-      {"resumed_iterations", solution.resumed_iterations},
-      {"sigma_products", solution.products},
-      {"states", states},
-      {"seconds",
-       {{"total", measurements.total_seconds},
-        {"setup", measurements.total_seconds - sigma - davidson - solution.analysis_seconds},
-        {"index", measurements.index.seconds + measurements.index.seconds_in_products},
-        {"sigma", sigma},
-        {"davidson", davidson},
-        {"analysis", solution.analysis_seconds}}},
-      {"blocks", blocks},
-      {"index_bytes", measurements.index.bytes},
-      {"index_kept", measurements.index.kept},
-      {"version", version()}};
+  return {{"converged", solution.converged},
+          {"determinants", count_as_json(loaded.problem.determinants(solution.irreps()))},
+          {"added_spin_partners", count_as_json(loaded.problem.added_spin_partners(solution.irreps()))},
+          {"iterations", solution.iterations},
+          {"resumed_iterations", solution.resumed_iterations},
+          {"sigma_products", solution.products},
+          {"states", states},
+          {"seconds",
+           {{"total", measurements.total_seconds},
+            {"setup", measurements.total_seconds - sigma - davidson - solution.analysis_seconds},
+            {"index", measurements.index.seconds + measurements.index.seconds_in_products},
+            {"sigma", sigma},
+            {"davidson", davidson},
+            {"analysis", solution.analysis_seconds}}},
+          {"blocks", blocks},
+          {"index_bytes", measurements.index.bytes},
+          {"index_kept", measurements.index.kept},
+          {"version", version()}};
+}
+
+}  // namespace
+
+std::string text_report(const Loaded& loaded, const Solution& solution, const Measurements& measurements) {
+  return space_lines(loaded, solution.irreps()) + solution_lines(loaded, solution, measurements, {});
+}
+
+std::string json_report(const Loaded& loaded, const Solution& solution, const Measurements& measurements) {
+  return solution_as_json(loaded, solution, measurements).dump(2) + "\n";
+}
+
+std::string text_report(const Loaded& loaded, const Selection& selection, const Measurements& measurements) {
+  const std::vector<int> irreps = selection.solution.irreps();
+  return "\n" +
+         space_lines(loaded, selection.natural_orbitals ? "selected in natural orbitals" : "selected",
+                     double(selection.determinants), 0, {irreps.begin(), irreps.end()}) +
+         solution_lines(loaded, selection.solution, measurements, estimate_lines(selection));
+}
+
+std::string json_report(const Loaded& loaded, const Selection& selection, const Measurements& measurements) {
+  Json report = solution_as_json(loaded, selection.solution, measurements);
+  report["determinants"] = selection.determinants;
+  report["added_spin_partners"] = 0;
+  for (std::size_t k = 0; k < selection.solution.states.size(); ++k) {
+    Json& state = report["states"][k];
+    for (const char* key : {"pt2", "pt2_error", "extrapolated", "extrapolated_error"}) state[key] = Json();
+    if (selection.states.empty()) continue;
+    const auto& [pt2, full_ci] = selection.states[k];
+    state["pt2"] = pt2.value, state["pt2_error"] = pt2.error;
+    if (full_ci) state["extrapolated"] = full_ci->value, state["extrapolated_error"] = full_ci->error;
+  }
+  Json& steps = report["steps"] = Json::array();
+  for (const SelectionStep& step : selection.steps) {
+    steps.push_back({{"determinants", step.determinants}, {"states", Json::array()}});
+    for (const SelectionStep::State& state : step.states)
+      steps.back()["states"].push_back(
+          {{"energy", state.energy}, {"pt2", state.pt2.value}, {"pt2_error", state.pt2.error}});
+  }
+  report["resumed_steps"] = selection.resumed_steps;
+  report["natural_orbitals"] = selection.natural_orbitals.has_value();
+  report["seconds"]["setup"] = report["seconds"]["setup"].get<double>() - selection.perturbation_seconds;
+  report["seconds"]["perturbation"] = selection.perturbation_seconds;
   return report.dump(2) + "\n";
 }
 

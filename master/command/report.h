@@ -15,6 +15,9 @@ struct Measurements {
 std::string text_report(const Loaded& loaded, const Solution& solution, const Measurements& measurements);
 std::string json_report(const Loaded& loaded, const Solution& solution, const Measurements& measurements);
 
+std::string text_report(const Loaded& loaded, const Selection& selection, const Measurements& measurements);
+std::string json_report(const Loaded& loaded, const Selection& selection, const Measurements& measurements);
+
 std::string text_info(const Request& request, const Loaded& loaded);
 std::string json_info(const Loaded& loaded);
 

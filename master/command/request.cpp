@@ -10,8 +10,23 @@
 namespace sigmaq {
 namespace {
 
-options::options_description solve_options() {
-  const auto text = [](const char* name) { return options::value<std::string>()->value_name(name); };
+auto* text(const char* name) { return options::value<std::string>()->value_name(name); }
+
+options::options_description selection_options() {
+  options::options_description selection("The selection", 100);
+  selection.add_options()                                                       //
+      ("max-dets", text("N"), "stop at N determinants, such as 500000 or 5e5")  //
+      ("pt2-below", options::value<double>()->value_name("E"),
+       "stop sooner, once every state's |PT2| is below E hartree")  //
+      ("pt2-error", options::value<double>()->value_name("E"),
+       "standard error of the last PT2; 0 is exact (default: 0.2% of it, up to 1% under 1e-3)")  //
+      ("seed", text("S"), "of the PT2's sample (default: 1)")                                    //
+      ("natural-orbitals", "start again in the natural orbitals of a first, smaller selection")  //
+      ("plot", text("F"), "draw the energies against the PT2, as SVG");
+  return selection;
+}
+
+options::options_description solve_options(bool selects) {
   const auto number = [](const char* name) { return options::value<int>()->value_name(name); };
   options::options_description space("The space", 100);
   space.add_options()  //
@@ -43,6 +58,7 @@ options::options_description solve_options() {
       ("job-file", text("F"), "share the work with the slaves of this task server")  //
       ("no-local-work", "leave all products to the slaves");
   options::options_description all(100);
+  if (selects) all.add(selection_options());
   all.add(space).add(states).add(files).add(density_options()).add(machines);
   return all;
 }
@@ -64,10 +80,33 @@ int irrep_named(const std::string& name) {
   return irrep;
 }
 
+std::uint64_t whole_number(const options::variables_map& given, const char* name, double least) {
+  const auto& typed = given[name].as<std::string>();
+  long double number = 0;
+  if (!boost::conversion::try_lexical_convert(typed, number) || !(number >= least && number < 0x1p64) ||
+      number != std::floor(number))
+    throw InputError("--{} is '{}', but must be a whole number from {}", name, typed, least);
+  return std::uint64_t(number);
+}
+
+SelectionGoal parse_goal(const options::variables_map& given) {
+  if (given.count("max-dets") + given.count("pt2-below") == 0)
+    throw InputError("say where to stop, with --max-dets N or --pt2-below E");
+  SelectionGoal goal;
+  if (given.count("max-dets") != 0) goal.most_determinants = whole_number(given, "max-dets", 1);
+  if (given.count("seed") != 0) goal.seed = whole_number(given, "seed", 0);
+  // A PT2 is negative, and users type it either way.
+  if (given.count("pt2-below") != 0) goal.pt2_below = std::abs(given["pt2-below"].as<double>());
+  if (given.count("pt2-error") != 0) goal.pt2_error = given["pt2-error"].as<double>();
+  goal.uses_natural_orbitals = given.count("natural-orbitals") != 0;
+  check_goal(goal);
+  return goal;
+}
+
 }  // namespace
 
-std::optional<Request> parse_request(std::span<char* const> arguments, std::string_view usage) {
-  const auto parsed = parse_options(arguments, usage, solve_options(), "file");
+std::optional<Request> parse_request(std::span<char* const> arguments, std::string_view usage, bool selects) {
+  const auto parsed = parse_options(arguments, usage, solve_options(selects), "file");
   if (!parsed) return std::nullopt;
   const options::variables_map& given = *parsed;
   const auto path = [&](const char* name) -> Request::OptionalPath {
@@ -107,6 +146,12 @@ std::optional<Request> parse_request(std::span<char* const> arguments, std::stri
   request.job_file = path("job-file");
   request.local_work = given.count("no-local-work") == 0;
   request.densities = parse_density_request(given);
+  if (selects) request.goal = parse_goal(given);
+  if (request.goal.uses_natural_orbitals && request.output)
+    throw InputError("--output cannot hold the orbitals of --natural-orbitals");
+  request.plot = path("plot");
+  if (request.plot && boost::to_lower_copy(request.plot->extension().string()) != ".svg")
+    throw InputError("--plot writes SVG, so its name must end in .svg");
   return request;
 }
 

@@ -7,11 +7,11 @@
 
 #include "common/support/resources.h"
 #include "master/command/densities.h"
-#include "master/solver/problem.h"
+#include "master/selection/selection.h"
 
 namespace sigmaq {
 
-// The command line of `sigmaq solve` or `sigmaq info`, checked as far as it can be without any file.
+// The command line of `sigmaq solve`, `select` or `info`, checked as far as it can be without any file.
 struct Request {
   using OptionalPath = std::optional<std::filesystem::path>;
 
@@ -26,9 +26,12 @@ struct Request {
   OptionalPath json, output, guess, checkpoint, scratch, job_file;
   bool local_work = true;
   std::optional<DensityRequest> densities;
+  SelectionGoal goal;
+  OptionalPath plot;
 };
 
 // Returns nothing when it has answered --help or --version.
-std::optional<Request> parse_request(std::span<char* const> arguments, std::string_view usage);
+std::optional<Request> parse_request(std::span<char* const> arguments, std::string_view usage,
+                                     bool selects = false);
 
 }  // namespace sigmaq

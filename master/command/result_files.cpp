@@ -7,17 +7,13 @@
 #include "common/support/errors.h"
 
 namespace sigmaq {
-namespace {
 
-// Neither need exist yet.
 bool is_one_file(const std::filesystem::path& first, const std::filesystem::path& second) {
   std::error_code absent;
   const auto resolved = [&](const auto& path) { return weakly_canonical(absolute(path), absent); };
   return equivalent(first, second, absent) ||
          (!resolved(first).empty() && resolved(first) == resolved(second));
 }
-
-}  // namespace
 
 void check_result_files(std::span<const ResultFile> results, std::span<const std::filesystem::path> inputs) {
   for (const ResultFile& result : results) {

@@ -13,6 +13,9 @@ struct ResultFile {
   std::optional<std::filesystem::path> path;
 };
 
+// Neither need exist yet.
+bool is_one_file(const std::filesystem::path& first, const std::filesystem::path& second);
+
 // A result must neither replace an input or another result, nor be lost for want of a folder.
 void check_result_files(std::span<const ResultFile> results, std::span<const std::filesystem::path> inputs);
 

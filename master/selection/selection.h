@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <limits>
 
+#include "master/density/natural_orbitals.h"
+#include "master/selection/sampling.h"
 #include "master/solver/solver.h"
 
 namespace sigmaq {
@@ -15,19 +17,18 @@ struct SelectionGoal {
   // The standard error wanted of the last PT2; 0 is exact. By default it follows the size of the PT2.
   std::optional<double> pt2_error;
   std::uint64_t seed = 1;
+  bool uses_natural_orbitals = false;  // of a first, smaller selection
   bool needs_pt2 = true;  // without it, `steps` and `states` stay empty unless `pt2_below` is set
 };
 
-struct Estimate {
-  double value = 0;
-  double error = 0;
-};
+// Throws InputError.
+void check_goal(const SelectionGoal& goal);
 
 // The wanted states in one space, lowest first.
 struct SelectionStep {
   struct State {
     double energy = 0;
-    Estimate pt2;
+    EnergyEstimate pt2;
     int label = 0;         // with the multiplicity, it tells the states apart from step to step
     int multiplicity = 0;  // 0 for unrestricted orbitals
   };
@@ -41,13 +42,13 @@ struct SelectOptions {
   std::uint32_t most_iterations = 1000;  // of one solve
   bool is_distributed = false;
   bool computes_locally = true;
+  bool finds_occupations = false;
   WaveFunction start;  // determinants to begin with; coefficients are optional
   // Follow the lowest states in `start` rather than search all symmetries first. With a start that fills
   // `most_determinants`, this solves in a fixed space.
   bool follows_start = false;
   std::optional<std::filesystem::path> checkpoint;
-  // Says where a basis that exceeds the memory goes, or throws InputError.
-  std::function<ScratchFolder(const MemoryPlan&)> choose_scratch;
+  std::optional<std::filesystem::path> scratch;  // see scratch_folder
   std::function<void(const SelectionStep&)> show_step = [](const SelectionStep&) {};
   std::function<void(double, std::string_view)> show_progress = [](double, std::string_view) {};
   std::function<void(std::string_view)> show_note = [](std::string_view) {};
@@ -56,21 +57,26 @@ struct SelectOptions {
 
 struct Selection {
   struct State {
-    Estimate pt2;
-    std::optional<Estimate> full_ci;  // extrapolated, where there are steps enough
+    EnergyEstimate pt2;
+    std::optional<EnergyEstimate> full_ci;  // extrapolated, where there are steps enough
   };
 
   // In the last space that was finished, with its wave function. The counts and times cover all steps.
   Solution solution;
-  std::vector<State> states;  // as in the solution
-  std::vector<SelectionStep> steps;
+  std::size_t determinants = 0;
+  std::vector<State> states{};  // as in the solution; none if a stop came before their PT2
+  std::vector<SelectionStep> steps{};
   std::size_t resumed_steps = 0;
   double perturbation_seconds = 0;
+  std::optional<NaturalOrbitals> natural_orbitals{};  // where the determinants are over those
 };
 
 // Grows a space by CIPSI for the lowest states of the whole space. The executor must make workers with
 // prepare_worker. Throws InputError. A stop gives a solution that has not converged.
 Selection select(const System& system, const StateChoice& states, const SelectionGoal& goal,
                  Executor& executor, SelectOptions options);
+
+// A full-CI problem over other orbitals.
+Problem in_natural_orbitals(Problem whole, const NaturalOrbitals& orbitals);
 
 }  // namespace sigmaq

@@ -1,40 +1,18 @@
 #include "master/solver/checkpoint.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
-#include <fstream>
 
 #include "common/support/atomic_file.h"
-#include "common/support/errors.h"
 
 namespace sigmaq {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kManifest = "sigmaq.checkpoint";
 constexpr std::string_view kVectorPrefix = "sigmaq.vector.";
 
-struct ManifestHeader {
-  std::array<char, 12> magic{'s', 'i', 'g', 'm', 'a', 'q', ' ', 'c', 'k', 'p', 't', '\n'};
-  std::uint32_t version = kCheckpointVersion;
-  Hash problem{};
-};
-
 std::string file_of(const Hash& vector) { return std::string(kVectorPrefix) + to_hex(vector); }
-
-template <class Array>
-Array read_whole(const fs::path& path) {
-  Array contents(fs::file_size(path) / sizeof(typename Array::value_type));
-  const auto bytes = std::as_writable_bytes(std::span(contents));
-  if (!std::ifstream(path, std::ios::binary).read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes)))
-    throw std::runtime_error("cannot read " + path.filename().string());
-  return contents;
-}
 
 bool is_consistent(const BlockState& block) {
   const auto& [basis, images, projected, overlap, previous] = block.subspace;
@@ -77,55 +55,21 @@ SavedSolve decode_search(ByteView bytes, const std::function<LongVector(const Ha
   return saved;
 }
 
-Checkpoint::Checkpoint(fs::path folder, const Hash& problem) : folder_(std::move(folder)), problem_(problem) {
-  std::error_code error;
-  fs::create_directories(folder_, error);
-  if (error || access(folder_.c_str(), W_OK) != 0 ||
-      (lock_ = open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
-    throw InputError("cannot keep a checkpoint in {}: {}", folder_.string(),
-                     error ? error.message() : std::strerror(errno));
-  // Some cluster file systems have no locks, which is no reason to refuse.
-  if (flock(lock_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    close(lock_);
-    throw InputError("the checkpoint {} is in use by another solve", folder_.string());
-  }
-}
-
-Checkpoint::~Checkpoint() { close(lock_); }
+Checkpoint::Checkpoint(fs::path folder, const Hash& problem)
+    : folder_(std::move(folder), {"sigmaq.checkpoint", "sigmaq ckpt\n", kCheckpointVersion}, problem) {}
 
 std::optional<SavedSolve> Checkpoint::load(const ScratchFolder& scratch) {
-  if (!fs::exists(folder_ / kManifest)) return std::nullopt;
-  try {
-    const auto bytes = read_whole<Bytes>(folder_ / kManifest);
-    const auto header = ByteReader(bytes).get<ManifestHeader>();
-    if (header.magic != ManifestHeader().magic || bytes.size() < sizeof header + sizeof(Hash))
-      throw std::runtime_error("it has no valid manifest");
-    if (header.version > kCheckpointVersion)
-      throw InputError("the checkpoint {} has format {}, and this sigmaq reads up to {}", folder_.string(),
-                       header.version, kCheckpointVersion);
-    const ByteView body = ByteView(bytes).first(bytes.size() - sizeof(Hash));
-    if (hash_of(body) != ByteReader(ByteView(bytes).last(sizeof(Hash))).get<Hash>())
-      throw std::runtime_error("its manifest fails its checksum");
-    if (header.problem != problem_)
-      throw InputError(
-          "the checkpoint {} belongs to another problem (other integrals, space or states): name another "
-          "folder",
-          folder_.string());
-    return decode_search(body.subspan(sizeof header), [&](const Hash& hash) {
+  std::optional<SavedSolve> saved;
+  folder_.load([&](ByteView body) {
+    saved = decode_search(body, [&](const Hash& hash) {
       const std::string name = *in_use_.insert(file_of(hash)).first;
-      if (!fs::exists(folder_ / name)) throw std::runtime_error(name + " is missing");
-      LongVector vector(read_whole<Vector>(folder_ / name), scratch);
+      if (!fs::exists(folder_.path() / name)) throw std::runtime_error(name + " is missing");
+      LongVector vector(read_whole<Vector>(folder_.path() / name), scratch);
       if (vector.hash() != hash) throw std::runtime_error(name + " fails its checksum");
       return vector;
     });
-  } catch (const InputError&) {
-    throw;
-  } catch (const std::system_error&) {
-    throw;
-  } catch (const std::runtime_error& damage) {
-    throw InputError("the checkpoint {} is damaged ({}): name another folder, or remove it", folder_.string(),
-                     damage.what());
-  }
+  });
+  return saved;
 }
 
 void Checkpoint::save(double spin_penalty, const SearchState& search) {
@@ -133,12 +77,11 @@ void Checkpoint::save(double spin_penalty, const SearchState& search) {
   const auto store = [&](const LongVector& vector) {
     const std::string name = file_of(vector.hash());
     if (files.insert(name).second && !in_use_.contains(name))
-      write_atomically(folder_ / name, std::as_bytes(std::span<const double>(vector.to_vector())));
+      write_atomically(folder_.path() / name, std::as_bytes(std::span<const double>(vector.to_vector())));
     return vector.hash();
   };
   try {
-    ByteWriter writer;
-    writer.put(ManifestHeader{.problem = problem_});
+    ByteWriter writer = folder_.begin_manifest();
     writer.put(spin_penalty);
     for (const std::uint64_t count : {search.iterations, search.products, search.blocks.size()})
       writer.put(count);
@@ -156,15 +99,7 @@ void Checkpoint::save(double spin_penalty, const SearchState& search) {
         writer.put_array(hashes);
       }
     }
-    const Bytes body = writer.take();
-    const Hash checksum = hash_of(body);
-    // After a power cut, the manifest must not be found without its vectors, nor the old one without its own.
-    fsync(lock_);
-    AtomicFile manifest(folder_ / kManifest);
-    manifest.write(body);
-    manifest.write(std::as_bytes(std::span(checksum)));
-    manifest.commit();
-    fsync(lock_);
+    folder_.save(std::move(writer));
   } catch (const std::system_error&) {
     remove_unused_files();
     throw;
@@ -174,13 +109,8 @@ void Checkpoint::save(double spin_penalty, const SearchState& search) {
 }
 
 void Checkpoint::remove_unused_files() const {
-  std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder_, ignored)) {
-    const std::string name = entry.path().filename();
-    const bool is_ours =
-        name.starts_with(kVectorPrefix) || (name.starts_with(kManifest) && name.ends_with(".partial"));
-    if (is_ours && !in_use_.contains(name)) fs::remove(entry.path(), ignored);
-  }
+  folder_.remove_files(
+      [&](const std::string& name) { return name.starts_with(kVectorPrefix) && !in_use_.contains(name); });
 }
 
 }  // namespace sigmaq

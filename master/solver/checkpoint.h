@@ -8,6 +8,7 @@
 
 #include "common/support/bytes.h"
 #include "master/davidson/search_state.h"
+#include "master/solver/checkpoint_folder.h"
 
 namespace sigmaq {
 
@@ -24,9 +25,6 @@ class Checkpoint {
  public:
   // Creates and locks the folder. `problem` tells one solve from another. Throws InputError.
   Checkpoint(std::filesystem::path folder, const Hash& problem);
-  Checkpoint(const Checkpoint&) = delete;
-  Checkpoint& operator=(const Checkpoint&) = delete;
-  ~Checkpoint();
 
   // Empty for a new folder. Throws InputError, and changes nothing, if it is damaged or of another problem.
   std::optional<SavedSolve> load(const ScratchFolder& scratch);
@@ -37,9 +35,7 @@ class Checkpoint {
  private:
   void remove_unused_files() const;
 
-  std::filesystem::path folder_;
-  Hash problem_;
-  int lock_ = -1;
+  CheckpointFolder folder_;
   std::set<std::string> in_use_;  // the vector files that the manifest on disk names
 };
 

@@ -167,12 +167,18 @@ Symmetry symmetry_for(const System& system, const StateChoice& states) {
 }
 
 Problem make_problem(System system, SpaceChoice space, const StateChoice& states, std::size_t memory) {
+  Symmetry symmetry = symmetry_for(system, states);
+  return make_problem(std::move(system), std::move(symmetry), std::move(space), states, memory);
+}
+
+Problem make_problem(System system, Symmetry symmetry, SpaceChoice space, const StateChoice& states,
+                     std::size_t memory) {
   if (states.multiplicity && !system.integrals.is_restricted())
     throw InputError("--multiplicity needs restricted orbitals: these integrals differ between the spins");
   Problem problem;
   problem.system = std::move(system);
   problem.states = states;
-  problem.symmetry = symmetry_for(problem.system, states);
+  problem.symmetry = std::move(symmetry);
   problem.added_by_label.resize(problem.symmetry.label_count());
   if (const auto* level = std::get_if<int>(&space)) use_excitations(problem, *level);
   if (const auto* list = std::get_if<DeterminantList>(&space))

@@ -80,6 +80,8 @@ Symmetry symmetry_for(const System& system, const StateChoice& states);
 
 // Throws InputError if the choices do not fit the system.
 Problem make_problem(System system, SpaceChoice space, const StateChoice& states, std::size_t memory);
+Problem make_problem(System system, Symmetry symmetry, SpaceChoice space, const StateChoice& states,
+                     std::size_t memory);
 
 Space build_space(const Problem& problem);
 

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string_view>
+
+#include "common/jobs/executor.h"
+#include "common/selection/configurations.h"
+#include "common/selection/perturbation.h"
+
+namespace sigmaq {
+
+// The job kind of selection and PT2. A round is a pass over some batches of one set of states; they are dealt
+// to its units in turn. The name changes whenever the encoding or the batches do.
+constexpr std::string_view kPerturbationKind = "perturbation-1";
+
+JobDefinition perturbation_job(const Integrals& integrals, const Symmetry& symmetry);
+void add_states(JobDefinition& job, const PerturbedStates& states);
+
+struct PerturbationPass {
+  std::uint32_t set = 0;  // of states, in the order in which they were added
+  double threshold = 0;
+  std::vector<double> weights;  // by state
+  std::vector<std::uint32_t> batches;
+  std::uint32_t units = 1;
+  std::uint64_t candidates_per_unit = 0;
+};
+
+struct PassResult {
+  std::vector<PerturbationSums> sums;  // by batch of the pass, then by state
+  std::vector<double> work;
+  ScoredList candidates;
+};
+
+PassResult run_pass(Executor& executor, const PerturbationPass& pass, int orbitals,
+                    std::array<int, 2> electrons);
+
+std::unique_ptr<Worker> make_perturbation_worker(std::span<const ByteView> blobs, const Resources& resources);
+
+}  // namespace sigmaq

@@ -1,0 +1,116 @@
+#include "common/selection/ranked_space.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "common/support/parallel.h"
+
+namespace sigmaq {
+namespace {
+
+template <class Visit>
+void for_each_determinant(const Space& space, const Visit& visit) {
+  for (std::uint32_t alpha = 0; alpha < space.rows(); ++alpha)
+    for (std::size_t d = space.row_start[alpha]; const std::uint32_t beta : space.betas(alpha))
+      visit(d++, std::array{alpha, beta});
+}
+
+RankedRows rows_of(Spin spin, const PerturbedStates& states, std::span<const float> magnitudes,
+                   const std::array<std::shared_ptr<const RankedStrings>, 2>& strings) {
+  struct Placed {
+    RankedRows::Source source;
+    std::size_t determinant;
+  };
+  RankedRows side{spin, strings[spin], strings[1 - spin], {}, Vector(states.coefficients.size())};
+  std::vector<std::uint64_t>& start = side.sources.start;
+  start.resize(side.rows->size() + 1);
+  for_each_determinant(states.space,
+                       [&](std::size_t, auto ids) { ++start[side.rows->rank_of_id[ids[spin]] + 1]; });
+  std::partial_sum(start.begin(), start.end(), start.begin());
+  LargeVector<Placed> placed(magnitudes.size());
+  std::vector<std::uint64_t> next = start;
+  for_each_determinant(states.space, [&](std::size_t d, auto ids) {
+    placed[next[side.rows->rank_of_id[ids[spin]]]++] = {
+        {side.columns->rank_of_id[ids[1 - spin]], magnitudes[d]}, d};
+  });
+  side.sources.items.resize(placed.size());
+  const std::size_t count = states.energies.size();
+  parallel_runs(side.rows->size(), 64, [&](std::size_t first, std::size_t last) {
+    for (std::size_t row = first; row < last; ++row)
+      std::sort(placed.data() + start[row], placed.data() + start[row + 1],
+                [](const Placed& a, const Placed& b) { return a.source.magnitude > b.source.magnitude; });
+    for (std::size_t i = start[first]; i < start[last]; ++i) {
+      side.sources.items[i] = placed[i].source;
+      for (std::size_t k = 0; k < count; ++k)
+        side.coefficients[i * count + k] = states.coefficients[placed[i].determinant * count + k];
+    }
+  });
+  return side;
+}
+
+}  // namespace
+
+void fill_parities(String string, MutableString parities) {
+  Word carry = 0;
+  for (std::size_t w = 0; w < string.size(); ++w) {
+    Word up_to = string[w];
+    for (int shift = 1; shift < 64; shift *= 2) up_to ^= up_to << shift;
+    parities[w] = up_to << 1 ^ carry;
+    carry ^= -(up_to >> 63);
+  }
+}
+
+RankedStrings::RankedStrings(const StringSet& set, std::span<const float> largest_by_id)
+    : rank_of_id(set.size()),
+      strings(set.list().orbitals()),
+      parities(set.list().orbitals()),
+      electron_count(set.electrons()) {
+  std::vector<std::uint32_t> ids(set.size());
+  std::iota(ids.begin(), ids.end(), 0);
+  std::ranges::stable_sort(ids, std::greater(), [&](std::uint32_t id) { return largest_by_id[id]; });
+  electrons_by_string.reserve(electron_count * ids.size());
+  for (const std::uint32_t id : ids) {
+    rank_of_id[id] = size();
+    fill_parities(strings.push_back(set[id]), parities.push_empty());
+    largest.push_back(largest_by_id[id]);
+    const Key key = keys.emplace_back(key_of(set[id]));
+    by_key.insert(key);
+    for_each_orbital(set[id], [&](int p) {
+      electrons_by_string.push_back({remainders_by_key.insert(key ^ kOrbitalKeys[p]), std::uint32_t(p)});
+    });
+  }
+  Removals removals{{}, remainders_by_key.size()};
+  removals.of_string.items.reserve(electrons_by_string.size());
+  for (std::uint32_t string = 0; string < size(); ++string) {
+    for (std::uint32_t below = 0; const auto [remainder, orbital] : electrons(string))
+      removals.of_string.items.push_back({remainder, 2 * orbital + below++ % 2});
+    removals.of_string.close_list();
+  }
+  parents = removals.parents();
+}
+
+std::vector<RankedRows> rank_rows(const PerturbedStates& states) {
+  const Space& space = states.space;
+  const std::size_t count = states.energies.size();
+  LargeVector<float> magnitudes(space.size());
+  std::array largest{std::vector<float>(space.strings[kAlpha]->size()),
+                     std::vector<float>(space.strings[kBeta]->size())};
+  for_each_determinant(space, [&](std::size_t d, auto ids) {
+    magnitudes[d] = 0;
+    for (std::size_t k = 0; k < count; ++k)
+      magnitudes[d] = std::max(magnitudes[d], float(std::abs(states.coefficients[d * count + k])));
+    for (const Spin spin : {kAlpha, kBeta})
+      largest[spin][ids[spin]] = std::max(largest[spin][ids[spin]], magnitudes[d]);
+  });
+  std::vector<RankedRows> sides(states.is_mirrored ? 1 : 2);
+  std::array<std::shared_ptr<const RankedStrings>, 2> strings;
+  parallel_for(sides.size(), [&](std::size_t spin) {
+    strings[spin] = std::make_shared<const RankedStrings>(*space.strings[spin], largest[spin]);
+  });
+  if (states.is_mirrored) strings[kBeta] = strings[kAlpha];
+  for (std::size_t spin = 0; spin < sides.size(); ++spin)
+    sides[spin] = rows_of(Spin(spin), states, magnitudes, strings);
+  return sides;
+}
+
+}  // namespace sigmaq

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <thread>
+
+#include "common/support/progress.h"
+#include "master/command/report.h"
+
+namespace sigmaq {
+
+// What `solve` and `select` do around their calculation: signals, the executor and the files of results.
+class Run {
+ public:
+  // Connects to the task server, if any, which then goes on while the files are read. Throws InputError.
+  explicit Run(const Request& request, std::function<std::optional<double>()> seconds_left = {});
+
+  // Checks that the results can be written, and from then on turns signals into requests to stop.
+  void begin(const Loaded& loaded);
+
+  Executor& executor() { return *executor_; }
+  const std::function<bool()>& stop_requested() const { return stop_requested_; }
+
+  // Lets the workers go, but for what the density matrices can use within `room_for_index` bytes.
+  const Measurements& end(double room_for_index = 0);
+
+  // Writes the wave function and the density matrices, or throws Stopped if the solution has not converged.
+  // `write_densities` is called if those are asked for.
+  void write_states(const Loaded& loaded, Solution& solution,
+                    const std::function<void(const DensityOutput&)>& write_densities);
+
+ private:
+  WorkerFactory factory();
+
+  const Request& request_;
+  Stopwatch clock_;
+  Measurements measurements_;
+  std::shared_ptr<const ListIndex> kept_index_;
+  std::function<bool()> stop_requested_ = [] { return false; };
+  std::unique_ptr<Executor> executor_;
+  std::optional<DensityOutput> densities_;
+  std::jthread watchdog_;
+};
+
+// Throws InputError.
+void check_destinations(const Request& request);
+
+// To standard output, and to --json.
+void write_results(const Request& request, const std::string& text, const std::function<std::string()>& json);
+
+void show_input_notes(const Loaded& loaded);
+
+}  // namespace sigmaq

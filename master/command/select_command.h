@@ -1,0 +1,9 @@
+#pragma once
+
+#include <span>
+
+namespace sigmaq {
+
+int select_command(std::span<char* const> arguments);
+
+}  // namespace sigmaq

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "master/selection/selection.h"
+
+namespace sigmaq {
+
+std::string table_header();
+std::string table_lines(const SelectionStep& step);
+
+// The last step's PT2 and the extrapolation, a line for each state.
+std::string estimate_lines(const Selection& selection);
+
+// Energies against PT2, as SVG.
+std::string convergence_plot(const Selection& selection, const std::string& title);
+
+}  // namespace sigmaq

@@ -1,0 +1,95 @@
+#include "master/selection/first_tracks.h"
+
+#include <map>
+
+#include "common/chemistry/active_space.h"
+#include "common/chemistry/spin.h"
+#include "common/selection/seeds.h"
+#include "common/support/errors.h"
+#include "master/solver/state_vectors.h"
+
+namespace sigmaq {
+namespace {
+
+constexpr std::size_t kFirstGuards = 2;
+
+std::map<int, int> families_by_label(const Problem& whole) {
+  std::map<int, int> families;
+  for (const Problem::Block& block : whole.blocks) families[block.sector.label] = block.family;
+  return families;
+}
+
+// Ranked as given, and turned to the user's M_s.
+ScoredList ranked_seeds(DeterminantList seeds, const Problem& whole) {
+  ScoredList ranked{std::move(seeds), {}};
+  for (std::size_t d = 0; d < ranked.determinants.size(); ++d) {
+    const MutableString alpha = ranked.determinants.alpha[d], beta = ranked.determinants.beta[d];
+    for (const int p : orbitals_of(alpha))
+      if (!occupies(beta, p) && electrons_in(alpha) > whole.given_alpha_electrons)
+        toggle(alpha, p), toggle(beta, p);
+    for (const int p : orbitals_of(beta))
+      if (!occupies(alpha, p) && electrons_in(alpha) < whole.given_alpha_electrons)
+        toggle(alpha, p), toggle(beta, p);
+    const double size = whole.system.integrals.is_restricted()
+                            ? count_spin_partners(alpha, beta, whole.given_alpha_electrons)
+                            : 1;
+    ranked.scores.push_back(float(size / double(d + 1)));
+  }
+  return ranked;
+}
+
+}  // namespace
+
+std::vector<Track> seed_tracks(const Problem& whole, std::size_t most_determinants) {
+  const Integrals& integrals = whole.system.integrals;
+  const std::size_t roots = whole.states.roots;
+  // At M_s = S, every configuration has open shells enough for that spin.
+  StringList reference(integrals.orbitals, 2);
+  const std::vector<int> order = orbitals_by_energy(whole.system);
+  for (const Spin spin : {kAlpha, kBeta})
+    for (int i = 0; i < whole.shape.electrons[spin]; ++i) toggle(reference[spin], order[i]);
+  std::vector<DeterminantList> seeds =
+      low_configurations(integrals, whole.symmetry, reference[kAlpha], reference[kBeta], 24 + 4 * roots);
+
+  std::vector<Track> tracks;
+  double smallest = 1e300;
+  for (const auto& [label, family] : families_by_label(whole)) {
+    if (seeds[label].size() == 0) continue;
+    const ScoredList ranked = ranked_seeds(std::move(seeds[label]), whole);
+    const double of_lowest = ranked.scores.front();
+    smallest = std::min(smallest, of_lowest);
+    const std::size_t room =
+        std::max(120 + 24 * roots, std::size_t(std::min({1.5 * of_lowest, double(most_determinants), 1e18})));
+    Choice choice = choose_determinants(std::array{&ranked}, room, integrals.is_restricted());
+    if (choice.size != 0)
+      tracks.push_back(
+          {label, family, std::vector(roots + kFirstGuards, 1.0), false, {std::move(choice.lists[0]), {}}});
+  }
+  if (smallest == 1e300)
+    throw InputError("no determinant of that irrep lies near the lowest: give some with --dets");
+  if (tracks.empty())
+    throw InputError(
+        "--max-dets {} is too small: the lowest configurations have {:.0f} spin partners or more",
+        most_determinants, smallest);
+  return tracks;
+}
+
+std::vector<Track> tracks_of_start(const Problem& whole, const WaveFunction& start) {
+  Space space = list_space(start.determinants, whole.symmetry);
+  if (whole.system.integrals.is_restricted())
+    space = list_space(spin_partners(configurations_of(space), whole.given_alpha_electrons), whole.symmetry);
+  const Guess guess(start, space);
+  std::vector<Track> tracks;
+  for (const auto& [label, family] : families_by_label(whole)) {
+    const Space part = space.sector_of({label, 0});
+    if (part.size() == 0) continue;
+    std::vector<LabelledVector> states;
+    for (Vector& x : guess.project_on(part)) states.push_back({label, 0, std::move(x)});
+    const std::vector<double> weights(std::min(states.size(), whole.states.roots), 1.0);
+    tracks.push_back(
+        {label, family, weights, true, assemble_wave_function(space, {label}, std::move(states))});
+  }
+  return tracks;
+}
+
+}  // namespace sigmaq

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "master/selection/track.h"
+
+namespace sigmaq {
+
+// `whole` is the full-CI problem of the states that are asked for.
+
+// A few low configurations in each label that it admits. Throws InputError if none fits `most_determinants`.
+std::vector<Track> seed_tracks(const Problem& whole, std::size_t most_determinants);
+
+// The part of `start` in each label that it admits, completed by spin partners. Each track follows the states
+// that lie mostly there, if any.
+std::vector<Track> tracks_of_start(const Problem& whole, const WaveFunction& start);
+
+}  // namespace sigmaq

@@ -1,0 +1,91 @@
+#include "master/selection/growth.h"
+
+#include <cmath>
+
+#include "master/solver/state_vectors.h"
+
+namespace sigmaq {
+namespace {
+
+// Larger steps cost less, but choose from a poorer wave function.
+constexpr double kGrowth = 2.5;
+
+WaveFunction moved_to(const DeterminantList& list, const WaveFunction& states, int label,
+                      const Symmetry& symmetry) {
+  const Space space = list_space(list, symmetry);
+  std::vector<LabelledVector> vectors;
+  for (Vector& x : Guess(states, space).project_on(space.sector_of({label, 0})))
+    vectors.push_back({label, 0, std::move(x)});
+  return assemble_wave_function(space, {label}, std::move(vectors));
+}
+
+double largest_pt2(const SelectionStep& step) {
+  double largest = 0;
+  for (const SelectionStep::State& state : step.states)
+    largest = std::max(largest, std::abs(state.pt2.value));
+  return largest;
+}
+
+}  // namespace
+
+std::size_t next_size(std::size_t size, std::size_t limit) {
+  const double steps_left = std::round(std::log(double(limit) / double(size)) / std::log(kGrowth));
+  if (!(steps_left > 1)) return limit;
+  return std::size_t(std::ceil(double(size) * std::pow(double(limit) / double(size), 1 / steps_left)));
+}
+
+std::size_t foot_of_ladder(std::size_t limit) { return std::size_t(double(limit) / std::pow(kGrowth, 3)); }
+
+double size_for_pt2(std::span<const SelectionStep> steps, double pt2) {
+  if (steps.size() < 2) return HUGE_VAL;
+  const SelectionStep &before = steps[steps.size() - 2], &last = steps.back();
+  const double power = std::log(largest_pt2(before) / largest_pt2(last)) /
+                       std::log(double(last.determinants) / double(before.determinants));
+  if (!(power > 0.1)) return HUGE_VAL;
+  return double(last.determinants) * std::max(1.2, std::pow(largest_pt2(last) / (0.95 * pt2), 1 / power));
+}
+
+Choice grow(std::span<Track* const> tracks, std::size_t size, bool completes_spin) {
+  std::vector<const ScoredList*> offered;
+  for (const Track* track : tracks)
+    offered.push_back(&track->candidates), size -= std::min(size, track->size());
+  Choice choice = choose_determinants(offered, size, completes_spin);
+  for (std::size_t t = 0; t < tracks.size(); ++t) {
+    tracks[t]->wave_function.determinants.append(choice.lists[t]);
+    for (WaveFunction::State& state : tracks[t]->wave_function.states)
+      state.coefficients.resize(tracks[t]->size());
+  }
+  choice.lists.clear();
+  return choice;
+}
+
+bool shrink(std::vector<Track>& tracks, std::size_t size, const Symmetry& symmetry, bool completes_spin) {
+  std::vector<ScoredList> lists(tracks.size());
+  std::vector<const ScoredList*> offered;
+  for (std::size_t t = 0; t < tracks.size(); ++t) {
+    const auto& [determinants, states] = tracks[t].wave_function;
+    lists[t] = {determinants, std::vector<float>(determinants.size())};
+    for (std::size_t k = 0; k < std::min(states.size(), tracks[t].weights.size()); ++k)
+      for (std::size_t d = 0; d < determinants.size() && tracks[t].weights[k] > 0; ++d)
+        lists[t].scores[d] += float(states[k].coefficients[d] * states[k].coefficients[d]);
+    offered.push_back(&lists[t]);
+  }
+  const Choice choice = choose_determinants(offered, size, completes_spin);
+  std::vector<WaveFunction> kept;
+  for (std::size_t t = 0; t < tracks.size(); ++t) {
+    if (choice.lists[t].size() < tracks[t].weights.size()) return false;
+    kept.push_back(moved_to(choice.lists[t], tracks[t].wave_function, tracks[t].label, symmetry));
+    if (kept.back().states.empty()) return false;
+  }
+  for (std::size_t t = 0; t < tracks.size(); ++t) tracks[t].wave_function = std::move(kept[t]);
+  return true;
+}
+
+void join(Track& track, const WaveFunction& other, const Symmetry& symmetry) {
+  DeterminantList both = other.determinants;
+  both.append(track.wave_function.determinants);
+  track.wave_function =
+      moved_to(both, other.states.empty() ? track.wave_function : other, track.label, symmetry);
+}
+
+}  // namespace sigmaq

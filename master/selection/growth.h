@@ -1,0 +1,27 @@
+#pragma once
+
+#include "master/selection/track.h"
+
+namespace sigmaq {
+
+// The size after `size`, on a ladder of even steps that ends at `limit`.
+std::size_t next_size(std::size_t size, std::size_t limit);
+
+// A size from which the ladder has steps enough for an extrapolation.
+std::size_t foot_of_ladder(std::size_t limit);
+
+// The size at which the largest PT2 should fall below `pt2`, judging by the last steps.
+double size_for_pt2(std::span<const SelectionStep> steps, double pt2);
+
+// Adds the best of the tracks' candidates, until they hold `size` determinants together. The choice that is
+// returned has no lists.
+Choice grow(std::span<Track* const> tracks, std::size_t size, bool completes_spin);
+
+// Keeps the heaviest determinants of the states that have a say, `size` in all. Returns false, and changes
+// nothing, if that would leave a track empty.
+bool shrink(std::vector<Track>& tracks, std::size_t size, const Symmetry& symmetry, bool completes_spin);
+
+// Adds the determinants of `other`, and takes its states if it has any.
+void join(Track& track, const WaveFunction& other, const Symmetry& symmetry);
+
+}  // namespace sigmaq

@@ -1,0 +1,325 @@
+#include "master/selection/selector.h"
+
+#include <cmath>
+#include <map>
+#include <system_error>
+
+#include "common/support/errors.h"
+#include "common/support/progress.h"
+#include "master/selection/contest.h"
+#include "master/selection/extrapolation.h"
+#include "master/selection/first_tracks.h"
+#include "master/selection/growth.h"
+#include "master/selection/perturber.h"
+#include "master/selection/track_solver.h"
+
+namespace sigmaq {
+namespace {
+
+// However few determinants are asked for, the contest between the states may use this many.
+constexpr std::size_t kRoomForTheContest = 10000;
+
+class Selector {
+ public:
+  Selector(const Problem& whole, const SelectionGoal& goal, Executor& executor, const SelectOptions& options,
+           const SelectionCheckpoint* checkpoint, SelectionState state)
+      : whole_(whole),
+        goal_(goal),
+        executor_(executor),
+        options_(options),
+        limit_(goal.most_determinants),
+        completes_spin_(whole.system.integrals.is_restricted()),
+        checkpoint_(checkpoint),
+        solver_(whole, executor, options, checkpoint),
+        state_(state.tracks.empty() ? begin(std::move(state)) : std::move(state)),
+        counter_(whole.system.integrals, state_.tracks.front().wave_function.determinants.alpha[0],
+                 state_.tracks.front().wave_function.determinants.beta[0]) {}
+
+  Selection run() {
+    result_.resumed_steps = state_.steps.size();
+    const std::array saved_counts{state_.iterations, state_.products};
+    for (const SelectionStep& step : state_.steps) options_.show_step(step);
+    std::string why_not;
+    try {
+      while (take_step()) {
+        state_.iterations = saved_counts[0] + solver_.totals().iterations;
+        state_.products = saved_counts[1] + solver_.totals().products;
+        save();
+      }
+    } catch (const Stopped& stop) {
+      why_not = stop.what();
+    }
+    Solution solution = solver_.totals();
+    solution.iterations += saved_counts[0];
+    solution.resumed_iterations += saved_counts[0];
+    solution.products += saved_counts[1];
+    solution.converged = why_not.empty();
+    solution.why_not = why_not;
+    solution.states = std::move(result_.solution.states);
+    solution.wave_function = std::move(result_.solution.wave_function);
+    result_.solution = std::move(solution);
+    result_.steps = std::move(state_.steps);
+    result_.natural_orbitals = std::move(state_.natural_orbitals);
+    for (std::size_t k = 0; k < result_.states.size(); ++k)
+      result_.states[k].full_ci = extrapolate(history_of(result_.steps, k));
+    return std::move(result_);
+  }
+
+ private:
+  SelectionState begin(SelectionState state) const {
+    if (options_.follows_start && options_.start.states.size() >= whole_.states.roots) {
+      state.tracks = tracks_of_start(whole_, options_.start);
+      std::erase_if(state.tracks, [](const Track& track) { return track.weights.empty(); });
+      state.has_guards = state.tracks.empty();
+      if (!state.tracks.empty()) return fit_into_limit(state), state;
+    }
+    state.tracks = seed_tracks(whole_, limit_);
+    state.awaits_start = options_.start.determinants.size() != 0;
+    return state;
+  }
+
+  void fit_into_limit(SelectionState& state) const {
+    if (total_size(state.tracks) > limit_ && !shrink(state.tracks, limit_, whole_.symmetry, completes_spin_))
+      throw InputError("--max-dets {} is too small for these states and their spin partners", limit_);
+    if (double(total_size(state.tracks)) > 0.99 * double(limit_)) state.filled = limit_;
+  }
+
+  // Returns whether another is to come.
+  bool take_step() {
+    const bool is_full = state_.filled >= limit_ && !state_.has_guards;
+    is_precise_ |= is_full;
+    solve_tracks();
+    const std::size_t size = size_that_counts();
+    const std::size_t room = state_.has_guards ? std::max(limit_, kRoomForTheContest) : limit_;
+    const double growth = is_full ? 1 : double(next_size(size, room)) / double(size);
+    perturb(growth);
+    record();
+    if (state_.has_guards) return decide_contest(growth, room), true;
+    if (!is_full && !is_accurate_enough()) {
+      follow_contenders(state_.tracks, whole_.states.roots);
+      if (grow_wanted(size_to_aim_at(size))) return show_step(), true;
+    }
+    if (is_precise_) return show_step(), keep_wave_function(), false;
+    // This space has turned out to be the last, so it is solved again, to the full tolerance.
+    forget_step();
+    return is_precise_ = true;
+  }
+
+  // Guards in other labels grow beside the wanted states, and do not use up their room.
+  std::size_t size_that_counts() const {
+    if (!state_.has_guards) return total_size(state_.tracks);
+    return std::max(std::ranges::max(state_.tracks, {}, &Track::size).size(), result_.determinants);
+  }
+
+  void solve_tracks() {
+    // An error in the energy of a thousandth of the PT2 harms neither the selection nor the extrapolation.
+    const double rough = std::clamp(0.01 * std::sqrt(state_.expected_pt2), 0.0, 1e-3);
+    const double tolerance = std::max(whole_.states.tolerance, is_precise_ ? 0 : rough);
+    const std::size_t size = total_size(state_.tracks);
+    for (Track& track : state_.tracks) {
+      const std::string why_not =
+          solver_.solve(track, tolerance, is_precise_,
+                        [&](const SolveProgress& progress) { show_progress(size, describe(progress)); });
+      if (why_not.empty()) continue;
+      if (!state_.has_guards && !options_.stop_requested()) keep_unfinished();
+      throw Stopped(why_not);
+    }
+  }
+
+  bool needs_pt2() const { return goal_.needs_pt2 || goal_.pt2_below; }
+
+  void perturb(double growth) {
+    if (growth <= 1 && !needs_pt2() && !state_.has_guards)
+      return judge_states(state_.tracks, whole_.states.roots);
+    const Stopwatch clock;
+    show_progress(total_size(state_.tracks), "perturbation");
+    Perturber perturber(whole_, counter_, goal_, executor_, options_, state_.tracks, {growth, is_precise_});
+    perturber.screen();
+    judge_states(state_.tracks, whole_.states.roots);
+    if (needs_pt2()) perturber.complete_pt2(state_.turn);
+    result_.perturbation_seconds += clock.seconds();
+  }
+
+  // The wanted states, lowest first.
+  std::vector<std::pair<Track*, std::size_t>> wanted_states() {
+    std::vector<std::pair<Track*, std::size_t>> wanted;
+    for (Track& track : state_.tracks)
+      for (std::size_t k = 0; k < track.states.size(); ++k)
+        if (track.states[k].is_wanted) wanted.emplace_back(&track, k);
+    std::ranges::stable_sort(wanted, {},
+                             [](const auto& at) { return at.first->states[at.second].solved.energy; });
+    return wanted;
+  }
+
+  void record(bool has_pt2 = true) {
+    result_.determinants = 0;
+    for (const Track& track : state_.tracks) result_.determinants += track.is_wanted() ? track.size() : 0;
+    SelectionStep step{result_.determinants, {}};
+    result_.solution.states.clear();
+    result_.states.clear();
+    state_.expected_pt2 = 1;
+    for (const auto& [track, k] : wanted_states()) {
+      const Track::State& state = track->states[k];
+      result_.solution.states.push_back(state.solved);
+      step.states.push_back(row_of(state.solved, state.pt2, track->label));
+      if (has_pt2 && needs_pt2()) result_.states.push_back({state.pt2, {}});
+      state_.expected_pt2 = std::min(state_.expected_pt2, state.screened.gain / 2);
+    }
+    if (has_pt2 && needs_pt2()) state_.steps.push_back(std::move(step));
+  }
+
+  void show_step() const {
+    if (needs_pt2()) options_.show_step(state_.steps.back());
+  }
+
+  void forget_step() {
+    if (needs_pt2()) state_.steps.pop_back();
+    result_.states.clear();
+  }
+
+  bool is_accurate_enough() const {
+    return goal_.pt2_below && std::ranges::all_of(state_.tracks, [&](const Track& track) {
+             return std::ranges::all_of(track.states, [&](const Track::State& state) {
+               return !state.is_contender || (std::abs(state.pt2.value) < *goal_.pt2_below &&
+                                              state.screened.gain < 2 * *goal_.pt2_below);
+             });
+           });
+  }
+
+  std::size_t size_to_aim_at(std::size_t size) {
+    std::size_t aim = next_size(size, limit_);
+    const double enough = goal_.pt2_below ? size_for_pt2(state_.steps, *goal_.pt2_below) : HUGE_VAL;
+    is_precise_next_ = enough < double(aim);
+    if (is_precise_next_) aim = std::size_t(enough) + 1;
+    if (const std::string why = why_too_large(whole_, aim, options_); !why.empty())
+      show_step(), throw Stopped("the PT2 is not yet small enough, but " + why);
+    return aim;
+  }
+
+  // A single configuration may be larger than a step, so the aim rises until one fits.
+  bool grow_wanted(std::size_t aim) {
+    std::vector<Track*> wanted;
+    for (Track& track : state_.tracks)
+      if (track.is_wanted()) wanted.push_back(&track);
+    Choice choice = grow(wanted, aim, completes_spin_);
+    while (choice.size == 0 && choice.is_limited && aim < limit_)
+      choice = grow(wanted, aim = next_size(aim, limit_), completes_spin_);
+    if (choice.is_limited && aim >= limit_) state_.filled = limit_;
+    if (choice.size != 0) is_precise_ = std::exchange(is_precise_next_, false);
+    return choice.size != 0;
+  }
+
+  void decide_contest(double growth, std::size_t room) {
+    const std::size_t size = size_that_counts();
+    const bool is_out_of_room =
+        next_size(size, room) >= room || is_accurate_enough() ||
+        (state_.awaits_start && size > std::max(options_.start.determinants.size(), kRoomForTheContest));
+    if (follow_contenders(state_.tracks, whole_.states.roots) && !is_out_of_room && grow_all(growth)) {
+      // Only spaces that the result could grow from belong in the table.
+      if (state_.awaits_start || result_.determinants > foot_of_ladder(limit_)) return forget_step();
+      return show_step();
+    }
+    forget_step();
+    dismiss_guards(state_.tracks);
+    state_.has_guards = false;
+    if (std::exchange(state_.awaits_start, false))
+      join_start();
+    else if (const std::size_t foot = std::max(foot_of_ladder(limit_), 30 * whole_.states.roots);
+             total_size(state_.tracks) > foot && size <= kRoomForTheContest)
+      shrink(state_.tracks, foot, whole_.symmetry, completes_spin_);
+    fit_into_limit(state_);
+  }
+
+  // Returns whether anything has changed.
+  bool grow_all(double growth) {
+    std::vector<Track*> wanted;
+    bool has_changed = false;
+    for (Track& track : state_.tracks) {
+      has_changed |= track.has_new_guards;
+      if (track.is_wanted())
+        wanted.push_back(&track);
+      else
+        has_changed |=
+            grow(std::array{&track}, std::size_t(growth * double(track.size())), completes_spin_).size != 0;
+    }
+    return grow(wanted, std::size_t(growth * double(result_.determinants)), completes_spin_).size != 0 ||
+           has_changed;
+  }
+
+  void join_start() {
+    for (const Track& given : tracks_of_start(whole_, options_.start))
+      for (Track& track : state_.tracks)
+        if (track.label == given.label) join(track, given.wave_function, whole_.symmetry);
+    if (total_size(state_.tracks) > limit_ && options_.start.states.empty())
+      options_.show_note(
+          "the starting determinants and their spin partners exceed --max-dets, so some are left out");
+  }
+
+  void keep_unfinished() {
+    judge_states(state_.tracks, whole_.states.roots);
+    record(false);
+    keep_wave_function();
+  }
+
+  void keep_wave_function() {
+    WaveFunction& all = result_.solution.wave_function;
+    all.determinants = {StringList(whole_.shape.orbitals), StringList(whole_.shape.orbitals)};
+    std::map<const Track*, std::size_t> first;
+    for (Track& track : state_.tracks) {
+      if (!track.is_wanted()) continue;
+      first[&track] = all.determinants.size();
+      all.determinants.append(std::exchange(track.wave_function.determinants, {}));
+    }
+    for (const auto& [track, k] : wanted_states()) {
+      std::vector<double>& coefficients =
+          all.states.emplace_back(std::move(track->wave_function.states[k])).coefficients;
+      coefficients.insert(coefficients.begin(), first[track], 0.0);
+      coefficients.resize(all.determinants.size());
+    }
+  }
+
+  void show_progress(std::size_t size, std::string_view text) const {
+    options_.show_progress(0.5 * std::min(1.0, double(size) / double(limit_)),
+                           fmt::format("{} determinants, {}", size, text));
+  }
+
+  // A full disk must not end a selection that can still finish.
+  void save() {
+    for (Track& track : state_.tracks) track.candidates = {};
+    ++state_.turn;
+    try {
+      if (checkpoint_ != nullptr) checkpoint_->save(state_);
+    } catch (const std::system_error& error) {
+      options_.show_note(fmt::format("the checkpoint stays at an earlier step: {}", error.what()));
+    }
+  }
+
+  const Problem& whole_;
+  const SelectionGoal& goal_;
+  Executor& executor_;
+  const SelectOptions& options_;
+  std::size_t limit_;
+  bool completes_spin_;
+  const SelectionCheckpoint* checkpoint_;
+  TrackSolver solver_;
+  SelectionState state_;
+  TermCounter counter_;
+  bool is_precise_ = false;  // this step may be the last
+  bool is_precise_next_ = false;
+  Selection result_;
+};
+
+}  // namespace
+
+SelectionStep::State row_of(const Solution::State& state, EnergyEstimate pt2, int label) {
+  const auto& s2 = state.spin_squared;
+  return {state.energy, pt2, label, s2 ? int(std::lround(std::sqrt(1 + 4 * std::abs(*s2)))) : 0};
+}
+
+Selection run_selection(const Problem& whole, const SelectionGoal& goal, Executor& executor,
+                        const SelectOptions& options, const SelectionCheckpoint* checkpoint,
+                        SelectionState state) {
+  return Selector(whole, goal, executor, options, checkpoint, std::move(state)).run();
+}
+
+}  // namespace sigmaq

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "common/jobs/perturbation_job.h"
+#include "master/selection/selection.h"
+
+namespace sigmaq {
+
+// The space of one symmetry label, and the lowest states that are followed in it. Some are wanted; the others
+// are guards, which might yet turn out lower.
+struct Track {
+  int label = 0;
+  int family = 0;               // see SearchBlock
+  std::vector<double> weights;  // one for each state that is followed: its say in the selection
+  bool is_closed = false;       // no state above those followed can matter
+  WaveFunction wave_function;   // the last states, with zeros for determinants that came later
+
+  // What the present step has found. None of it is saved.
+  struct State {
+    Solution::State solved;
+    PerturbationSums screened{};
+    EnergyEstimate pt2{};
+    bool is_wanted = false;
+    bool is_contender = false;  // wanted, or a guard that is still needed
+  };
+  std::vector<State> states{};
+  ScoredList candidates{};
+  bool has_new_guards = false;
+
+  std::size_t size() const { return wave_function.determinants.size(); }
+  bool is_wanted() const { return std::ranges::any_of(states, &State::is_wanted); }
+};
+
+inline std::size_t total_size(const std::vector<Track>& tracks) {
+  std::size_t size = 0;
+  for (const Track& track : tracks) size += track.size();
+  return size;
+}
+
+// All that a selection needs to go on: spaces that have grown and are still to be solved.
+struct SelectionState {
+  std::vector<Track> tracks{};
+  std::vector<SelectionStep> steps{};
+  std::uint64_t turn = 0;    // counts the changes of the spaces
+  std::uint64_t filled = 0;  // the limit on determinants that they have reached, if any
+  double expected_pt2 = 1;   // the smallest that these spaces are likely to have
+  bool has_guards = true;
+  bool awaits_start = false;  // the user's determinants are still to join
+  std::uint64_t iterations = 0;
+  std::uint64_t products = 0;
+  std::optional<NaturalOrbitals> natural_orbitals{};  // where the tracks are over those
+};
+
+}  // namespace sigmaq
