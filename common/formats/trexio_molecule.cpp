@@ -163,7 +163,6 @@ void read_shells(const TrexioFile& file, TrexioMolecule& molecule) {
   const auto owners =
       read_indices(file, SIGMAQ_FIELD(int, basis, nucleus_index), count, int(molecule.nuclei.size()));
   const auto degrees = required_array(file, SIGMAQ_FIELD(int, basis, shell_ang_mom), count);
-  const auto shell_factors = factors_or_ones(file, SIGMAQ_FIELD(double, basis, shell_factor), count);
   for (int s = 0; s < count; ++s) {
     if (degrees[s] < 0 || degrees[s] > qmc::kHighestShell)
       throw InputError("{}: shell {} has l = {}, but only s to g functions are supported", file.name(), s + 1,
@@ -176,8 +175,7 @@ void read_shells(const TrexioFile& file, TrexioMolecule& molecule) {
   const auto coefficients = required_array(file, SIGMAQ_FIELD(double, basis, coefficient), primitives);
   const auto factors = factors_or_ones(file, SIGMAQ_FIELD(double, basis, prim_factor), primitives);
   for (int k = 0; k < primitives; ++k)
-    molecule.shells[shells[k]].primitives.push_back(
-        {exponents[k], shell_factors[shells[k]] * factors[k] * coefficients[k]});
+    molecule.shells[shells[k]].primitives.push_back({exponents[k], factors[k] * coefficients[k]});
 }
 
 // Within a shell, Cartesian functions come in alphabetical order, and spherical ones with m = 0, 1, -1, 2, …
@@ -197,6 +195,8 @@ void read_functions(const TrexioFile& file, TrexioMolecule& molecule) {
     throw InputError("{}: ao.num and ao.shell do not describe the {} {} functions of the basis set's shells",
                      file.name(), expected.size(), molecule.is_cartesian ? "Cartesian" : "spherical");
   const auto norms = factors_or_ones(file, SIGMAQ_FIELD(double, ao, normalization), count);
+  const auto shell_factors =
+      factors_or_ones(file, SIGMAQ_FIELD(double, basis, shell_factor), molecule.shells.size());
   std::vector<int> seen(molecule.shells.size());
   for (int f = 0; f < count; ++f) {
     const int k = seen[shells[f]]++;
@@ -205,6 +205,7 @@ void read_functions(const TrexioFile& file, TrexioMolecule& molecule) {
       function = {firsts[shells[f]],
                   qmc::solid_harmonic(molecule.shells[shells[f]].degree, k % 2 == 1 ? (k + 1) / 2 : -k / 2)};
     for (double& factor : function.factors) factor *= norms[f];
+    function.shell_factor = shell_factors[shells[f]];
     molecule.functions.push_back(std::move(function));
   }
 }

@@ -11,10 +11,11 @@ namespace sigmaq {
 
 // What a TREXIO file says about real space.
 struct TrexioMolecule {
-  // A basis function, with all its factors, as a combination of one shell's Cartesian functions.
+  // A basis function as a combination of one shell's Cartesian functions.
   struct Function {
     std::size_t first = 0;
     std::vector<double> factors;
+    double shell_factor = 1;  // not in `factors`, and not in the shell
   };
 
   std::vector<qmc::Nucleus> nuclei;

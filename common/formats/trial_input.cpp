@@ -109,18 +109,23 @@ std::vector<int> drop_empty_orbitals(DeterminantList& list) {
   return orbitals_of(any);
 }
 
+// What the orbitals' coefficients refer to. Some writers' factors are incomplete, and early converters from
+// GAMESS wrote shell factors that their orbitals do not use.
+enum class Scaling { kAsWritten, kToNormOne, kNoShellFactors };
+
 // Turns the file's orbitals into the trial function's, and measures how far they are from orthonormal.
 class OrbitalConverter {
  public:
   OrbitalConverter(const TrexioMolecule& molecule, std::vector<int> kept, std::size_t size)
       : molecule_(molecule), kept_(std::move(kept)), size_(size) {}
 
-  // Some writers' factors are incomplete, and their coefficients refer to functions of norm 1.
-  std::vector<double> convert(bool normalises_functions) const {
+  std::vector<double> convert(Scaling scaling) const {
     std::vector<double> orbitals(kept_.size() * size_);
     for (std::size_t f = 0; f < molecule_.functions.size(); ++f) {
       const TrexioMolecule::Function& function = molecule_.functions[f];
-      const double scale = normalises_functions ? 1 / norm_of(function) : 1;
+      const double scale = scaling == Scaling::kAsWritten   ? function.shell_factor
+                           : scaling == Scaling::kToNormOne ? 1 / norm_of(function)
+                                                            : 1;
       for (std::size_t p = 0; p < kept_.size(); ++p)
         for (std::size_t k = 0; k < function.factors.size(); ++k)
           orbitals[p * size_ + function.first + k] +=
@@ -167,7 +172,7 @@ class OrbitalConverter {
 void add_orbitals(const TrialRequest& request, const TrexioMolecule& molecule, TrialInput& input) {
   qmc::TrialFunction& trial = input.trial;
   OrbitalConverter converter(molecule, drop_empty_orbitals(trial.determinants), trial.basis_size());
-  trial.orbitals = converter.convert(false);
+  trial.orbitals = converter.convert(Scaling::kAsWritten);
   try {
     qmc::check(trial);
   } catch (const InputError& error) {
@@ -176,12 +181,17 @@ void add_orbitals(const TrialRequest& request, const TrexioMolecule& molecule, T
   converter.find_overlaps();
   const double error = converter.overlap_error(trial.orbitals);
   if (error <= kOverlapTolerance) return;
-  if (std::vector<double> other = converter.convert(true);
-      converter.overlap_error(other) <= kOverlapTolerance) {
+  for (const Scaling scaling : {Scaling::kToNormOne, Scaling::kNoShellFactors}) {
+    std::vector<double> other = converter.convert(scaling);
+    if (converter.overlap_error(other) > kOverlapTolerance) continue;
     trial.orbitals = std::move(other);
-    input.notes.emplace_back(
-        "the basis functions are normalised to 1, as only then are the orbitals orthonormal");
-  } else if (!request.allows_nonorthogonal) {
+    input.notes.push_back(fmt::format("{}, as only then are the orbitals orthonormal",
+                                      scaling == Scaling::kToNormOne
+                                          ? "the basis functions are normalised to 1"
+                                          : "basis.shell_factor is ignored"));
+    return;
+  }
+  if (!request.allows_nonorthogonal) {
     throw InputError(
         "{}: the orbitals miss being orthonormal by {:.2g}, so the basis set's order, factors or units are "
         "not "

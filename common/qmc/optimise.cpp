@@ -100,7 +100,8 @@ Estimate estimate_from(const std::vector<JastrowSamples>& chains, Eigen::Index s
   estimate.variance = energies.squaredNorm() / double(count);
   logarithms += kVarianceWeight * slopes;
   estimate.gradient = logarithms * energies / double(count);
-  stiffness.noalias() += kVarianceWeight * slopes * slopes.transpose();
+  // Unlike a general product, this is not shared among threads, whose number would change the rounding.
+  stiffness.selfadjointView<Eigen::Upper>().rankUpdate(slopes, kVarianceWeight);
   estimate.hessian = stiffness / double(count);  // only the upper triangle is whole
   return estimate;
 }

@@ -1,12 +1,21 @@
 namespace sigmaq::qmc::HWY_NAMESPACE {
 
+// Roots and quotients take long to arrive, so loops of their own compute them, in which many overlap.
+struct Separation {
+  Triple offset;
+  Real y;
+  Real inverse_r;
+};
+
+HWY_INLINE Separation separation(const Triple& offset, double scale) {
+  const Real r = length(offset);
+  const Real both = 1 / (r + scale * r * r);
+  return {offset, both * r, both + scale * both * r};
+}
+
 // The bumps of jastrow.h at one distance. What a caller does not read is not computed.
 struct Bumps {
-  HWY_INLINE Bumps(Real r, double scale) {
-    // One division serves for both.
-    const Real both = 1 / (r + scale * r * r);
-    y = both * r;
-    inverse_r = both + scale * y;
+  HWY_INLINE Bumps(const Separation& apart, double scale) : y(apart.y), inverse_r(apart.inverse_r) {
     const Real x = 1 - y;
     const Real common = -scale * scale * y * y;
     Real power = y;
@@ -46,7 +55,9 @@ class Correlation {
         totals_(model.nuclei.size()),
         others_(model.nuclei.size()),
         weights_(model.nuclei.size()),
-        shapes_(positions.size()) {}
+        shapes_(positions.size()),
+        from_centres_(model.nuclei.size()),
+        from_electrons_(positions.size()) {}
 
   void load(const JastrowForm& form) {
     form_ = &form;
@@ -63,11 +74,12 @@ class Correlation {
   void focus(std::size_t electron) {
     electron_ = electron;
     if (form_->terms != JastrowTerms::kThreeBody) return;
+    separate_from_centres(positions_[electron]);
     for (std::size_t a = 0; a < form_->centres.size(); ++a) {
       const JastrowForm::Centre& centre = form_->centres[a];
-      const Triple offset = positions_[electron] - triple(centre.position);
+
       const Moments others = others_[a] =
-          add_share(totals_[a], -1, Bumps(length(offset), centre.scale), offset);
+          add_share(totals_[a], -1, Bumps(from_centres_[a], centre.scale), from_centres_[a].offset);
       for (int k = 0; k < kBumps; ++k) {
         Real weight = centre.one_body[k];
         for (int l = std::max(k - 1, 0); l < std::min(k + 2, kBumps); ++l)
@@ -82,11 +94,12 @@ class Correlation {
   // The electron has a new position.
   void settle() {
     if (form_->terms != JastrowTerms::kThreeBody) return;
+    separate_from_centres(positions_[electron_]);
     Shape shape{};
     for (std::size_t a = 0; a < form_->centres.size(); ++a) {
       const JastrowForm::Centre& centre = form_->centres[a];
-      const Triple offset = positions_[electron_] - triple(centre.position);
-      const Bumps bumps(length(offset), centre.scale);
+      const Triple& offset = from_centres_[a].offset;
+      const Bumps bumps(from_centres_[a], centre.scale);
       totals_[a] = add_share(others_[a], 1, bumps, offset);
       for (std::size_t k = 0; k < kShapes; ++k) shape.of[k] += bumps.sum(centre.shaping[k].data()).value;
     }
@@ -94,14 +107,14 @@ class Correlation {
   }
 
   // The terms that hold the electron, were it at `point`.
-  Field terms_at(const Triple& point) const { return terms(point); }
+  Field terms_at(const Triple& point) { return terms(point); }
 
-  Field terms_without_laplacian_at(const Triple& point) const {
+  Field terms_without_laplacian_at(const Triple& point) {
     const Field found = terms(point);
     return {found.value, found.gradient, 0};
   }
 
-  Real value_at(const Triple& point) const { return terms(point).value; }
+  Real value_at(const Triple& point) { return terms(point).value; }
 
  private:
   static constexpr std::size_t kShapes = kShapedBumps.size();
@@ -126,21 +139,30 @@ class Correlation {
     return result;
   }
 
-  HWY_INLINE Field terms(const Triple& point) const {
+  void separate_from_centres(const Triple& point) {
+    Separation* apart = from_centres_.data();
+    for (const JastrowForm::Centre& centre : form_->centres)
+      *apart++ = separation(point - triple(centre.position), centre.scale);
+  }
+
+  HWY_INLINE Field terms(const Triple& point) {
     if (form_->terms == JastrowTerms::kNone) return zero_field();
-    return form_->terms == JastrowTerms::kThreeBody ? sum_terms<true>(point) : sum_terms<false>(point);
+    Separation* apart = from_electrons_.data();
+    for (const Triple& other : positions_) *apart++ = separation(point - other, kPairScale);
+    separate_from_centres(point);
+    return form_->terms == JastrowTerms::kThreeBody ? sum_terms<true>() : sum_terms<false>();
   }
 
   template <bool kHasThreeBody>
-  HWY_INLINE Field sum_terms(const Triple& point) const {
+  HWY_INLINE Field sum_terms() const {
     Field total = zero_field();
     Field shaped[kShapes];
     for (Field& sum : shaped) sum = zero_field();
     for (std::size_t j = 0; j < positions_.size(); ++j) {
       if (j == electron_) continue;
       const int kind = (j < alphas_) == (electron_ < alphas_) ? 1 : 0;
-      const Triple offset = point - positions_[j];
-      const Bumps bumps(length(offset), kPairScale);
+      const Triple& offset = from_electrons_[j].offset;
+      const Bumps bumps(from_electrons_[j], kPairScale);
       Real coefficients[kBumps];
       for (int k = 0; k < kBumps; ++k) coefficients[k] = form_->pair[kind][k];
       for (std::size_t k = 0; kHasThreeBody && k < kShapes; ++k) {
@@ -153,8 +175,8 @@ class Correlation {
     }
     for (std::size_t a = 0; a < form_->centres.size(); ++a) {
       const JastrowForm::Centre& centre = form_->centres[a];
-      const Triple offset = point - triple(centre.position);
-      const Bumps bumps(length(offset), centre.scale);
+      const Triple& offset = from_centres_[a].offset;
+      const Bumps bumps(from_centres_[a], centre.scale);
       total +=
           field(kHasThreeBody ? bumps.sum(weights_[a].bumps) : bumps.sum(centre.one_body.data()), offset);
       for (std::size_t k = 0; kHasThreeBody && k < kShapes; ++k)
@@ -178,6 +200,8 @@ class Correlation {
   std::vector<Moments> others_;   // without the one in focus
   std::vector<Moments> weights_;  // what the others make of its bumps and dipoles
   std::vector<Shape> shapes_;     // by electron
+  std::vector<Separation> from_centres_;
+  std::vector<Separation> from_electrons_;
 };
 
 }  // namespace sigmaq::qmc::HWY_NAMESPACE

@@ -70,7 +70,7 @@ class Psi {
   }
 
   template <bool kNeedsLaplacian>
-  HWY_INLINE Field jastrow_at(const Triple& point) const {
+  HWY_INLINE Field jastrow_at(const Triple& point) {
     return kNeedsLaplacian ? correlation_.terms_at(point) : correlation_.terms_without_laplacian_at(point);
   }
 

@@ -1,0 +1,71 @@
+"""Writes the TREXIO files of the QMC checks and timings, and prints PySCF's energy as JSON.
+
+usage: PYTHON_WITH_PYSCF trial_functions.py NAME OUTPUT
+"""
+
+import json
+import runpy
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pyscf import gto, mcscf, scf
+
+# By its path, as the package around it may not be built.
+CONVERTER = Path(__file__).resolve().parents[2] / "master" / "python" / "sigmaq" / "from_pyscf.py"
+
+
+@dataclass(frozen=True)
+class Calculation:
+    atoms: str  # in bohr
+    basis: str
+    active: tuple[int, int] | None = None  # orbitals and electrons of a CASSCF
+    relaxes_orbitals: bool = True  # or else of a CASCI
+    integrals: bool = False
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+def water_cluster(count: int) -> str:
+    """Molecules on a zigzag, 5.5 bohr apart."""
+    places = [(4.5 * k, 3.2 * (k % 2), 0.4 * (k % 3)) for k in range(count)]
+    return ";".join(
+        f"O {x} {y} {z}; H {x + 1.43} {y} {z + 1.11}; H {x - 1.43} {y} {z + 1.11}" for x, y, z in places
+    )
+
+
+LITHIUM_HYDRIDE = "Li 0 0 0; H 0 0 3.015"
+CALCULATIONS = {
+    "he": Calculation("He", "cc-pvqz"),
+    "h2": Calculation("H 0 0 0; H 0 0 1.4", "cc-pvtz"),
+    "lih": Calculation(LITHIUM_HYDRIDE, "cc-pvtz"),
+    "be": Calculation("Be", "cc-pvtz", (4, 2)),
+    "lih_ci": Calculation(LITHIUM_HYDRIDE, "cc-pvtz", (12, 4)),
+    "h2o_ecp": Calculation(water_cluster(1), "ccecp-cc-pvtz", options={"ecp": "ccecp"}),
+    "h2o_ecp_ci": Calculation(water_cluster(1), "ccecp-cc-pvtz", (8, 8), options={"ecp": "ccecp"}),
+    "n2": Calculation("N 0 0 0; N 0 0 2.075", "cc-pvdz", integrals=True, options={"symmetry": "D2h"}),
+    **{f"water_{count}": Calculation(water_cluster(count), "cc-pvdz") for count in (1, 2, 5)},
+    "water_10": Calculation(water_cluster(10), "cc-pvdz", (12, 8), relaxes_orbitals=False),
+}
+
+
+def run(wanted: Calculation) -> Any:
+    molecule = gto.M(atom=wanted.atoms, basis=wanted.basis, unit="bohr", verbose=0, **wanted.options)
+    mean_field = scf.RHF(molecule)
+    if molecule.natm > 10:  # these serve only for timings
+        mean_field = mean_field.density_fit().set(conv_tol=1e-4)
+    mean_field.run()
+    if wanted.active is None:
+        return mean_field
+    return (mcscf.CASSCF if wanted.relaxes_orbitals else mcscf.CASCI)(mean_field, *wanted.active).run()
+
+
+def main() -> None:
+    name, output = sys.argv[1:]
+    result = run(CALCULATIONS[name])
+    runpy.run_path(str(CONVERTER))["write_trexio"](output, result, integrals=CALCULATIONS[name].integrals)
+    print(json.dumps({"energy": float(result.e_tot)}))
+
+
+if __name__ == "__main__":
+    main()
