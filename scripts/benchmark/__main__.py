@@ -21,6 +21,7 @@ PEERS = {
     "yardstick": "the compiled yardstick",
     "pyscf": "a Python that has PySCF",
     "dice": "Dice's SHCI program",
+    "qwalk": "QWalk's program",
 }
 
 

@@ -20,9 +20,13 @@ class Mover {
  public:
   explicit Mover(const Model& model) : model_(model) {
     for (const Nucleus& nucleus : model.nuclei) {
-      all_charge_ += nucleus.charge;
+      clouds_.push_back({nucleus.position, nucleus.charge, 2});
+      clouds_.push_back({nucleus.position, 1, 0.8});
+      if (nucleus.is_bare() && nucleus.charge > 2)
+        clouds_.push_back({nucleus.position, 2, 2 * nucleus.charge});
       has_bare_nuclei_ = has_bare_nuclei_ || nucleus.is_bare();
     }
+    for (const Cloud& cloud : clouds_) all_shares_ += cloud.share;
   }
 
   // With a time step it is DMC, in which no move crosses a node. With 0 it is VMC, whose steps grow with the
@@ -49,17 +53,20 @@ class Mover {
     return {acceptance / model_.all_electrons(), accepted / proposed};
   }
 
-  // VMC moves to anywhere in the molecule, without which electrons could not pass between distant fragments.
+  // VMC moves to anywhere in the molecule. Without them, electrons would not pass between distant fragments,
+  // and seldom fill or leave a core.
   void jump(Psi& psi, Random& random) const {
     for (int electron = 0; electron < model_.all_electrons(); ++electron) {
       psi.focus<false>(electron);
-      Real rest = all_charge_ * random.uniform();
+      Real rest = all_shares_ * random.uniform();
       Triple point{0, 0, 0};
-      for (const Nucleus& nucleus : model_.nuclei) {
-        point = choose(rest > 0, triple(nucleus.position), point);
-        rest -= nucleus.charge;
+      Real decay = 1;
+      for (const Cloud& cloud : clouds_) {
+        point = choose(rest > 0, triple(cloud.centre), point);
+        decay = choose(rest > 0, cloud.decay, decay);
+        rest -= cloud.share;
       }
-      const Real radius = random.exponential_radius() / kJumpDecay;
+      const Real radius = random.exponential_radius() / decay;
       point += radius * random.direction();
       const Real ratio = psi.try_at<false>(point).value;
       psi.accept(random.uniform() * jump_density(point) < ratio * ratio * jump_density(psi.position()),
@@ -79,12 +86,18 @@ class Mover {
   }
 
  private:
-  static constexpr double kJumpDecay = 2;
+  // A part of the density to which electrons jump: valence, tail or core.
+  struct Cloud {
+    Point centre;
+    double share;
+    double decay;
+  };
 
   Real jump_density(const Triple& point) const {
     Real sum = 0;
-    for (const Nucleus& nucleus : model_.nuclei)
-      sum += nucleus.charge * exp(-kJumpDecay * length(point - triple(nucleus.position)));
+    for (const Cloud& cloud : clouds_)
+      sum += cloud.share * cloud.decay * cloud.decay * cloud.decay *
+             exp(-cloud.decay * length(point - triple(cloud.centre)));
     return sum;
   }
 
@@ -152,7 +165,8 @@ class Mover {
   }
 
   const Model& model_;
-  double all_charge_ = 0;
+  std::vector<Cloud> clouds_;
+  double all_shares_ = 0;
   bool has_bare_nuclei_ = false;
 };
 

@@ -140,7 +140,9 @@ def _write_pseudopotentials(file: Any, molecule: Any) -> None:
     ]
     if not terms:
         return
-    atoms, channels, powers, exponents, coefficients = map(np.array, zip(*terms, strict=True))
+    atoms, channels, powers, exponents, coefficients = (
+        np.array(column) for column in zip(*terms, strict=True)
+    )
     local = np.array([channels[atoms == atom].max(initial=-1) + 1 for atom in range(molecule.natm)])
     _put(
         file,
@@ -231,7 +233,7 @@ def _write_orbitals(file: Any, calculation: Any, order: list[int]) -> None:
 
 def _active_electrons(calculation: Any) -> tuple[int, int]:
     """A spin that is set on the CI solver overrides the calculation's."""
-    up, down = map(int, calculation.nelecas)
+    up, down = (int(count) for count in calculation.nelecas)
     spin = getattr(calculation.fcisolver, "spin", None)
     return (up, down) if spin is None else ((up + down + spin) // 2, (up + down - spin) // 2)
 

@@ -1,0 +1,170 @@
+"""Trial functions from PySCF, through the converter and TREXIO, against PySCF's own numbers."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import programs
+import pytest
+
+BARE = ["--jastrow", "none", "--no-cusp"]
+
+
+@pytest.fixture(scope="module")
+def folder(pyscf_python, tmp_path_factory):
+    path = tmp_path_factory.mktemp("trial")
+    script = Path(__file__).with_name("trial_cases.py")
+    subprocess.run([pyscf_python, script, path], check=True, env=os.environ | {"OMP_NUM_THREADS": "1"})
+    return path
+
+
+@pytest.fixture(scope="module")
+def answers(folder):
+    return json.loads((folder / "answers.json").read_text())
+
+
+@pytest.fixture
+def run_qmc(sigmaq, tmp_path_factory):
+    def run(*arguments):
+        place = ["--run-dir", tmp_path_factory.mktemp("run") / "run"]
+        return sigmaq("qmc", *arguments, "--seed", 1, "--threads", 1, "--json", "-", *place)
+
+    return run
+
+
+@pytest.fixture
+def vmc(run_qmc):
+    def run(*arguments, blocks, error):
+        """A block has 1,024 samples, and `error` bounds the standard error."""
+        done = run_qmc(*arguments, "--method", "vmc", "--walkers", 16, "--blocks", blocks)
+        assert done.returncode == 0, done.stderr
+        result = json.loads(done.stdout)
+        assert result["error"] < error
+        return result
+
+    return run
+
+
+def assert_energy(result, exact):
+    """The random numbers depend on the processor, so the bound is four standard errors."""
+    assert result["energy"] == pytest.approx(exact, abs=4 * result["error"])
+
+
+def orbitals_at(file, points):
+    text = "\n".join(" ".join(map(str, point)) for point in points)
+    command = [programs.BIN / "qmc-walk", "orbitals", file]
+    return np.loadtxt(subprocess.check_output(command, input=text, text=True).splitlines())
+
+
+@pytest.mark.parametrize("name", ["spherical", "cartesian"])
+def test_orbitals_gradients_and_laplacians_up_to_g_match_pyscf(folder, answers, name):
+    found = orbitals_at(folder / f"{name}.h5", answers[name]["points"])
+    assert found == pytest.approx(np.array(answers[name]["fields"]), abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("name", "clean"),
+    [
+        ("no_angular_factors", "lih"),
+        ("moved_factors", "lih"),
+        ("junk_shell_factors", "cartesian"),
+        ("reversed_orbitals", "lih"),
+        ("only_energies", "lih"),
+    ],
+)
+def test_other_writers_habits_give_the_same_occupied_orbitals(folder, name, clean):
+    found, expected = (orbitals_at(folder / f"{file}.h5", [[0.3, 0.9, 1.1]]) for file in (name, clean))
+    assert np.sort(found, axis=0) == pytest.approx(np.sort(expected, axis=0), abs=1e-10)
+
+
+def test_vmc_of_one_determinant_gives_the_scf_energy_and_dipole(folder, answers, vmc):
+    result = vmc(folder / "lih.h5", *BARE, blocks=2000, error=0.003)
+    assert_energy(result, answers["lih"]["energy"])
+    assert result["dipole"] == pytest.approx(answers["lih"]["dipole"], abs=4 * max(result["dipole_error"]))
+
+
+@pytest.mark.parametrize(
+    ("name", "blocks"), [("rohf", 1000), ("uhf", 500), ("hcl_ccecp", 250), ("hcl_lanl", 400)]
+)
+def test_vmc_gives_the_scf_energy_of_open_shells_ghosts_and_pseudopotentials(
+    folder, answers, vmc, name, blocks
+):
+    assert_energy(vmc(folder / f"{name}.h5", *BARE, blocks=blocks, error=0.008), answers[name]["energy"])
+
+
+def test_nuclear_charges_may_include_the_cores(folder, answers, vmc):
+    assert_energy(
+        vmc(folder / "full_charges.h5", *BARE, blocks=30, error=0.03), answers["hcl_ccecp"]["energy"]
+    )
+
+
+@pytest.mark.parametrize(("name", "blocks"), [("lih_states", 1000), ("hcl_states", 150)])
+@pytest.mark.parametrize("state", [1, 2])
+def test_vmc_of_hundreds_of_determinants_gives_their_energy(folder, answers, vmc, name, blocks, state):
+    result = vmc(folder / f"{name}.h5", "--state", state, *BARE, blocks=blocks, error=0.03)
+    assert_energy(result, answers[name]["energies"][state - 1])
+
+
+@pytest.mark.parametrize("output", ["states.h5", "states.wf"])
+def test_a_solve_with_frozen_orbitals_goes_straight_into_vmc(folder, answers, solve, vmc, tmp_path, output):
+    source, states = folder / "beh2.h5", tmp_path / output
+    solved = programs.energies(solve(source, "--frozen", 1, "--active", 8, "--roots", 2, "--output", states))
+    assert solved[0] == pytest.approx(answers["beh2"]["frozen"], abs=1e-7)
+    given = [states] if output.endswith(".h5") else [source, "--wave-function", states]
+    assert_energy(vmc(*given, "--state", 2, *BARE, blocks=400, error=0.004), solved[1])
+
+
+def test_the_defaults_find_most_of_the_correlation_energy(folder, answers, vmc):
+    result = vmc(folder / "lih.h5", blocks=300, error=0.001)
+    exact = -8.0705
+    assert exact < result["energy"] < exact + 0.1 * (answers["lih"]["energy"] - exact)
+    assert result["variance"] < 0.06
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("periodic", "periodic"),
+        ("complex", "complex"),
+        ("slater", "Slater"),
+        ("numerical", "Numerical"),
+        ("h_shell", "l = 5"),
+        ("angstrom", "orthonormal"),
+        ("no_basis", "no basis set"),
+        ("wrong_kind", "Cartesian functions"),
+        ("far_shell", "basis.nucleus_index"),
+        ("negative_exponent", "exponent"),
+        ("open_singlet", "mo.occupation"),
+        ("unmarked_spins", "mo.spin"),
+        ("shifted_powers", "ecp.power"),
+        ("lost_ecp", "no pseudopotential"),
+    ],
+)
+def test_a_file_that_cannot_be_used_is_refused_by_name(folder, run_qmc, name, cause):
+    done = run_qmc(folder / f"{name}.h5", "--method", "vmc")
+    assert done.returncode == 2
+    assert cause in done.stderr.partition(f"{name}.h5: ")[2]
+
+
+def test_determinants_of_another_molecule_or_a_missing_state_are_refused(folder, run_qmc):
+    other = run_qmc(folder / "lih.h5", "--method", "vmc", "--wave-function", folder / "hcl_states.h5")
+    assert other.returncode == 2
+    assert "hcl_states.h5" in other.stderr
+    missing = run_qmc(folder / "lih_states.h5", "--method", "vmc", "--state", 3)
+    assert missing.returncode == 2
+    assert "no state 3" in missing.stderr
+
+
+def test_the_converter_refuses_what_the_file_cannot_hold(folder, answers):
+    for cause, message in answers["refusals"].items():
+        assert cause in message
+    assert not list(folder.glob("refused*"))
+
+
+def test_the_converter_reads_a_checkpoint(folder, pyscf_python, tmp_path):
+    converter = programs.ROOT / "master" / "python" / "sigmaq" / "from_pyscf.py"
+    subprocess.run([pyscf_python, converter, folder / "lih.chk", tmp_path / "lih.h5"], check=True)
+    found, expected = (orbitals_at(place / "lih.h5", [[0.3, 0.9, 1.1]]) for place in (tmp_path, folder))
+    assert found == pytest.approx(expected, abs=1e-12)
