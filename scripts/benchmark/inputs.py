@@ -36,7 +36,7 @@ class Inputs:
             return self._workload(name)
         if (OWN_MOLECULES / name).exists():
             return OWN_MOLECULES / name
-        return self._cached(name, lambda path: self._generate(space.integrals, path))
+        return self.cached(name, lambda path: self._generate(space.integrals, path))
 
     def plain_integrals(self, space: Space) -> Path:
         return self._unpacked(self.integrals(space))
@@ -47,10 +47,8 @@ class Inputs:
             return self._workload(space.file)
         if space.kind in RANKS:
             lines = determinants.truncated_space(self.integrals(space), RANKS[space.kind])
-            return self._cached(
-                f"{space.integrals}_{space.kind}.dets", lambda path: _write_lines(path, lines)
-            )
-        return self._cached(f"{space.integrals}_{space.size}.dets", lambda path: self._grow(space, path))
+            return self.cached(f"{space.integrals}_{space.kind}.dets", lambda path: _write_lines(path, lines))
+        return self.cached(f"{space.integrals}_{space.size}.dets", lambda path: self._grow(space, path))
 
     def plain_determinants(self, space: Space) -> Path:
         return self._unpacked(self.determinants(space))
@@ -60,7 +58,7 @@ class Inputs:
             source = self.determinants(replace(space, kind="list", size=200_000))
             _write_lines(path, determinants.leading_strings(source, space.size))
 
-        return self._cached(f"{space.integrals}_{space.size}.strings", write)
+        return self.cached(f"{space.integrals}_{space.size}.strings", write)
 
     def solve_arguments(self, space: Space) -> list[str | Path]:
         if space.kind == "list":
@@ -81,7 +79,7 @@ class Inputs:
         def count(path: Path) -> None:
             path.write_text(str(determinants.couplings(self.plain_determinants(space))))
 
-        return float(self._cached(self.note(space, "couplings").name, count).read_text())
+        return float(self.cached(self.note(space, "couplings").name, count).read_text())
 
     def _workload(self, name: str) -> Path:
         path = self._settings.workloads / name
@@ -89,7 +87,7 @@ class Inputs:
             raise Unavailable(f"{path} is absent")
         return path
 
-    def _cached(self, name: str, write: Callable[[Path], object]) -> Path:
+    def cached(self, name: str, write: Callable[[Path], object]) -> Path:
         path = self._settings.cache / name
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -103,7 +101,7 @@ class Inputs:
             return path
         packed = path.read_bytes()
         name = f"{hashlib.sha256(packed).hexdigest()[:16]}_{path.stem}"
-        return self._cached(name, lambda plain: plain.write_bytes(gzip.decompress(packed)))
+        return self.cached(name, lambda plain: plain.write_bytes(gzip.decompress(packed)))
 
     def _generate(self, molecule: str, path: Path) -> None:
         if "pyscf" not in self._settings.peers:

@@ -7,7 +7,6 @@ for each electron and one local energy, with no Jastrow factor.
 """
 
 import json
-import re
 import resource
 import subprocess
 import sys
@@ -109,8 +108,7 @@ def main() -> None:
         while seconds < max(0.5, start_up):
             steps *= 4
             seconds = seconds_for(qwalk, folder, text, steps + 10) - start_up
-        energy = re.findall(r"total_energy0\s+(\S+)", (folder / "run.log").read_text())[-1]
-    print(json.dumps({"steps_per_second": steps / seconds, "energy": float(energy)}))
+    print(json.dumps({"steps_per_second": steps / seconds}))
 
 
 if __name__ == "__main__":

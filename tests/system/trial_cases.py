@@ -122,7 +122,7 @@ def main():
     save_orbitals("cartesian", True)
     lih = scf.RHF(molecule(LITHIUM_HYDRIDE, "cc-pvtz")).run(chkfile=str(FOLDER / "lih.chk"))
     save("lih", lih, energy=lih.e_tot, dipole=lih.dip_moment(unit="au", verbose=0).tolist())
-    save_random_states("lih_states", lih, 7, (2, 2))
+    save_random_states("lih_states", lih, 15, (1, 1))
     save("rohf", scf.ROHF(molecule("Li 0 0 0; ghost-Li 0 0 2", "6-31g*", spin=1, cart=True)).run())
     stretched = scf.UHF(molecule("H 0 0 0; H 0 0 3; H 0 3.5 6", "cc-pvdz", spin=1))
     save("uhf", stretched.run(stretched.get_init_guess() * np.array([1.0, 0.0])[:, None, None]))

@@ -212,7 +212,7 @@ def _function_order(degree: int, is_cartesian: bool) -> Sequence[int]:
 def _write_orbitals(file: Any, calculation: Any, order: list[int]) -> None:
     orbitals = np.asarray(calculation.mo_coeff)
     is_unrestricted = orbitals.ndim == 3
-    rows = np.concatenate([block[order].T for block in (orbitals if is_unrestricted else [orbitals])])
+    rows = np.swapaxes(orbitals[..., order, :], -1, -2).reshape(-1, len(order))
     _put(file, "mo", num=len(rows), coefficient=rows)
     if _is_cas(calculation):
         up, down = (calculation.ncore + count for count in _active_electrons(calculation))
