@@ -1,12 +1,7 @@
 #include "common/chemistry/density_matrices.h"
 
-#include <numeric>
-
 namespace sigmaq {
 namespace {
-
-constexpr std::array<std::array<Spin, 2>, 3> kSpinsOfPair{
-    {{kAlpha, kAlpha}, {kAlpha, kBeta}, {kBeta, kBeta}}};
 
 std::size_t place_of(std::size_t orbitals, int p, int q, int r, int s) {
   return ((p * orbitals + q) * orbitals + r) * orbitals + s;
@@ -44,15 +39,13 @@ std::vector<double> DensityMatrices::one_body_total() const {
   return total;
 }
 
-std::vector<double> DensityMatrices::two_body_total() const {
-  if (order() < 2) return {};
-  std::vector<double> total = two_body[kAlphaAlpha];
-  const std::vector<double>& mixed = two_body[kAlphaBeta];
-  const std::size_t pairs = std::size_t(orbitals) * orbitals;
-  for (std::size_t pq = 0, i = 0; pq < pairs; ++pq)
-    for (std::size_t rs = 0; rs < pairs; ++rs, ++i)
-      total[i] += two_body[kBetaBeta][i] + (mixed[i] + mixed[rs * pairs + pq]);
-  return total;
+void DensityMatrices::add_slab(SpinsOfPair spins, std::size_t p, std::span<double> slab) const {
+  const std::size_t n = orbitals;
+  const bool is_exchanged = spins == SpinsOfPair{kBeta, kAlpha};
+  const double* const block = two_body[spins[0] + spins[1]].data();
+  for (std::size_t q = 0; q < n; ++q)
+    for (std::size_t rs = 0, pq = p * n + q; rs < n * n; ++rs)
+      slab[q * n * n + rs] += block[is_exchanged ? rs * n * n + pq : pq * n * n + rs];
 }
 
 void DensityMatrices::add(const DensityMatrices& other, double weight) {
@@ -61,23 +54,6 @@ void DensityMatrices::add(const DensityMatrices& other, double weight) {
   for (const Spin spin : {kAlpha, kBeta}) add_scaled(one_body[spin], other.one_body[spin], weight);
   for (std::size_t pair = 0; pair < two_body.size(); ++pair)
     add_scaled(two_body[pair], other.two_body[pair], weight);
-}
-
-double energy_of(const DensityMatrices& matrices, const Integrals& integrals) {
-  double energy = 0;
-  for (const Spin spin : {kAlpha, kBeta})
-    energy = std::inner_product(matrices.one_body[spin].begin(), matrices.one_body[spin].end(),
-                                integrals.one_body[spin].begin(), energy);
-  for (const SpinPair pair : {kAlphaAlpha, kAlphaBeta, kBetaBeta}) {
-    const auto& block =
-        pair == kAlphaBeta ? integrals.opposite_spin : integrals.same_spin[kSpinsOfPair[pair][0]];
-    double sum = 0;
-    block->for_each([&](int p, int q, int r, int s, double value) {
-      sum += value * matrices.two_body[pair][place_of(matrices.orbitals, p, q, r, s)];
-    });
-    energy += pair == kAlphaBeta ? sum : sum / 2;
-  }
-  return energy + integrals.core * matrices.overlap;
 }
 
 DensityMatrices expand(const DensityMatrices& matrices, const ActiveSpace& active) {

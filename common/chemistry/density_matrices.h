@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 #include <vector>
 
 #include "common/chemistry/active_space.h"
@@ -8,6 +9,8 @@
 namespace sigmaq {
 
 enum SpinPair { kAlphaAlpha, kAlphaBeta, kBetaBeta };
+using SpinsOfPair = std::array<Spin, 2>;
+constexpr std::array<SpinsOfPair, 3> kSpinsOfPair{{{kAlpha, kAlpha}, {kAlpha, kBeta}, {kBeta, kBeta}}};
 
 // Reduced density matrices between a bra and a ket: dense, row-major, and in PySCF's conventions.
 struct DensityMatrices {
@@ -21,16 +24,15 @@ struct DensityMatrices {
   int order() const { return two_body[kAlphaBeta].empty() ? 1 : 2; }
 
   std::vector<double> one_body_total() const;
-  std::vector<double> two_body_total() const;
+
+  // Adds the two-particle elements with first index p to [q, r, s]. The spins may be in either order.
+  void add_slab(SpinsOfPair spins, std::size_t p, std::span<double> slab) const;
 
   // Adds weight × `other`. Matrices that are still empty count as zero.
   void add(const DensityMatrices& other, double weight = 1);
 };
 
-// <bra|H|ket>, the core energy included, from matrices of order 2.
-double energy_of(const DensityMatrices& matrices, const Integrals& integrals);
-
-// The same over all orbitals, from matrices over the active ones.
+// Matrices over all orbitals, from those over the active ones.
 DensityMatrices expand(const DensityMatrices& matrices, const ActiveSpace& active);
 
 }  // namespace sigmaq

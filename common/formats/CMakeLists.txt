@@ -4,7 +4,7 @@ pkg_check_modules(trexio REQUIRED trexio)
 
 sigmaq_room(formats
   SOURCES
-    active_orbitals.cpp
+    active_orbitals.cpp list_orbitals.cpp trexio_orbitals.cpp
     byte_stream.cpp determinant_text.cpp distinct_determinants.cpp fcidump.cpp fcidump_body.cpp fields.cpp
     input.cpp line_reader.cpp listed_integrals.cpp missing_integrals.cpp namelist.cpp npy.cpp occupation_table.cpp
     output.cpp permutation_symmetry.cpp point_group.cpp shapes.cpp spin_layout.cpp stored_wave_function.cpp

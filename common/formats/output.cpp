@@ -28,12 +28,8 @@ std::optional<TrexioBackEnd> back_end_for(const fs::path& output, bool input_is_
 }
 
 std::optional<TrexioBackEnd> back_end_of(const fs::path& input) {
-  std::error_code absent;
-  if (input == "-") return std::nullopt;
-  if (is_trexio_folder(input)) return TrexioBackEnd::kText;
-  if (fs::is_regular_file(input, absent) && ByteStream(input).starts_with(kHdf5Magic))
-    return TrexioBackEnd::kHdf5;
-  return std::nullopt;
+  if (!is_trexio(input)) return std::nullopt;
+  return is_trexio_folder(input) ? TrexioBackEnd::kText : TrexioBackEnd::kHdf5;
 }
 
 // A folder is replaced whole, so it must hold nothing that libtrexio did not put there.
@@ -67,6 +63,8 @@ bool has_trexio_extension(const fs::path& path) {
   return extension == ".H5" || extension == ".HDF5" || extension == ".HDF" || extension == ".TREXIO";
 }
 
+bool is_trexio_output(const fs::path& path) { return back_end_for(path, false).has_value(); }
+
 bool suits_trexio(const Integrals& integrals) {
   return integrals.is_restricted() && integrals.opposite_spin->permutations().within_pairs;
 }
@@ -77,9 +75,11 @@ void check_output_path(const fs::path& output, const System& as_read) {
   };
   if (output.empty() || output == "-")
     throw InputError("a wave function is binary, so its output needs a file name");
-  const bool is_trexio = back_end_for(output, false).has_value();
-  if (is_trexio && !suits_trexio(as_read.integrals))
+  const bool wants_trexio = is_trexio_output(output);
+  if (wants_trexio && !suits_trexio(as_read.integrals))
     throw refuse("TREXIO takes only restricted, 8-fold integrals; choose a name such as states.wf");
+  if (wants_trexio && as_read.electrons[kAlpha] + as_read.electrons[kBeta] == 0)
+    throw refuse("TREXIO needs at least one electron; choose a name that does not end in .h5 or .trexio");
 
   std::error_code failure;
   const fs::file_status status = fs::status(output, failure);
@@ -88,7 +88,7 @@ void check_output_path(const fs::path& output, const System& as_read) {
   if (fs::is_directory(status)) {
     if (!is_replaceable_folder(output)) throw refuse("it is a directory that holds more than a TREXIO file");
   } else if (fs::exists(status) && !fs::is_regular_file(status)) {
-    if (is_trexio) throw refuse("TREXIO cannot go to a pipe or a device");
+    if (wants_trexio) throw refuse("TREXIO cannot go to a pipe or a device");
     return;
   } else if (fs::exists(status) && is_fcidump(output)) {
     throw refuse("it is an FCIDUMP, and its integrals would be lost");
@@ -106,6 +106,13 @@ void write_wave_function(const fs::path& output, const WaveFunction& wave_functi
   if (!wanted) return store_wave_function(output, wave_function);
   write_trexio(output, *wanted, wave_function, original == wanted ? std::optional(input) : std::nullopt,
                as_read);
+}
+
+void write_wave_function(const fs::path& output, const WaveFunction& wave_function, const fs::path& input,
+                         const NaturalInput& natural) {
+  check_output_path(output, natural.system);
+  write_trexio(output, back_end_for(output, is_trexio_folder(input)).value_or(TrexioBackEnd::kHdf5),
+               wave_function, natural);
 }
 
 void write_trexio_densities(const fs::path& output, const StoredDensities& densities, const fs::path& input,

@@ -5,10 +5,13 @@
 #include "common/chemistry/system.h"
 #include "common/chemistry/wave_function.h"
 #include "common/formats/trexio_densities.h"
+#include "common/formats/trexio_orbitals.h"
 
 namespace sigmaq {
 
 bool has_trexio_extension(const std::filesystem::path& path);
+// By its extension, or as a folder.
+bool is_trexio_output(const std::filesystem::path& path);
 bool suits_trexio(const Integrals& integrals);
 
 // Throws InputError for a destination that write_wave_function could not write, so that no solve is wasted.
@@ -18,6 +21,10 @@ void check_output_path(const std::filesystem::path& output, const System& as_rea
 // sigmaq's own format. A TREXIO output keeps all else that a TREXIO `input` holds.
 void write_wave_function(const std::filesystem::path& output, const WaveFunction& wave_function,
                          const std::filesystem::path& input, const System& as_read);
+
+// The same in the natural orbitals of the input, to TREXIO.
+void write_wave_function(const std::filesystem::path& output, const WaveFunction& wave_function,
+                         const std::filesystem::path& input, const NaturalInput& natural);
 
 // Writes a TREXIO file with these density matrices, atomically. It keeps all else that a TREXIO `input`
 // holds.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <filesystem>
 #include <string>
@@ -73,5 +74,13 @@ class TrexioFile {
   void* library_;
   trexio_t* handle_ = nullptr;
 };
+
+template <class Function>
+void write_names(const TrexioFile& file, Function function, const std::vector<std::string>& names) {
+  constexpr int kLongestName = 256;
+  std::vector<const char*> pointers(names.size());
+  std::ranges::transform(names, pointers.begin(), [](const std::string& name) { return name.c_str(); });
+  file.call(function, pointers.data(), kLongestName);
+}
 
 }  // namespace sigmaq

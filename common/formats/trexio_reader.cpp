@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "common/formats/byte_stream.h"
 #include "common/formats/distinct_determinants.h"
 #include "common/formats/fields.h"
 #include "common/formats/point_group.h"
@@ -213,6 +214,12 @@ void rehearse(const TrexioFile& file) {
 bool is_trexio_folder(const std::filesystem::path& path) {
   std::error_code absent;
   return std::filesystem::is_regular_file(path / "metadata.txt", absent);
+}
+
+bool is_trexio(const std::filesystem::path& path) {
+  std::error_code absent;
+  return path != "-" && (is_trexio_folder(path) || (std::filesystem::is_regular_file(path, absent) &&
+                                                    ByteStream(path).starts_with(kHdf5Magic)));
 }
 
 Input read_trexio(const std::filesystem::path& path, std::size_t memory) {

@@ -12,6 +12,9 @@ constexpr std::string_view kHdf5Magic = "\x89HDF\r\n\x1a\n";
 // The text back end is a folder with a file for each group.
 bool is_trexio_folder(const std::filesystem::path& path);
 
+// In either back end. It reads nothing from a pipe.
+bool is_trexio(const std::filesystem::path& path);
+
 Input read_trexio(const std::filesystem::path& path, std::size_t memory);
 
 // Needs no integrals in the file.

@@ -90,23 +90,10 @@ void delete_stale(const TrexioFile& file, bool replaces_states) {
   if (file.has(SIGMAQ_TREXIO(has_state))) file.call(SIGMAQ_TREXIO(delete_state));
 }
 
-template <class Function>
-void write_names(const TrexioFile& file, Function function, const std::vector<std::string>& names) {
-  constexpr int kLongestName = 64;
-  std::vector<const char*> pointers(names.size());
-  std::ranges::transform(names, pointers.begin(), [](const std::string& name) { return name.c_str(); });
-  file.call(function, pointers.data(), kLongestName);
-}
-
-void write_system(const TrexioFile& file, const System& system) {
-  const Integrals& integrals = system.integrals;
+void write_integrals(const TrexioFile& file, const Integrals& integrals) {
   file.call(SIGMAQ_TREXIO(write_mo_num), integrals.orbitals);
   file.call(SIGMAQ_TREXIO(write_nucleus_repulsion), integrals.core);
   file.call(SIGMAQ_TREXIO(write_mo_1e_int_core_hamiltonian), integrals.one_body[kAlpha].data());
-  std::vector<std::string> irreps(system.orbital_irreps.size());
-  std::ranges::transform(system.orbital_irreps, irreps.begin(),
-                         [](int label) { return std::to_string(label + 1); });
-  write_names(file, SIGMAQ_TREXIO(write_mo_symmetry), irreps);
 
   const TwoBodyEntry zero{};  // an empty list cannot be written
   std::span entries(integrals.opposite_spin->entries());
@@ -166,18 +153,25 @@ back_end_t code_of(TrexioBackEnd back_end) {
   return back_end == TrexioBackEnd::kText ? TREXIO_TEXT : TREXIO_HDF5;
 }
 
-// A draft that holds the original without its stale groups, or else the system.
 class OpenDraft {
  public:
+  // An empty file.
+  OpenDraft(const fs::path& output, TrexioBackEnd back_end) : draft(output) {
+    file_.emplace(draft.path(), 'w', code_of(back_end), output.string());
+  }
+
+  // The original without its stale groups, or else the system.
   OpenDraft(const fs::path& output, TrexioBackEnd back_end, const std::optional<fs::path>& original,
             const System& system, bool replaces_states)
       : draft(output) {
     if (original) copy_without_stale(*original, draft.path(), replaces_states);
     file_.emplace(draft.path(), original ? 'u' : 'w', code_of(back_end), output.string());
-    if (original)
+    if (original) {
       delete_stale(*file_, replaces_states);
-    else
-      write_system(*file_, system);
+    } else {
+      write_integrals(*file_, system.integrals);
+      write_names(*file_, SIGMAQ_TREXIO(write_mo_symmetry), irrep_numbers(system));
+    }
   }
 
   TrexioFile& file() { return *file_; }
@@ -195,17 +189,29 @@ bool has_electrons(const fs::path& path, TrexioBackEnd back_end, std::array<int,
          file.get(SIGMAQ_TREXIO(read_electron_dn_num)) == electrons[kBeta];
 }
 
-}  // namespace
-
-void write_trexio(const fs::path& output, TrexioBackEnd back_end, const WaveFunction& wave_function,
-                  const std::optional<fs::path>& original, const System& system) {
-  OpenDraft open(output, back_end, original, system, true);
+void finish_with_states(OpenDraft& open, TrexioBackEnd back_end, const WaveFunction& wave_function) {
   write_states(open.file(), wave_function);
   const bool widen =
       back_end == TrexioBackEnd::kText && needs_wide_list(open.file(), wave_function.determinants);
   open.file().close();
   if (widen) write_wide_trexio_text_list(open.draft.path(), wave_function.determinants);
   open.draft.commit();
+}
+
+}  // namespace
+
+void write_trexio(const fs::path& output, TrexioBackEnd back_end, const WaveFunction& wave_function,
+                  const std::optional<fs::path>& original, const System& system) {
+  OpenDraft open(output, back_end, original, system, true);
+  finish_with_states(open, back_end, wave_function);
+}
+
+void write_trexio(const fs::path& output, TrexioBackEnd back_end, const WaveFunction& wave_function,
+                  const NaturalInput& input) {
+  OpenDraft open(output, back_end);
+  write_integrals(open.file(), input.system.integrals);
+  write_natural_orbitals(open.file(), input, wave_function);
+  finish_with_states(open, back_end, wave_function);
 }
 
 void write_trexio(const fs::path& output, TrexioBackEnd back_end, const StoredDensities& densities,

@@ -6,6 +6,7 @@
 #include "common/chemistry/system.h"
 #include "common/chemistry/wave_function.h"
 #include "common/formats/trexio_densities.h"
+#include "common/formats/trexio_orbitals.h"
 
 namespace sigmaq {
 
@@ -18,7 +19,11 @@ void write_trexio(const std::filesystem::path& output, TrexioBackEnd back_end,
                   const WaveFunction& wave_function, const std::optional<std::filesystem::path>& original,
                   const System& system);
 
-// The same with only the rdm group replaced. States with other numbers of electrons are dropped.
+// Writes a new file, in natural orbitals.
+void write_trexio(const std::filesystem::path& output, TrexioBackEnd back_end,
+                  const WaveFunction& wave_function, const NaturalInput& input);
+
+// A copy with only the rdm group replaced. States with other numbers of electrons are dropped.
 void write_trexio(const std::filesystem::path& output, TrexioBackEnd back_end,
                   const StoredDensities& densities, const std::optional<std::filesystem::path>& original,
                   const System& system);

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "common/formats/byte_stream.h"
+#include "common/formats/list_orbitals.h"
 #include "common/formats/lists.h"
 #include "common/formats/trexio_molecule.h"
 #include "common/formats/trexio_reader.h"
@@ -77,7 +78,10 @@ WaveFunction read_expansion(const TrialRequest& request, const TrexioMolecule& m
     throw InputError(
         "{}: with unrestricted orbitals, QMC takes only the determinant that mo.occupation gives", name);
   const Shape shape{molecule.orbitals, molecule.electrons[kAlpha] + molecule.electrons[kBeta]};
-  return read_determinants(request.wave_function.value_or(request.trexio), {&shape, 1});
+  WaveFunction expansion = read_determinants(request.wave_function.value_or(request.trexio), {&shape, 1});
+  if (request.wave_function)
+    require_same_orbitals(*request.wave_function, request.trexio, expansion.determinants);
+  return expansion;
 }
 
 void choose_state(const TrialRequest& request, WaveFunction expansion, qmc::TrialFunction& trial) {

@@ -8,54 +8,6 @@
 namespace sigmaq {
 namespace {
 
-// Adds elements <bra| p† r† s q |ket> of one kind to all the places that they have in the dense matrices.
-class Scatter {
- public:
-  Scatter(int electrons, DensityMatrices& matrices) : electrons_(electrons), matrices_(matrices) {}
-
-  void add(PairKind kind, std::array<int, 2> bra, std::array<int, 2> ket, double value) const {
-    const auto [p, r] = bra;
-    const auto [q, s] = ket;
-    const std::size_t n = matrices_.orbitals;
-    if (electrons_ == 1) {
-      matrices_.one_body[kind == kBothAlpha ? kAlpha : kBeta][q * n + p] += value;
-      return;
-    }
-    constexpr std::array kBlocks{kAlphaBeta, kBetaBeta, kAlphaAlpha};
-    double* const block = matrices_.two_body[kBlocks[kind]].data();
-    const auto at = [&](int i, int j, int k, int l) -> double& {
-      return block[((i * n + j) * n + k) * n + l];
-    };
-    at(p, q, r, s) += value;
-    if (kind == kOppositeSpins) return;
-    at(r, s, p, q) += value;
-    at(p, s, r, q) -= value;
-    at(r, q, p, s) -= value;
-  }
-
- private:
-  int electrons_;
-  DensityMatrices& matrices_;
-};
-
-void scatter_table(PairKind kind, const Transition& transition, const DensityLayout& layout,
-                   const double* table, const Scatter& scatter) {
-  const PairNumbers& pairs = layout.pairs(kind);
-  const std::vector<DensityLayout::Row>& rows = layout.rows(kind);
-  for (std::size_t bra = 0; bra < rows.size(); ++bra)
-    for (std::size_t ket = rows[bra].kets.first; ket < rows[bra].kets.last; ++ket) {
-      double value = table[rows[bra].offset + std::ptrdiff_t(ket)];
-      if (transition.is_symmetric != 0) value += table[rows[ket].offset + std::ptrdiff_t(bra)];
-      if (value == 0 || bra == ket) continue;
-      const auto [p, r] = pairs.orbitals(bra);
-      const auto [q, s] = pairs.orbitals(ket);
-      scatter.add(kind, {p, r}, {q, s}, value);
-      if (transition.flip == 0) continue;
-      if (kind == kOppositeSpins) scatter.add(kind, {r, p}, {s, q}, transition.flip * value);
-      if (kind == kBothBeta) scatter.add(kBothAlpha, {p, r}, {q, s}, transition.flip * value);
-    }
-}
-
 // By spin and string: Σ bra × ket over its determinants.
 std::array<std::vector<double>, 2> string_weights(const Space& part, const StatePair& states) {
   std::array weights{std::vector<double>(part.rows()), std::vector<double>(part.strings[kBeta]->size())};
@@ -70,27 +22,24 @@ std::array<std::vector<double>, 2> string_weights(const Space& part, const State
   return weights;
 }
 
-void scatter_same_spin_diagonal(const Space& part, int electrons, Spin spin,
-                                const std::vector<double>& weights, const Scatter& scatter) {
+// [p, r] for p > r, or [p, p] for one electron.
+std::vector<double> same_spin_diagonal(const Space& part, int electrons, Spin spin, const std::vector<double>& weights) {
   const int n = part.orbitals();
-  const std::size_t stride = electrons == 1 ? 0 : n;
-  std::vector<double> sums(electrons == 1 ? n : n * stride);
+  std::vector<double> sums(std::size_t(n) * n);
   std::vector<int> below;
   for (std::uint32_t id = 0; id < weights.size(); ++id) {
     if (weights[id] == 0) continue;
     below.clear();
     for_each_orbital(part.string(spin, id), [&](int p) {
-      if (electrons == 1) return void(sums[p] += weights[id]);
-      for (const int r : below) sums[p * stride + r] += weights[id];
+      if (electrons == 1) return void(sums[p * n + p] += weights[id]);
+      for (const int r : below) sums[p * n + r] += weights[id];
       below.push_back(p);
     });
   }
-  for (int p = 0; p < n; ++p)
-    for (int r = electrons == 1 ? p : 0; r < (electrons == 1 ? p + 1 : p); ++r)
-      scatter.add(spin == kAlpha ? kBothAlpha : kBothBeta, {p, r}, {p, r}, sums[p * stride + r]);
+  return sums;
 }
 
-void scatter_opposite_spin_diagonal(const Space& part, const StatePair& states, const Scatter& scatter) {
+std::vector<double> opposite_spin_diagonal(const Space& part, const StatePair& states) {
   const int n = part.orbitals();
   const auto runs = part.split_rows({0, part.rows()},
                                     std::max<std::size_t>(part.size() / omp_get_max_threads() + 1, 1 << 14));
@@ -111,9 +60,9 @@ void scatter_opposite_spin_diagonal(const Space& part, const StatePair& states, 
       });
     }
   });
-  for (const std::vector<double>& of_run : sums)
-    for (int p = 0; p < n; ++p)
-      for (int r = 0; r < n; ++r) scatter.add(kOppositeSpins, {p, r}, {p, r}, of_run[p * n + r]);
+  std::vector<double> total(std::size_t(n) * n);
+  for (const std::vector<double>& of_run : sums) std::ranges::transform(total, of_run, total.begin(), std::plus());
+  return total;
 }
 
 }  // namespace
@@ -146,26 +95,51 @@ DensityLayout::DensityLayout(const Space& space, int electrons, const Transition
   }
 }
 
-void unpack_densities(const Space& space, int electrons, const StatePair& states, const DensityLayout& layout,
-                      const double* table, DensityMatrices& matrices) {
-  const std::size_t n = matrices.orbitals = space.orbitals();
-  if (electrons == 1) matrices.one_body.fill(std::vector<double>(n * n));
-  if (electrons == 2)
-    parallel_for(matrices.two_body.size(),
-                 [&](std::size_t pair) { matrices.two_body[pair].assign(n * n * n * n, 0.0); });
-  const Scatter scatter(electrons, matrices);
-  parallel_for(kPairKinds.size(), [&](std::size_t kind) {
-    scatter_table(PairKind(kind), states.transition, layout, table, scatter);
-  });
-
-  matrices.overlap = 0;
-  if (states.transition.bra_label != states.transition.ket_label) return;
-  const Space part = space.sector_of({states.transition.bra_label, 0});
+DensityTable::DensityTable(const Space& space, int electrons, const StatePair& states, DensityLayout layout, Vector sums)
+    : orbitals_(space.orbitals()), flip_(states.transition.flip), layout_(std::move(layout)), values_(std::move(sums)) {
+  const Transition& transition = states.transition;
+  if (transition.bra_label != transition.ket_label) return;
+  if (transition.is_symmetric != 0)
+    for (const PairKind kind : kPairKinds) add_transpose(kind);
+  const Space part = space.sector_of({transition.bra_label, 0});
   const auto weights = string_weights(part, states);
-  matrices.overlap = std::accumulate(weights[kAlpha].begin(), weights[kAlpha].end(), 0.0);
-  for (const Spin spin : {kAlpha, kBeta})
-    scatter_same_spin_diagonal(part, electrons, spin, weights[spin], scatter);
-  if (electrons == 2) scatter_opposite_spin_diagonal(part, states, scatter);
+  overlap_ = std::accumulate(weights[kAlpha].begin(), weights[kAlpha].end(), 0.0);
+  set_diagonal(kBothBeta, same_spin_diagonal(part, electrons, kBeta, weights[kBeta]), 1);
+  if (flip_ == 0) set_diagonal(kBothAlpha, same_spin_diagonal(part, electrons, kAlpha, weights[kAlpha]), 1);
+  // With a flip, the mirror image brings the other half.
+  if (electrons == 2) set_diagonal(kOppositeSpins, opposite_spin_diagonal(part, states), flip_ == 0 ? 1 : 0.5);
+}
+
+// In bands of eight rows, which use whole cache lines of the columns and never span two labels.
+void DensityTable::add_transpose(PairKind kind) {
+  constexpr std::size_t kBand = 8;
+  const std::vector<DensityLayout::Row>& rows = layout_.rows(kind);
+  parallel_for(rows.size() / kBand, [&](std::size_t band) {
+    const std::size_t first = band * kBand;
+    for (std::size_t ket = rows[first].kets.first; ket < first + kBand; ++ket)
+      for (std::size_t bra = std::max(first, ket + 1); bra < first + kBand; ++bra)
+        values_[rows[ket].offset + bra] = values_[rows[bra].offset + ket] += values_[rows[ket].offset + bra];
+  });
+}
+
+void DensityTable::set_diagonal(PairKind kind, const std::vector<double>& sums, double factor) {
+  const std::vector<DensityLayout::Row>& rows = layout_.rows(kind);
+  for (std::size_t pair = 0; pair < rows.size(); ++pair)
+    if (const auto [p, r] = layout_.pairs(kind).orbitals(pair); p >= 0)
+      values_[rows[pair].offset + pair] = factor * sums[p * orbitals_ + r];
+}
+
+std::vector<double> DensityTable::one_body(Spin spin) const {
+  std::vector<double> matrix(std::size_t(orbitals_) * orbitals_);
+  const auto [kind, factor] = part_of(spin);
+  for (int p = 0; p < orbitals_; ++p)
+    for_each_in_row(kind, {p, p}, factor, [&](int q, int, double value) { matrix[q * orbitals_ + p] += value; });
+  return matrix;
+}
+
+void DensityTable::add_slab(SpinsOfPair spins, std::size_t p, std::span<double> slab) const {
+  const std::size_t n = orbitals_;
+  for_each(spins, int(p), [&](int q, int r, int s, double term) { slab[(q * n + r) * n + s] += term; });
 }
 
 }  // namespace sigmaq

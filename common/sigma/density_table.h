@@ -5,6 +5,7 @@
 
 #include "common/chemistry/density_matrices.h"
 #include "common/sigma/pair_numbers.h"
+#include "common/support/large_vector.h"
 
 namespace sigmaq {
 
@@ -49,8 +50,68 @@ class DensityLayout {
   std::size_t size_ = 0;
 };
 
-// Assigns the overlap, and the matrices for the layout's number of `electrons`.
-void unpack_densities(const Space& space, int electrons, const StatePair& states, const DensityLayout& layout,
-                      const double* table, DensityMatrices& matrices);
+// The matrices of one or two electrons, with only the elements that symmetry allows. Dense ones are up to 20
+// times as large, and clearing their pages can take longer than finding them.
+class DensityTable {
+ public:
+  // Completes the `sums` that kernels have made.
+  DensityTable(const Space& space, int electrons, const StatePair& states, DensityLayout layout, Vector sums);
+
+  double overlap() const { return overlap_; }
+
+  // Of a table for one electron: [p, q] = <bra| q† p |ket>.
+  std::vector<double> one_body(Spin spin) const;
+
+  // Of a table for two: calls visit(q, r, s, term) with terms that add up to <bra| p† r† s q |ket>, where p and q
+  // have the first spin.
+  template <class Visit>
+  void for_each(SpinsOfPair spins, int p, const Visit& visit) const {
+    const double as_given = spins[0] == kAlpha ? 1 : flip_;
+    const double exchanged = spins[0] == kAlpha ? flip_ : 1;
+    for (int r = 0; r < orbitals_; ++r) {
+      const auto in_order = [&](int q, int s, double value) { visit(q, r, s, value); };
+      if (spins[0] != spins[1]) {
+        for_each_in_row(kOppositeSpins, {p, r}, as_given, in_order);
+        for_each_in_row(kOppositeSpins, {r, p}, exchanged, [&](int s, int q, double value) { visit(q, r, s, value); });
+      } else {
+        const auto [kind, factor] = part_of(spins[0]);
+        for_each_in_row(kind, {std::max(p, r), std::min(p, r)}, p > r ? factor : -factor,
+                        [&](int q, int s, double value) { in_order(q, s, value), in_order(s, q, -value); });
+      }
+    }
+  }
+
+  // See DensityMatrices::add_slab.
+  void add_slab(SpinsOfPair spins, std::size_t p, std::span<double> slab) const;
+
+ private:
+  // Where the elements of equal spins are, and their factor.
+  std::pair<PairKind, double> part_of(Spin spin) const {
+    if (spin == kAlpha && flip_ == 0) return {kBothAlpha, 1};
+    return {kBothBeta, spin == kAlpha ? flip_ : 1};
+  }
+
+  template <class Visit>
+  void for_each_in_row(PairKind kind, std::array<int, 2> bra, double factor, const Visit& visit) const {
+    const PairNumbers& pairs = layout_.pairs(kind);
+    const std::optional<std::size_t> number = pairs.number(bra[0], bra[1]);
+    if (!number || factor == 0) return;
+    const DensityLayout::Row row = layout_.rows(kind)[*number];
+    for (std::size_t ket = row.kets.first; ket < row.kets.last; ++ket) {
+      const std::array<int, 2> orbitals = pairs.orbitals(ket);
+      if (orbitals[0] < 0) break;
+      visit(orbitals[0], orbitals[1], factor * values_[row.offset + ket]);
+    }
+  }
+
+  void add_transpose(PairKind kind);
+  void set_diagonal(PairKind kind, const std::vector<double>& sums, double factor);
+
+  int orbitals_;
+  int flip_;
+  double overlap_ = 0;
+  DensityLayout layout_;
+  Vector values_;
+};
 
 }  // namespace sigmaq

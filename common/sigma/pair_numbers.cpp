@@ -14,8 +14,7 @@ std::vector<int> orbitals_in_use(const StringSet& strings) {
 
 }  // namespace
 
-PairNumbers::PairNumbers(const Space& space, Spin first, std::optional<Spin> second) {
-  const std::size_t stride = second ? space.orbitals() : 0;
+PairNumbers::PairNumbers(const Space& space, Spin first, std::optional<Spin> second) : stride_(second ? space.orbitals() : 0) {
   const std::vector<int>& labels = space.symmetry.labels;
   const std::vector<int> seconds = second ? orbitals_in_use(*space.strings[*second]) : std::vector<int>();
   std::vector<std::vector<std::array<int, 2>>> pairs(space.symmetry.label_count());
@@ -25,16 +24,22 @@ PairNumbers::PairNumbers(const Space& space, Spin first, std::optional<Spin> sec
       for (const int r : seconds)
         if (first != second || r < p) pairs[labels[p] ^ labels[r]].push_back({p, r});
     }
-  codes_.resize(2 * std::max<std::size_t>(stride, 1) * space.orbitals());
+  codes_.resize(2 * std::max<std::size_t>(stride_, 1) * space.orbitals());
   for (const auto& of_label : pairs) {
     const std::size_t start = size();
     for (const auto [p, r] : of_label) {
-      for (const int odd : {0, 1}) codes_[2 * (p * stride + r) + odd] = std::uint32_t(2 * size() + odd);
+      for (const int odd : {0, 1}) codes_[2 * (p * stride_ + r) + odd] = std::uint32_t(2 * size() + odd);
       orbitals_.push_back({p, r});
     }
     orbitals_.resize(padded(size()), {-1, -1});
     by_label_.push_back({start, size()});
   }
+}
+
+std::optional<std::size_t> PairNumbers::number(int p, int r) const {
+  if (orbitals_.empty()) return std::nullopt;
+  const std::size_t pair = codes_[2 * (p * stride_ + r)] / 2;
+  return orbitals_[pair] == std::array{p, r} ? std::optional(pair) : std::nullopt;
 }
 
 PairNumbersByKind number_pairs(const Space& space, int electrons) {

@@ -30,9 +30,12 @@ class PairNumbers {
   std::size_t size() const { return orbitals_.size(); }
   // -1 in the padding between labels.
   std::array<int, 2> orbitals(std::size_t pair) const { return orbitals_[pair]; }
+  // Nothing if no string of the space has p, or r. For equal spins, p > r.
+  std::optional<std::size_t> number(int p, int r) const;
   const std::vector<Interval>& by_label() const { return by_label_; }
 
  private:
+  std::size_t stride_ = 0;
   std::vector<std::uint32_t> codes_;
   std::vector<std::array<int, 2>> orbitals_;
   std::vector<Interval> by_label_;

@@ -1,4 +1,4 @@
-add_executable(sigmaq main.cpp densities.cpp  load.cpp report.cpp request.cpp run.cpp
+add_executable(sigmaq main.cpp densities.cpp  load.cpp natural_output.cpp report.cpp request.cpp run.cpp
                select_command.cpp selection_table.cpp solve_command.cpp)
 target_link_libraries(sigmaq PRIVATE sigmaq_selector sigmaq_formats sigmaq_remote sigmaq_short_spins
                       nlohmann_json::nlohmann_json)

@@ -131,8 +131,6 @@ void DensityOutput::check_no_clash(const std::filesystem::path& path) const {
 void DensityOutput::check_trexio() const {
   if (!suits_trexio(as_read_.integrals))
     throw InputError("TREXIO takes only restricted, 8-fold integrals: give --rdm a name for .npy files");
-  if (as_read_.electrons[kAlpha] + as_read_.electrons[kBeta] == 0)
-    throw InputError("TREXIO needs at least one electron: give --rdm a name for .npy files");
   for (std::size_t state = 0; state < request_.states.roots; ++state) {
     check_no_clash(trexio_path(state));
     check_output_path(trexio_path(state), as_read_);
@@ -164,78 +162,88 @@ void DensityOutput::check_arrays() const try {
   throw InputError("--rdm {}: {}", wanted_.path.string(), error.code().message());
 }
 
-void DensityOutput::write_arrays(std::size_t bra, std::size_t ket, const DensityMatrices& matrices) const {
+template <class TwoBody>
+void DensityOutput::write_arrays(std::size_t bra, std::size_t ket, const DensityMatrices& one_particle, const TwoBody& two_particle) const {
+  const std::size_t n = one_particle.orbitals;
   for (const std::string_view name : array_names()) {
-    const auto write_as = [&](std::string_view own_name, const std::vector<double>& values) {
-      if (name == own_name)
-        write_npy(array_path(bra, ket, name), values,
-                  std::vector<std::size_t>(name.starts_with("rdm1") ? 2 : 4, matrices.orbitals));
+    const bool is_one_particle = name.starts_with("rdm1");
+    // The name ends in the spin of each particle, unless it is a sum.
+    const auto has = [letters = name.substr(4)](int particle, Spin spin) {
+      return letters.empty() || letters[particle] == (spin == kAlpha ? 'a' : 'b');
     };
-    if (name == "rdm1") write_as(name, matrices.one_body_total());
-    if (name == "rdm2") write_as(name, matrices.two_body_total());
-    write_as("rdm1a", matrices.one_body[kAlpha]);
-    write_as("rdm1b", matrices.one_body[kBeta]);
-    write_as("rdm2aa", matrices.two_body[kAlphaAlpha]);
-    write_as("rdm2ab", matrices.two_body[kAlphaBeta]);
-    write_as("rdm2bb", matrices.two_body[kBetaBeta]);
+    const auto add_slab = [&](std::size_t p, std::span<double> slab) {
+      for (const Spin first : {kAlpha, kBeta}) {
+        if (!has(0, first)) continue;
+        for (std::size_t q = 0; q < n && is_one_particle; ++q) slab[q] += one_particle.one_body[first][p * n + q];
+        for (const Spin second : {kAlpha, kBeta})
+          if (!is_one_particle && has(1, second)) two_particle.add_slab({first, second}, p, slab);
+      }
+    };
+    write_npy(array_path(bra, ket, name), std::vector(is_one_particle ? 2 : 4, n), add_slab);
   }
 }
 
+bool DensityOutput::joins_output() const {
+  return is_trexio_ && request_.output && are_one_place(*request_.output, wanted_.path);
+}
+
 void DensityOutput::write_trexio(std::size_t state, const DensityMatrices& matrices,
-                                 const DeterminantList& list) const {
-  const std::filesystem::path path = trexio_path(state);
+                                 const DeterminantList& list, const System& whole) const {
   const int frozen = int(orbitals_.frozen.size());
   const std::array electrons{frozen + electrons_in(list.alpha[0]), frozen + electrons_in(list.beta[0])};
-  const bool holds_the_states = request_.output && are_one_place(*request_.output, path);
-  write_trexio_densities(path, {matrices, orbitals_, electrons, wanted_.by_spin},
-                         holds_the_states ? path : request_.input, as_read_);
+  write_trexio_densities(trexio_path(state), {matrices, orbitals_, electrons, wanted_.by_spin},
+                         joins_output() ? wanted_.path : request_.input, whole);
 }
 
 void DensityOutput::write(const WaveFunction& states, const System& solved, const Symmetry& symmetry,
                           Executor& executor, const std::function<bool()>& stop_requested,
-                          const NaturalOrbitals* rotation) const {
+                          StateOrbitals natural) const {
   write_all(
       states, solved, [&] { return WaveFunctionDensities(states, symmetry, executor, request_.resources); },
-      stop_requested, rotation);
+      stop_requested, natural);
 }
 
 void DensityOutput::write(const WaveFunction& states, const Problem& problem, Executor& executor,
                           const std::function<bool()>& stop_requested) const {
   if (problem.given_alpha_electrons != problem.shape.electrons[kAlpha])
     return write(states, problem.system, problem.symmetry, executor, stop_requested);
-  write_all(
-      states, problem.system,
-      [&] { return WaveFunctionDensities(states, build_space(problem), executor, request_.resources); },
-      stop_requested, nullptr);
+  write_all(states, problem.system,
+            [&] { return WaveFunctionDensities(states, build_space(problem), executor, request_.resources); },
+            stop_requested, {});
 }
 
 void DensityOutput::write_all(const WaveFunction& states, const System& solved,
                               const std::function<WaveFunctionDensities()>& prepare,
-                              const std::function<bool()>& stop_requested,
-                              const NaturalOrbitals* rotation) const {
+                              const std::function<bool()>& stop_requested, StateOrbitals natural) const {
   const LoopCheck stop_check([&] {
     if (stop_requested()) throw Stopped("stopped by a signal, before all density matrices were written");
   });
+  const bool stays_natural = natural.in_output != nullptr && joins_output();
+  const NaturalOrbitals* const rotation = stays_natural ? nullptr : natural.rotation;
   const Stopwatch clock;
   WaveFunctionDensities densities = prepare();
   double writing_seconds = 0;
   double energy_error = 0;
   for_each_state_pair(states.states.size(), wanted_.has_transitions, [&](std::size_t bra, std::size_t ket) {
-    DensityMatrices matrices = densities.between(bra, ket, wanted_.order);
+    const PackedDensities packed = densities.packed(bra, ket, wanted_.order);
     const Stopwatch writing;
     if (bra == ket && wanted_.order == 2)
       energy_error =
-          std::max(energy_error, std::abs(energy_of(matrices, solved.integrals) - states.states[bra].energy));
-    if (rotation != nullptr) matrices = in_old_orbitals(std::move(matrices), *rotation);
-    if (is_trexio_)
-      write_trexio(bra, matrices, states.determinants);
-    else
-      write_arrays(bra, ket, matrices);
+          std::max(energy_error, std::abs(packed.energy(solved.integrals) - states.states[bra].energy));
+    if (is_trexio_ || rotation != nullptr) {
+      const DensityMatrices matrices = rotation == nullptr ? packed.dense() : in_old_orbitals(packed.dense(), *rotation);
+      if (is_trexio_)
+        write_trexio(bra, matrices, states.determinants, stays_natural ? *natural.in_output : as_read_);
+      else
+        write_arrays(bra, ket, matrices, matrices);
+    } else {
+      write_arrays(bra, ket, packed.one_particle, packed);
+    }
     writing_seconds += writing.seconds();
   });
   show_note(fmt::format(
-      "density matrices: found in {:.4f} s{}; the first file is {}", clock.seconds() - writing_seconds,
-      wanted_.order == 2 ? fmt::format(", and give each energy within {:.1e}", energy_error) : "",
+      "density matrices: found in {:.4f} s{}; written in {:.4f} s, and the first file is {}", clock.seconds() - writing_seconds,
+      wanted_.order == 2 ? fmt::format(", and give each energy within {:.1e}", energy_error) : "", writing_seconds,
       (is_trexio_ ? wanted_.path : array_path(0, 0, array_names().front())).string()));
 }
 

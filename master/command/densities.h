@@ -27,6 +27,12 @@ struct DensityRequest {
 options::options_description density_options();
 std::optional<DensityRequest> parse_density_request(const options::variables_map& given);
 
+// Natural orbitals that the states are over, if any.
+struct StateOrbitals {
+  const NaturalOrbitals* rotation = nullptr;  // of the active orbitals
+  const System* in_output = nullptr;          // the whole input in them, as --output holds it
+};
+
 // The --rdm of one command. The arguments must outlive it.
 class DensityOutput {
  public:
@@ -40,9 +46,9 @@ class DensityOutput {
   bool can_use_index(std::size_t index_bytes, double room) const;
 
   // Call it after --output is written, which may be the same file. The states are over the orbitals of
-  // `solved`: the active ones, or their `rotation`, which is undone for the files.
+  // `solved`: the active ones, or their `rotation`, which is undone unless the file is the --output.
   void write(const WaveFunction& states, const System& solved, const Symmetry& symmetry, Executor& executor,
-             const std::function<bool()>& stop_requested, const NaturalOrbitals* rotation = nullptr) const;
+             const std::function<bool()>& stop_requested, StateOrbitals natural = {}) const;
 
   // The same for the solution of a problem, whose space is then used again.
   void write(const WaveFunction& states, const Problem& problem, Executor& executor,
@@ -51,7 +57,7 @@ class DensityOutput {
  private:
   void write_all(const WaveFunction& states, const System& solved,
                  const std::function<WaveFunctionDensities()>& prepare,
-                 const std::function<bool()>& stop_requested, const NaturalOrbitals* rotation) const;
+                 const std::function<bool()>& stop_requested, StateOrbitals natural) const;
   int dense_orbitals() const {
     return int(orbitals_.active.size() + (is_trexio_ ? orbitals_.frozen.size() : 0));
   }
@@ -61,8 +67,11 @@ class DensityOutput {
   void check_trexio() const;
   void check_arrays() const;
   void check_no_clash(const std::filesystem::path& path) const;
-  void write_arrays(std::size_t bra, std::size_t ket, const DensityMatrices& matrices) const;
-  void write_trexio(std::size_t state, const DensityMatrices& matrices, const DeterminantList& list) const;
+  template <class TwoBody>
+  void write_arrays(std::size_t bra, std::size_t ket, const DensityMatrices& one_particle, const TwoBody& two_particle) const;
+  void write_trexio(std::size_t state, const DensityMatrices& matrices, const DeterminantList& list,
+                    const System& whole) const;
+  bool joins_output() const;
 
   const Request& request_;
   const DensityRequest& wanted_;

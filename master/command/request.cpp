@@ -4,6 +4,7 @@
 #include <boost/lexical_cast/try_lexical_convert.hpp>
 #include <cmath>
 
+#include "common/formats/output.h"
 #include "common/support/errors.h"
 #include "common/support/program.h"
 
@@ -147,8 +148,9 @@ std::optional<Request> parse_request(std::span<char* const> arguments, std::stri
   request.local_work = given.count("no-local-work") == 0;
   request.densities = parse_density_request(given);
   if (selects) request.goal = parse_goal(given);
-  if (request.goal.uses_natural_orbitals && request.output)
-    throw InputError("--output cannot hold the orbitals of --natural-orbitals");
+  if (request.goal.uses_natural_orbitals && request.output && !is_trexio_output(*request.output))
+    throw InputError(
+        "sigmaq's own format cannot hold the orbitals of --natural-orbitals: give --output a .h5 file");
   request.plot = path("plot");
   if (request.plot && boost::to_lower_copy(request.plot->extension().string()) != ".svg")
     throw InputError("--plot writes SVG, so its name must end in .svg");

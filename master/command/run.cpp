@@ -5,6 +5,7 @@
 
 #include <condition_variable>
 
+#include "common/formats/list_orbitals.h"
 #include "common/formats/output.h"
 #include "common/jobs/density_job.h"
 #include "common/jobs/sigma_job.h"
@@ -30,6 +31,19 @@ std::jthread leave_if_slow_to_stop(const std::function<bool()>& stop_requested) 
     show_note("sigmaq: not converged: stopped by a signal, in the middle of an iteration");
     _exit(kExitNotConverged);
   });
+}
+
+void check_list_orbitals(const std::filesystem::path& list, bool chooses_space, const Request& request,
+                         const Loaded& loaded) {
+  const ListOrbitals found = compare_orbitals(list, request.input, loaded.input.system, loaded.orbitals);
+  if (found == ListOrbitals::kAlike) return;
+  const std::string cause =
+      fmt::format("{} is over other orbitals than {} has", list.string(), request.input.string());
+  if (found == ListOrbitals::kRotated && chooses_space)
+    throw InputError("{}, so its determinants would mean other states; name it as the input instead", cause);
+  show_note(fmt::format("note: {}, so {}", cause,
+                        chooses_space ? "its determinants are taken by the numbers of their orbitals"
+                                      : "it may be a poor guess"));
 }
 
 }  // namespace
@@ -75,18 +89,31 @@ Run::Run(const Request& request, std::function<std::optional<double>()> seconds_
 WorkerFactory Run::factory() {
   return [this](std::string_view kind, std::span<const ByteView> blobs, const Resources& resources) {
     if (kind == kDensityKind) return make_density_worker(blobs, resources, std::move(kept_index_));
-    if (kind != kSigmaKind) return prepare_worker(kind, blobs, resources);
+    if (kind != kSigmaKind) {
+      Resources left = resources;
+      if (kept_index_) left.memory -= std::min(measurements_.index.bytes, left.memory / 2);
+      return prepare_worker(kind, blobs, left);
+    }
+    kept_index_.reset();
     // The times of a command's solves add up.
     return make_sigma_worker(blobs, resources,
                              [this, before = measurements_.index](const IndexStatistics& index) {
                                measurements_.index = index;
                                measurements_.index.seconds += before.seconds;
                                measurements_.index.seconds_in_products += before.seconds_in_products;
+ keep_index(room_for_held_index_);
                              });
   };
 }
 
-void Run::begin(const Loaded& loaded) {
+void Run::keep_index(double room) {
+  const bool is_of_use = densities_ && densities_->can_use_index(measurements_.index.bytes, room);
+  kept_index_ = is_of_use ? measurements_.index.list_index.lock() : nullptr;
+}
+
+void Run::begin(const Loaded& loaded, bool guess_chooses_space) {
+  if (request_.determinants) check_list_orbitals(*request_.determinants, true, request_, loaded);
+  if (request_.guess) check_list_orbitals(*request_.guess, guess_chooses_space, request_, loaded);
   if (request_.output) check_output_path(*request_.output, loaded.input.system);
   if (request_.densities) densities_.emplace(request_, loaded.input.system, loaded.orbitals);
   show_input_notes(loaded);
@@ -96,8 +123,7 @@ void Run::begin(const Loaded& loaded) {
 
 const Measurements& Run::end(double room_for_index) {
   watchdog_.request_stop();
-  if (densities_ && densities_->can_use_index(measurements_.index.bytes, room_for_index))
-    kept_index_ = measurements_.index.list_index.lock();
+  if (!kept_index_) keep_index(room_for_index);
   if (!(densities_ && densities_->needs_executor() && request_.job_file))
     executor_ = make_local_executor(factory());
   end_progress();
@@ -106,17 +132,20 @@ const Measurements& Run::end(double room_for_index) {
 }
 
 void Run::write_states(const Loaded& loaded, Solution& solution,
-                       const std::function<void(const DensityOutput&)>& write_densities) {
+                       const std::function<void(const DensityOutput&)>& write_densities,
+                       const NaturalInput* natural) {
   if (!solution.converged)
     throw Stopped(fmt::format("not converged: {}{}{}", solution.why_not,
                               request_.output ? "; no wave function was written" : "",
                               densities_ ? "; no density matrices were written" : ""));
-  if (request_.output)
-    write_wave_function(
-        *request_.output,
-        over_all_orbitals(densities_ ? solution.wave_function : std::exchange(solution.wave_function, {}),
-                          loaded.orbitals),
-        request_.input, loaded.input.system);
+  if (request_.output) {
+    const WaveFunction states = over_all_orbitals(
+        densities_ ? solution.wave_function : std::exchange(solution.wave_function, {}), loaded.orbitals);
+    if (natural != nullptr)
+      write_wave_function(*request_.output, states, request_.input, *natural);
+    else
+      write_wave_function(*request_.output, states, request_.input, loaded.input.system);
+  }
   if (densities_) write_densities(*densities_);
 }
 

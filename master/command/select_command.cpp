@@ -2,6 +2,7 @@
 
 #include "common/chemistry/spin.h"
 #include "common/support/errors.h"
+#include "master/command/natural_output.h"
 #include "master/command/result_files.h"
 #include "master/command/run.h"
 #include "master/command/selection_table.h"
@@ -36,6 +37,22 @@ void show_table_lines(const Request& request, const std::string& lines) {
   std::fflush(stream);
 }
 
+void write_selected_states(const Request& request, const Loaded& loaded, const TrexioBasis& basis,
+                           Selection& selection, Run& run) {
+  const NaturalOrbitals* const rotation = selection.natural_orbitals ? &*selection.natural_orbitals : nullptr;
+  std::optional<NaturalInput> natural;
+  if (rotation != nullptr && request.output && selection.solution.converged)
+    natural.emplace(natural_input(loaded, basis, *rotation));
+  const NaturalInput* const stored = natural ? &*natural : nullptr;
+  const auto write_densities = [&](const DensityOutput& densities) {
+    const Problem solved =
+        rotation == nullptr ? loaded.problem : in_natural_orbitals(loaded.problem, *rotation);
+    densities.write(selection.solution.wave_function, solved.system, solved.symmetry, run.executor(),
+                    run.stop_requested(), {rotation, stored != nullptr ? &stored->system : nullptr});
+  };
+  run.write_states(loaded, selection.solution, write_densities, stored);
+}
+
 }  // namespace
 
 int select_command(std::span<char* const> arguments) {
@@ -49,7 +66,11 @@ int select_command(std::span<char* const> arguments) {
   Run run(*request);
   Loaded loaded = load(*request);
   WaveFunction start = starting_wave_function(*request, loaded);
-  run.begin(loaded);
+  const TrexioBasis basis = request->goal.uses_natural_orbitals && request->output
+                                ? prepare_natural_output(*request, loaded)
+                                : TrexioBasis();
+  run.begin(loaded, /*guess_chooses_space=*/true);
+  run.hold_indexes(double(request->resources.memory) / 2);
   bool has_header = false;
   Selection selection =
       select(loaded.problem.system, request->states, request->goal, run.executor(),
@@ -73,14 +94,7 @@ int select_command(std::span<char* const> arguments) {
   write_results(*request, text_report(loaded, selection, measurements),
                 [&] { return json_report(loaded, selection, measurements); });
   if (request->plot) write_result(*request->plot, convergence_plot(selection, request->input.filename()));
-  run.write_states(loaded, selection.solution, [&](const DensityOutput& densities) {
-    const NaturalOrbitals* const rotation =
-        selection.natural_orbitals ? &*selection.natural_orbitals : nullptr;
-    const Problem solved =
-        rotation == nullptr ? loaded.problem : in_natural_orbitals(loaded.problem, *rotation);
-    densities.write(selection.solution.wave_function, solved.system, solved.symmetry, run.executor(),
-                    run.stop_requested(), rotation);
-  });
+  write_selected_states(*request, loaded, basis, selection, run);
   check_standard_output();
   return kExitSuccess;
 }

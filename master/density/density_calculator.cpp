@@ -2,12 +2,14 @@
 
 #include <omp.h>
 
+#include <atomic>
 #include <cmath>
 #include <numeric>
 
 #include "common/jobs/density_job.h"
 #include "common/sigma/density_kernel.h"
 #include "common/support/errors.h"
+#include "common/support/parallel.h"
 
 namespace sigmaq {
 namespace {
@@ -49,20 +51,23 @@ double checked_norm(const Space& space, StateVector state) {
 
 // Summing over one electron of a pair must give the one-particle matrices, which this process computed
 // itself.
-bool partial_traces_agree(const DensityMatrices& matrices, const Space& space, double scale) {
-  const std::size_t n = matrices.orbitals;
+bool partial_traces_agree(const DensityMatrices& one_particle, const DensityTable& table, const Space& space, double scale) {
+  const int n = one_particle.orbitals;
   const double electrons = space.electrons(kAlpha) + space.electrons(kBeta);
-  const auto agrees = [&](SpinPair pair, Spin spin, int partners) {
-    for (std::size_t pq = 0; pq < n * n; ++pq) {
-      double error = partners * matrices.one_body[spin][pq % n * n + pq / n];
-      for (std::size_t r = 0; r < n; ++r) error -= matrices.two_body[pair][(pq * n + r) * n + r];
-      if (!(std::abs(error) <= 1e-8 * electrons * scale + std::numeric_limits<double>::min())) return false;
+  const double allowed = 1e-8 * electrons * scale + std::numeric_limits<double>::min();
+  std::atomic<bool> agree = true;
+  parallel_for(n, [&](std::size_t p) {
+    for (const SpinsOfPair spins : kSpinsOfPair) {
+      std::vector<double> traces(n);
+      table.for_each(spins, int(p), [&](int q, int r, int s, double term) {
+        if (r == s) traces[q] += term;
+      });
+      const int partners = space.electrons(spins[1]) - (spins[0] == spins[1] ? 1 : 0);
+      for (std::size_t q = 0; q < traces.size(); ++q)
+        if (!(std::abs(partners * one_particle.one_body[spins[0]][q * n + p] - traces[q]) <= allowed)) agree = false;
     }
-    return true;
-  };
-  return agrees(kAlphaAlpha, kAlpha, space.electrons(kAlpha) - 1) &&
-         agrees(kBetaBeta, kBeta, space.electrons(kBeta) - 1) &&
-         agrees(kAlphaBeta, kAlpha, space.electrons(kBeta));
+  });
+  return agree;
 }
 
 }  // namespace
@@ -75,7 +80,7 @@ DensityCalculator::DensityCalculator(Space space, Executor& executor, const Reso
   resources_.threads = int(std::clamp<double>(work / kWorkForAThread, 1, std::max(resources.threads, 1)));
 }
 
-DensityMatrices DensityCalculator::between(StateVector bra, StateVector ket, int order) {
+PackedDensities DensityCalculator::packed(StateVector bra, StateVector ket, int order) {
   const Space& space = *space_;
   require_density_fit(space.orbitals(), order, resources_);
   const ThreadCount threads(resources_.threads);
@@ -87,25 +92,25 @@ DensityMatrices DensityCalculator::between(StateVector bra, StateVector ket, int
   if (flip != 0) flip *= is_symmetric ? flip : flip_of(space, ket.label, ket.x);
   const StatePair states{{bra.label, ket.label, flip, int(is_symmetric)}, bra.x, ket.x};
 
-  DensityMatrices matrices;
-  find_one_body(states, matrices);
-  if (order == 1) return matrices;
-  find_two_body(states, matrices);
-  if (!partial_traces_agree(matrices, space, scale))
+  PackedDensities found{find_one_body(states), {}};
+  if (order == 1) return found;
+  found.tables.push_back(find_two_body(states));
+  if (!partial_traces_agree(found.one_particle, found.tables.front(), space, scale))
     throw std::runtime_error("a node computes wrongly: the two-particle density matrix fails its sum rules");
-  return matrices;
+  return found;
 }
 
-void DensityCalculator::find_one_body(const StatePair& states, DensityMatrices& matrices) {
+DensityMatrices DensityCalculator::find_one_body(const StatePair& states) {
   if (!one_body_kernel_) one_body_kernel_ = make_density_kernel(*space_, 1);
   const DensityLayout layout(*space_, 1, states.transition);
   Vector table(layout.size());
   one_body_kernel_->load(states, layout);
   one_body_kernel_->sum_shares({0, 1}, 1, table.size(), table.data());
-  unpack_densities(*space_, 1, states, layout, table.data(), matrices);
+  const DensityTable whole(*space_, 1, states, layout, std::move(table));
+  return {space_->orbitals(), whole.overlap(), {whole.one_body(kAlpha), whole.one_body(kBeta)}, {}};
 }
 
-void DensityCalculator::find_two_body(const StatePair& states, DensityMatrices& matrices) {
+DensityTable DensityCalculator::find_two_body(const StatePair& states) {
   const DensityLayout layout(*space_, 2, states.transition);
   const std::size_t size = layout.size();
   Vector tables;
@@ -119,10 +124,11 @@ void DensityCalculator::find_two_body(const StatePair& states, DensityMatrices& 
     for (std::size_t first = size; first < tables.size(); first += size)
       for (std::size_t i = 0; i < size; ++i) tables[i] += tables[first + i];
   }
-  unpack_densities(*space_, 2, states, layout, tables.data(), matrices);
+  if (tables.size() > size) tables = Vector(tables.begin(), tables.begin() + std::ptrdiff_t(size));
+  return {*space_, 2, states, layout, std::move(tables)};
 }
 
-// Three spin blocks and their sum, and two tables of up to one and a half blocks.
+// Three dense spin blocks and their sum, and two tables of up to one and a half blocks.
 double two_body_density_bytes(int orbitals) { return 7 * sizeof(double) * std::pow(orbitals, 4); }
 
 void require_density_fit(int orbitals, int order, const Resources& resources) {

@@ -21,6 +21,20 @@ struct StateVector {
   std::span<const double> x;
 };
 
+// Density matrices whose two-particle part is not yet spread out.
+struct PackedDensities {
+  DensityMatrices one_particle;
+  std::vector<DensityTable> tables;  // they add up; none at order 1
+
+  // See DensityMatrices::add_slab.
+  void add_slab(SpinsOfPair spins, std::size_t p, std::span<double> slab) const;
+
+  DensityMatrices dense() const;
+
+  // <bra|H|ket>, the core energy included, at order 2.
+  double energy(const Integrals& integrals) const;
+};
+
 // Density matrices of vectors over one space. Vectors are taken as they are, not normalised.
 //
 // One-particle matrices cost less than sending a vector would, so they are computed in this process, with no
@@ -34,11 +48,12 @@ class DensityCalculator {
 
   // Order 1 gives only the one-particle matrices, and is far cheaper than order 2. It is also cheaper if bra
   // and ket are equal. Throws InputError if the matrices cannot fit the memory allowed.
-  DensityMatrices between(StateVector bra, StateVector ket, int order);
+  PackedDensities packed(StateVector bra, StateVector ket, int order);
+  DensityMatrices between(StateVector bra, StateVector ket, int order) { return packed(bra, ket, order).dense(); }
 
  private:
-  void find_one_body(const StatePair& states, DensityMatrices& matrices);
-  void find_two_body(const StatePair& states, DensityMatrices& matrices);
+  DensityMatrices find_one_body(const StatePair& states);
+  DensityTable find_two_body(const StatePair& states);
 
   std::unique_ptr<const Space> space_;  // it stays in place, for the kernel's sake, when this is moved
   Executor& executor_;
@@ -58,6 +73,7 @@ class WaveFunctionDensities {
   WaveFunctionDensities(const WaveFunction& wave_function, Space holder, Executor& executor,
                         const Resources& resources);
 
+  PackedDensities packed(std::size_t bra, std::size_t ket, int order);
   DensityMatrices between(std::size_t bra, std::size_t ket, int order);
 
   // Σ weights[k] × the matrices of state k. No weights means equal ones that sum to 1.
@@ -68,6 +84,8 @@ class WaveFunctionDensities {
     int label;
     Vector x;
   };
+
+  void for_each_term(std::size_t bra, std::size_t ket, int order, const std::function<void(PackedDensities)>& visit);
 
   DensityCalculator calculator_;
   std::vector<std::vector<Part>> states_;

@@ -98,19 +98,33 @@ WaveFunctionDensities::WaveFunctionDensities(const WaveFunction& wave_function, 
   }
 }
 
-DensityMatrices WaveFunctionDensities::between(std::size_t bra, std::size_t ket, int order) {
+void WaveFunctionDensities::for_each_term(std::size_t bra, std::size_t ket, int order, const std::function<void(PackedDensities)>& visit) {
   if (std::max(bra, ket) >= states_.size())
     throw InputError("state {} was asked for, but the wave function has {}", std::max(bra, ket) + 1,
                      states_.size());
-  DensityMatrices sum;
   for (const Part& left : states_[bra])
-    for (const Part& right : states_[ket]) {
-      DensityMatrices term = calculator_.between({left.label, left.x}, {right.label, right.x}, order);
-      if (sum.one_body[kAlpha].empty())
-        sum = std::move(term);
-      else
-        sum.add(term);
-    }
+    for (const Part& right : states_[ket])
+      visit(calculator_.packed({left.label, left.x}, {right.label, right.x}, order));
+}
+
+PackedDensities WaveFunctionDensities::packed(std::size_t bra, std::size_t ket, int order) {
+  PackedDensities sum;
+  for_each_term(bra, ket, order, [&](PackedDensities term) {
+    sum.one_particle.add(term.one_particle);
+    for (DensityTable& table : term.tables) sum.tables.push_back(std::move(table));
+  });
+  return sum;
+}
+
+// States of many labels have a table for each two, so those are spread out one by one.
+DensityMatrices WaveFunctionDensities::between(std::size_t bra, std::size_t ket, int order) {
+  DensityMatrices sum;
+  for_each_term(bra, ket, order, [&](const PackedDensities& term) {
+    if (sum.one_body[kAlpha].empty())
+      sum = term.dense();
+    else
+      sum.add(term.dense());
+  });
   return sum;
 }
 

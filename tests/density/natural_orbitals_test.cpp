@@ -4,6 +4,7 @@
 
 #include "master/density/density_calculator.h"
 #include "tests/chemistry/random_problems.h"
+#include "tests/density/plain_densities.h"
 
 namespace sigmaq::samples {
 namespace {

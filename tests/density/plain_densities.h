@@ -1,5 +1,6 @@
 #pragma once
 
+#include <numeric>
 #include <map>
 
 #include "common/chemistry/density_matrices.h"
@@ -82,5 +83,24 @@ class PlainDensities {
   Expansion bra_;
   Expansion ket_;
 };
+
+// <bra|H|ket>, the core energy included.
+inline double energy_of(const DensityMatrices& matrices, const Integrals& integrals) {
+  const std::size_t n = matrices.orbitals;
+  double energy = 0;
+  for (const Spin spin : {kAlpha, kBeta})
+    energy = std::inner_product(matrices.one_body[spin].begin(), matrices.one_body[spin].end(),
+                                integrals.one_body[spin].begin(), energy);
+  for (const SpinPair pair : {kAlphaAlpha, kAlphaBeta, kBetaBeta}) {
+    const auto& block =
+        pair == kAlphaBeta ? integrals.opposite_spin : integrals.same_spin[kSpinsOfPair[pair][0]];
+    double sum = 0;
+    block->for_each([&](int p, int q, int r, int s, double value) {
+      sum += value * matrices.two_body[pair][((p * n + q) * n + r) * n + s];
+    });
+    energy += pair == kAlphaBeta ? sum : sum / 2;
+  }
+  return energy + integrals.core * matrices.overlap;
+}
 
 }  // namespace sigmaq::samples

@@ -275,7 +275,10 @@ def test_no_electrons_give_zeros_and_no_active_orbitals_are_refused(sigmaq, solv
     empty = write_fcidump(tmp_path / "empty", hubbard(2, (0, 0), 3))
     assert solve(empty, "--rdm", tmp_path)["states"][0]["natural_occupations"] == [0, 0]
     np.testing.assert_array_equal(np.load(tmp_path / "state1.rdm2.npy"), np.zeros([2] * 4))
-    assert "at least one electron" in sigmaq("solve", empty, "--rdm", tmp_path / "x.h5").stderr
+    for option in ("--rdm", "--output"):
+        refused = sigmaq("solve", empty, option, tmp_path / "x.h5")
+        assert (refused.returncode, refused.stdout) == (2, "")
+        assert "at least one electron" in refused.stderr
     filled = write_fcidump(tmp_path / "filled", hubbard(2, (2, 2), 3))
     assert solve(filled, "--frozen", 2)["states"][0]["natural_occupations"] == []
     assert "all are frozen" in sigmaq("solve", filled, "--frozen", 2, "--rdm", tmp_path).stderr

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "common/chemistry/active_space.h"
+#include "common/chemistry/wave_function.h"
+
+namespace sigmaq {
+
+class TrexioFile;
+
+// What a file in other orbitals can take from a TREXIO file: the nuclei and the basis set, and the orbitals'
+// coefficients and irreps, which are still to be rotated. The keys are libtrexio's names of the fields.
+struct TrexioBasis {
+  std::map<std::string, std::vector<int>> integers;
+  std::map<std::string, std::vector<double>> reals;
+  std::map<std::string, std::vector<std::string>> names;
+};
+
+// Throws InputError.
+TrexioBasis read_trexio_basis(const std::filesystem::path& path);
+
+// Only mo_coefficient and nucleus_coord, which are in the reals. Throws InputError.
+TrexioBasis read_trexio_coefficients(const std::filesystem::path& path);
+
+// An input in natural orbitals. Frozen and empty orbitals are as they were, and where they were.
+struct NaturalInput {
+  System system;
+  std::vector<double> rotation;  // [old orbital, new orbital], over all orbitals
+  ActiveSpace orbitals;
+  const TrexioBasis& basis;  // empty for an FCIDUMP
+};
+
+// What mo.type says of natural orbitals.
+constexpr std::string_view kNaturalType = "Natural";
+
+// Adds the basis set, and all that describes the orbitals but for their integrals, to a file that has mo.num.
+void write_natural_orbitals(const TrexioFile& file, const NaturalInput& input, const WaveFunction& states);
+
+// Irreps as numbers from 1.
+std::vector<std::string> irrep_numbers(const System& system);
+
+}  // namespace sigmaq

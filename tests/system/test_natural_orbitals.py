@@ -1,0 +1,219 @@
+"""What `select` writes with and without natural orbitals, and which files may then be used together."""
+
+import ctypes
+import json
+import os
+import subprocess
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from models import random_list, random_model, write_determinants, write_fcidump
+from programs import ROOT, energies, sigmaq, solve
+from test_densities import Trexio
+
+MODEL = random_model(1, 10, (4, 4), irreps=[0, 1, 0, 2, 1, 0, 3, 2, 0, 1])
+NATURAL = ["--natural-orbitals", "--max-dets", 150, "--tol", 1e-8]
+WINDOW = ["--frozen", 1, "--active", 8]
+
+# The orbitals are scrambled, so that determinants in the wrong ones give a far higher energy.
+MOLECULE = """
+import runpy, sys, h5py, numpy as np, scipy.linalg
+from pyscf import gto, scf, tools
+write_trexio = runpy.run_path(sys.argv[1])["write_trexio"]
+atoms = "Be 0 0 0; H 0 0 2.5; H 0 2.4 -0.8"
+rhf = scf.RHF(gto.M(atom=atoms, basis="ccecp-cc-pvdz", ecp="ccecp", unit="bohr", verbose=0)).run()
+turn = 0.2 * np.random.default_rng(1).normal(size=(7, 7))
+rhf.mo_coeff[:, :7] = rhf.mo_coeff[:, :7] @ scipy.linalg.expm(turn - turn.T)
+write_trexio("in.h5", rhf, integrals=True)
+write_trexio("no_integrals.h5", rhf)
+tools.fcidump.from_scf(rhf, "in.fcidump")
+with h5py.File("in.h5", "r+") as file:
+    file["mo_1e_int/mo_1e_int_kinetic"] = rhf.mo_coeff.T @ rhf.mol.intor("int1e_kin") @ rhf.mo_coeff
+    file["rdm/rdm_1e"] = np.diag(rhf.mo_occ)
+    file["mo"].create_dataset("mo_symmetry", data=["A"] * rhf.mol.nao, dtype=h5py.string_dtype("ascii"))
+"""
+
+
+def select(*arguments):
+    done = sigmaq("select", *arguments, "--json", "-")
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def assert_refused(done, cause):
+    assert (done.returncode, done.stdout) == (2, "")
+    assert cause in done.stderr
+
+
+def names_in(file, field):
+    buffers = [ctypes.create_string_buffer(64) for _ in range(file.orbitals)]
+    pointers = (ctypes.c_char_p * len(buffers))(*map(ctypes.addressof, buffers))
+    assert getattr(file.library, f"trexio_read_{field}")(file.file, pointers, 63) == 0
+    return [buffer.value.decode() for buffer in buffers]
+
+
+def square(file, field):
+    return file.read(field, [int(file.orbitals)] * 2)
+
+
+def energy_in(path):
+    """From the file's own integrals and density matrices."""
+    with Trexio(path) as file:
+        eri = file.sparse("mo_2e_int_eri")
+        for axes in [(2, 1, 0, 3), (0, 3, 2, 1), (1, 0, 3, 2)]:
+            eri = np.where(eri != 0, eri, eri.transpose(axes))
+        one_body = np.vdot(square(file, "mo_1e_int_core_hamiltonian"), square(file, "rdm_1e"))
+        return file.read("nucleus_repulsion", ()) + one_body + np.vdot(eri, file.sparse("rdm_2e")) / 2
+
+
+@pytest.fixture
+def dump(tmp_path):
+    return write_fcidump(tmp_path / "h", MODEL)
+
+
+@pytest.fixture(scope="module")
+def molecule(pyscf_python, tmp_path_factory):
+    """A folder with PySCF's files and out.h5, and the energy of out.h5."""
+    folder = tmp_path_factory.mktemp("natural")
+    command = [pyscf_python, "-c", MOLECULE, ROOT / "master" / "python" / "sigmaq" / "from_pyscf.py"]
+    subprocess.run(command, check=True, cwd=folder, env=os.environ | {"OMP_NUM_THREADS": "1"})
+    (energy,) = energies(select(folder / "in.h5", *NATURAL, "--active", 7, "--output", folder / "out.h5"))
+    return folder, energy
+
+
+@pytest.mark.parametrize("orbitals", [[], ["--natural-orbitals"]])
+@pytest.mark.parametrize("states", [[], ["--roots", 2, "--irrep", "all"], ["--multiplicity", 3]])
+def test_arrays_reproduce_the_selected_energies_in_the_orbitals_of_the_input(
+    dump, tmp_path, orbitals, states
+):
+    files = ["--rdm", tmp_path, "--rdm-spin", "--output", tmp_path / "out.h5"]
+    result = select(dump, *NATURAL[1:], *orbitals, *states, *files)
+    assert result["natural_orbitals"] == bool(orbitals)
+    for k, energy in enumerate(energies(result), 1):
+        one, two, aa, ab, bb = (
+            np.load(tmp_path / f"state{k}.rdm{name}.npy") for name in ("1", "2", "2aa", "2ab", "2bb")
+        )
+        found = MODEL.core + np.vdot(MODEL.h, one) + np.vdot(MODEL.eri, two) / 2
+        assert found == pytest.approx(energy, abs=1e-10)
+        np.testing.assert_allclose(aa + ab + ab.transpose(2, 3, 0, 1) + bb, two, atol=1e-12)
+
+
+@pytest.mark.parametrize("name", ["out.h5", "out.trexio/"])
+@pytest.mark.parametrize("window", [[], WINDOW])
+def test_solve_and_select_go_on_from_an_output_in_natural_orbitals(dump, tmp_path, name, window):
+    first = select(dump, *NATURAL, *window, "--roots", 2, "--output", f"{tmp_path}/{name}")
+    again = solve(tmp_path / name, "--roots", 2, "--tol", 1e-8)
+    assert again["determinants"] == first["determinants"]
+    assert energies(again) == pytest.approx(energies(first), abs=1e-10)
+    exact = energies(solve(dump, *window, "--irrep", 1, "--tol", 1e-8))[0]
+    assert energies(solve(tmp_path / name, "--space", "full", "--irrep", 1))[0] == pytest.approx(
+        exact, abs=1e-8
+    )
+    further = select(tmp_path / name, "--roots", 2, "--max-dets", 400)
+    assert all(np.less(energies(further), energies(first)))
+    with Trexio(tmp_path / name) as file:
+        classes = ["Core", *["Active"] * 8, "Deleted"] if window else ["Active"] * 10
+        assert names_in(file, "mo_class") == classes
+        assert sorted(map(int, names_in(file, "mo_symmetry"))) == sorted(MODEL.irreps + 1)
+
+
+def test_a_second_rotation_keeps_the_classes_and_the_hamiltonian(dump, tmp_path):
+    select(dump, *NATURAL, *WINDOW, "--output", f"{tmp_path}/first/")
+    second = select(tmp_path / "first", *NATURAL, "--output", tmp_path / "second.h5")
+    assert energies(solve(tmp_path / "second.h5")) == pytest.approx(energies(second), abs=1e-9)
+    whole = solve(tmp_path / "second.h5", "--space", "full", "--irrep", 1)
+    assert energies(whole) == pytest.approx(energies(solve(dump, *WINDOW, "--irrep", 1)), abs=1e-8)
+
+
+@pytest.mark.parametrize("rdm", ["out", "other"])
+def test_matrices_in_trexio_are_in_the_orbitals_of_their_own_file(dump, tmp_path, rdm):
+    files = ["--output", tmp_path / "out.h5", "--rdm", tmp_path / f"{rdm}.h5"]
+    result = select(dump, *NATURAL, *WINDOW, "--roots", 2, *files)
+    paths = [tmp_path / f"{rdm}.h5", tmp_path / f"{rdm}.state2.h5"]
+    assert [energy_in(path) for path in paths] == pytest.approx(energies(result), abs=1e-10)
+    with Trexio(paths[0]) as first, Trexio(paths[1]) as second:
+        for file in (first, second):
+            assert np.allclose(square(file, "mo_1e_int_core_hamiltonian"), MODEL.h) == (rdm == "other")
+        if rdm == "out":
+            mean = (square(first, "rdm_1e") + square(second, "rdm_1e")) / 2
+            np.testing.assert_allclose(first.read("mo_occupation", 10), mean.diagonal(), atol=1e-12)
+
+
+def test_an_output_that_cannot_hold_the_orbitals_is_refused_at_once(dump, tmp_path):
+    assert_refused(sigmaq("select", dump, *NATURAL, "--output", tmp_path / "out.wf"), "a .h5 file")
+
+
+def test_determinants_in_other_orbitals_are_refused_unless_they_are_only_a_guess(dump, tmp_path):
+    out, plain = tmp_path / "out.h5", tmp_path / "plain.h5"
+    select(dump, *NATURAL, "--output", out)
+    select(dump, *NATURAL[1:], "--output", plain)
+    for arguments in [
+        ["solve", dump, "--dets", out],
+        ["solve", out, "--dets", plain],
+        ["select", dump, "--max-dets", 300, "--dets", out],
+        ["select", plain, "--max-dets", 300, "--guess", out],
+    ]:
+        assert_refused(sigmaq(*arguments), "is over other orbitals")
+    assert "may be a poor guess" in sigmaq("solve", dump, "--guess", out).stderr
+    assert energies(solve(dump, "--guess", out)) == pytest.approx(energies(solve(dump)), abs=1e-8)
+    assert "other orbitals" not in sigmaq("solve", dump, "--dets", plain).stderr
+
+
+def test_a_list_still_serves_after_a_change_of_signs_or_of_geometry(dump, tmp_path):
+    stored = tmp_path / "stored.h5"
+    dets = write_determinants(tmp_path / "dets", random_list(1, MODEL, 100))
+    solve(dump, "--dets", dets, "--output", stored)
+    signs = np.diag([1.0, -1, -1, 1, 1, -1, 1, 1, -1, 1])
+    for model in (MODEL.rotated(signs), replace(MODEL, h=1.02 * MODEL.h)):
+        other = write_fcidump(tmp_path / "other", replace(model, irreps=MODEL.irreps))
+        assert energies(solve(other, "--dets", stored)) == pytest.approx(
+            energies(solve(other, "--dets", dets)), abs=1e-8
+        )
+
+
+@pytest.mark.parametrize("name", ["out.h5", "text/"])
+def test_the_coefficients_follow_the_integrals_and_nothing_stale_is_left(molecule, name):
+    folder, _ = molecule
+    if name == "text/":
+        select(folder / "in.h5", *NATURAL, "--frozen", 1, "--output", f"{folder}/{name}")
+    with Trexio(folder / "in.h5") as old, Trexio(folder / name) as new:
+        rotation = np.linalg.solve(square(old, "mo_coefficient").T, square(new, "mo_coefficient").T)
+        assert abs(rotation - np.eye(len(rotation))).max() > 0.3
+        np.testing.assert_allclose(
+            rotation.T @ square(old, "mo_1e_int_core_hamiltonian") @ rotation,
+            square(new, "mo_1e_int_core_hamiltonian"),
+            atol=1e-9,
+        )
+        assert names_in(new, "mo_symmetry") == names_in(old, "mo_symmetry")
+        for field in ("mo_energy", "mo_1e_int_kinetic", "rdm_1e"):
+            assert (old.has(field), new.has(field)) == (True, False)
+
+
+def vmc(*arguments, blocks=2):
+    bare = ["--method", "vmc", "--jastrow", "none", "--no-cusp", "--walkers", 16, "--threads", 1, "--seed", 1]
+    return sigmaq("qmc", *arguments, *bare, "--blocks", blocks, "--json", "-", cwd=arguments[0].parent)
+
+
+def test_qmc_samples_the_selected_wave_function(molecule):
+    folder, energy = molecule
+    select(folder / "out.h5", *NATURAL, "--output", f"{folder}/again/")
+    for file, exact in [("out.h5", energy), ("again", energies(solve(folder / "again"))[0])]:
+        result = json.loads(vmc(folder / file, blocks=40).stdout)
+        assert result["error"] < 0.01
+        assert result["energy"] == pytest.approx(exact, abs=4 * result["error"])
+
+
+def test_qmc_refuses_a_wave_function_in_other_orbitals(molecule):
+    folder, _ = molecule
+    select(folder / "in.fcidump", *NATURAL, "--active", 7, "--output", folder / "bare.h5")
+    select(folder / "in.fcidump", *NATURAL[1:], "--active", 7, "--output", folder / "plain.h5")
+    for file, states, cause in [
+        ("no_integrals.h5", "out.h5", "mo.coefficient differ"),
+        ("in.h5", "bare.h5", "one-electron integrals differ"),
+        ("no_integrals.h5", "bare.h5", "mo.type"),
+        ("out.h5", "plain.h5", "one-electron integrals differ"),
+    ]:
+        assert_refused(vmc(folder / file, "--wave-function", folder / states), cause)
+    for file, states in [("in.h5", "plain.h5"), ("no_integrals.h5", "plain.h5"), ("out.h5", "out.h5")]:
+        assert vmc(folder / file, "--wave-function", folder / states).returncode == 0
