@@ -101,7 +101,7 @@ WorkerFactory Run::factory() {
                                measurements_.index = index;
                                measurements_.index.seconds += before.seconds;
                                measurements_.index.seconds_in_products += before.seconds_in_products;
- keep_index(room_for_held_index_);
+                               keep_index(room_for_held_index_);
                              });
   };
 }

@@ -21,8 +21,8 @@ class Run {
   Executor& executor() { return *executor_; }
   const std::function<bool()>& stop_requested() const { return stop_requested_; }
 
-  // For a selection: holds each solve's index, where the density matrices can use it within `room` bytes, through
-  // the jobs that follow it. Those get so much less memory.
+  // For a selection: holds each solve's index, where the density matrices can use it within `room` bytes,
+  // through the jobs that follow it. Those get so much less memory.
   void hold_indexes(double room) { room_for_held_index_ = room; }
 
   // Lets the workers go, but for what the density matrices can use within `room_for_index` bytes.

@@ -24,9 +24,13 @@ class _Cost:
     has_transition: bool = (
         False  # two states of any irrep; the cost is the mean of their three sets of matrices
     )
+    selected: int = 0  # the size of a selection, in place of a solve in the space
 
     def __call__(self, inputs: Inputs, settings: Settings) -> Iterator[Target]:
         command: Command = [settings.programs / "sigmaq", "solve", *inputs.solve_arguments(self.space)]
+        if self.selected:
+            command = [command[0], "select", inputs.integrals(self.space), "--max-dets", self.selected]
+            command = [*command, "--pt2-error", 0.01]
         options: Command = (
             ["--roots", 2, "--irrep", "all", "--rdm-transitions"] if self.has_transition else []
         )
@@ -38,7 +42,8 @@ class _Cost:
             ) as process:
                 notes = process.communicate()[1]
             found = re.search(
-                r"density matrices: found in (\S+) s, and give each energy within (\S+);", notes
+                r"density matrices: found in (\S+) s, and give each energy within (\S+); written in (\S+) s",
+                notes,
             )
             if process.returncode != 0 or not found:
                 raise Failed(notes.strip().rpartition("\n")[2])
@@ -48,6 +53,10 @@ class _Cost:
         cost = float(found[1]) / (3 if self.has_transition else 1) / product
         yield Target("densities: cost in products", self.case, cost, most=5)
         yield Target("densities: error of the energy", self.case, float(found[2]), most=1e-8, is_check=True)
+        if self.selected:
+            return
+        if self.case == "c2_300k":
+            yield Target("densities: cost of writing them in products", self.case, float(found[3]) / product)
         if self.space.kind == "list" and not self.has_transition:
             building = result["seconds"]["index"] / product
             yield Target("densities: cost of the reused index in products", self.case, building)
@@ -74,6 +83,7 @@ _COSTS = [
     _Cost("n2_100k", _N2_100K),
     _Cost("n2_1m", Space("n2_ccpvdz", "list", 10**6)),
     _Cost("cr2_1m", Space("cr2_24e30o", "list", 10**6)),
+    _Cost("cr2_select", Space("cr2_24e30o"), selected=200_000),
     _Cost("c2_300k", Space("c2_72orb", "list", 300_000)),
     _Cost("n2_cisdtq", Space("n2_ccpvdz", "cisdtq")),
     _Cost("h2o_631g", Space("h2o_631g")),
