@@ -23,7 +23,8 @@ std::array<std::vector<double>, 2> string_weights(const Space& part, const State
 }
 
 // [p, r] for p > r, or [p, p] for one electron.
-std::vector<double> same_spin_diagonal(const Space& part, int electrons, Spin spin, const std::vector<double>& weights) {
+std::vector<double> same_spin_diagonal(const Space& part, int electrons, Spin spin,
+                                       const std::vector<double>& weights) {
   const int n = part.orbitals();
   std::vector<double> sums(std::size_t(n) * n);
   std::vector<int> below;
@@ -61,7 +62,8 @@ std::vector<double> opposite_spin_diagonal(const Space& part, const StatePair& s
     }
   });
   std::vector<double> total(std::size_t(n) * n);
-  for (const std::vector<double>& of_run : sums) std::ranges::transform(total, of_run, total.begin(), std::plus());
+  for (const std::vector<double>& of_run : sums)
+    std::ranges::transform(total, of_run, total.begin(), std::plus());
   return total;
 }
 
@@ -95,8 +97,12 @@ DensityLayout::DensityLayout(const Space& space, int electrons, const Transition
   }
 }
 
-DensityTable::DensityTable(const Space& space, int electrons, const StatePair& states, DensityLayout layout, Vector sums)
-    : orbitals_(space.orbitals()), flip_(states.transition.flip), layout_(std::move(layout)), values_(std::move(sums)) {
+DensityTable::DensityTable(const Space& space, int electrons, const StatePair& states, DensityLayout layout,
+                           Vector sums)
+    : orbitals_(space.orbitals()),
+      flip_(states.transition.flip),
+      layout_(std::move(layout)),
+      values_(std::move(sums)) {
   const Transition& transition = states.transition;
   if (transition.bra_label != transition.ket_label) return;
   if (transition.is_symmetric != 0)
@@ -107,7 +113,8 @@ DensityTable::DensityTable(const Space& space, int electrons, const StatePair& s
   set_diagonal(kBothBeta, same_spin_diagonal(part, electrons, kBeta, weights[kBeta]), 1);
   if (flip_ == 0) set_diagonal(kBothAlpha, same_spin_diagonal(part, electrons, kAlpha, weights[kAlpha]), 1);
   // With a flip, the mirror image brings the other half.
-  if (electrons == 2) set_diagonal(kOppositeSpins, opposite_spin_diagonal(part, states), flip_ == 0 ? 1 : 0.5);
+  if (electrons == 2)
+    set_diagonal(kOppositeSpins, opposite_spin_diagonal(part, states), flip_ == 0 ? 1 : 0.5);
 }
 
 // In bands of eight rows, which use whole cache lines of the columns and never span two labels.
@@ -133,7 +140,8 @@ std::vector<double> DensityTable::one_body(Spin spin) const {
   std::vector<double> matrix(std::size_t(orbitals_) * orbitals_);
   const auto [kind, factor] = part_of(spin);
   for (int p = 0; p < orbitals_; ++p)
-    for_each_in_row(kind, {p, p}, factor, [&](int q, int, double value) { matrix[q * orbitals_ + p] += value; });
+    for_each_in_row(kind, {p, p}, factor,
+                    [&](int q, int, double value) { matrix[q * orbitals_ + p] += value; });
   return matrix;
 }
 

@@ -62,8 +62,8 @@ class DensityTable {
   // Of a table for one electron: [p, q] = <bra| q† p |ket>.
   std::vector<double> one_body(Spin spin) const;
 
-  // Of a table for two: calls visit(q, r, s, term) with terms that add up to <bra| p† r† s q |ket>, where p and q
-  // have the first spin.
+  // Of a table for two: calls visit(q, r, s, term) with terms that add up to <bra| p† r† s q |ket>, where p
+  // and q have the first spin.
   template <class Visit>
   void for_each(SpinsOfPair spins, int p, const Visit& visit) const {
     const double as_given = spins[0] == kAlpha ? 1 : flip_;
@@ -72,7 +72,8 @@ class DensityTable {
       const auto in_order = [&](int q, int s, double value) { visit(q, r, s, value); };
       if (spins[0] != spins[1]) {
         for_each_in_row(kOppositeSpins, {p, r}, as_given, in_order);
-        for_each_in_row(kOppositeSpins, {r, p}, exchanged, [&](int s, int q, double value) { visit(q, r, s, value); });
+        for_each_in_row(kOppositeSpins, {r, p}, exchanged,
+                        [&](int s, int q, double value) { visit(q, r, s, value); });
       } else {
         const auto [kind, factor] = part_of(spins[0]);
         for_each_in_row(kind, {std::max(p, r), std::min(p, r)}, p > r ? factor : -factor,

@@ -14,7 +14,8 @@ std::vector<int> orbitals_in_use(const StringSet& strings) {
 
 }  // namespace
 
-PairNumbers::PairNumbers(const Space& space, Spin first, std::optional<Spin> second) : stride_(second ? space.orbitals() : 0) {
+PairNumbers::PairNumbers(const Space& space, Spin first, std::optional<Spin> second)
+    : stride_(second ? space.orbitals() : 0) {
   const std::vector<int>& labels = space.symmetry.labels;
   const std::vector<int> seconds = second ? orbitals_in_use(*space.strings[*second]) : std::vector<int>();
   std::vector<std::vector<std::array<int, 2>>> pairs(space.symmetry.label_count());

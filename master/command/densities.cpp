@@ -163,7 +163,8 @@ void DensityOutput::check_arrays() const try {
 }
 
 template <class TwoBody>
-void DensityOutput::write_arrays(std::size_t bra, std::size_t ket, const DensityMatrices& one_particle, const TwoBody& two_particle) const {
+void DensityOutput::write_arrays(std::size_t bra, std::size_t ket, const DensityMatrices& one_particle,
+                                 const TwoBody& two_particle) const {
   const std::size_t n = one_particle.orbitals;
   for (const std::string_view name : array_names()) {
     const bool is_one_particle = name.starts_with("rdm1");
@@ -174,7 +175,8 @@ void DensityOutput::write_arrays(std::size_t bra, std::size_t ket, const Density
     const auto add_slab = [&](std::size_t p, std::span<double> slab) {
       for (const Spin first : {kAlpha, kBeta}) {
         if (!has(0, first)) continue;
-        for (std::size_t q = 0; q < n && is_one_particle; ++q) slab[q] += one_particle.one_body[first][p * n + q];
+        for (std::size_t q = 0; q < n && is_one_particle; ++q)
+          slab[q] += one_particle.one_body[first][p * n + q];
         for (const Spin second : {kAlpha, kBeta})
           if (!is_one_particle && has(1, second)) two_particle.add_slab({first, second}, p, slab);
       }
@@ -231,7 +233,8 @@ void DensityOutput::write_all(const WaveFunction& states, const System& solved,
       energy_error =
           std::max(energy_error, std::abs(packed.energy(solved.integrals) - states.states[bra].energy));
     if (is_trexio_ || rotation != nullptr) {
-      const DensityMatrices matrices = rotation == nullptr ? packed.dense() : in_old_orbitals(packed.dense(), *rotation);
+      const DensityMatrices matrices =
+          rotation == nullptr ? packed.dense() : in_old_orbitals(packed.dense(), *rotation);
       if (is_trexio_)
         write_trexio(bra, matrices, states.determinants, stays_natural ? *natural.in_output : as_read_);
       else
@@ -242,9 +245,10 @@ void DensityOutput::write_all(const WaveFunction& states, const System& solved,
     writing_seconds += writing.seconds();
   });
   show_note(fmt::format(
-      "density matrices: found in {:.4f} s{}; written in {:.4f} s, and the first file is {}", clock.seconds() - writing_seconds,
-      wanted_.order == 2 ? fmt::format(", and give each energy within {:.1e}", energy_error) : "", writing_seconds,
-      (is_trexio_ ? wanted_.path : array_path(0, 0, array_names().front())).string()));
+      "density matrices: found in {:.4f} s{}; written in {:.4f} s, and the first file is {}",
+      clock.seconds() - writing_seconds,
+      wanted_.order == 2 ? fmt::format(", and give each energy within {:.1e}", energy_error) : "",
+      writing_seconds, (is_trexio_ ? wanted_.path : array_path(0, 0, array_names().front())).string()));
 }
 
 std::string occupation_lines(std::size_t state, const NaturalOccupations& occupations) {

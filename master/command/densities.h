@@ -68,7 +68,8 @@ class DensityOutput {
   void check_arrays() const;
   void check_no_clash(const std::filesystem::path& path) const;
   template <class TwoBody>
-  void write_arrays(std::size_t bra, std::size_t ket, const DensityMatrices& one_particle, const TwoBody& two_particle) const;
+  void write_arrays(std::size_t bra, std::size_t ket, const DensityMatrices& one_particle,
+                    const TwoBody& two_particle) const;
   void write_trexio(std::size_t state, const DensityMatrices& matrices, const DeterminantList& list,
                     const System& whole) const;
   bool joins_output() const;

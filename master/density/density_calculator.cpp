@@ -51,7 +51,8 @@ double checked_norm(const Space& space, StateVector state) {
 
 // Summing over one electron of a pair must give the one-particle matrices, which this process computed
 // itself.
-bool partial_traces_agree(const DensityMatrices& one_particle, const DensityTable& table, const Space& space, double scale) {
+bool partial_traces_agree(const DensityMatrices& one_particle, const DensityTable& table, const Space& space,
+                          double scale) {
   const int n = one_particle.orbitals;
   const double electrons = space.electrons(kAlpha) + space.electrons(kBeta);
   const double allowed = 1e-8 * electrons * scale + std::numeric_limits<double>::min();
@@ -64,7 +65,8 @@ bool partial_traces_agree(const DensityMatrices& one_particle, const DensityTabl
       });
       const int partners = space.electrons(spins[1]) - (spins[0] == spins[1] ? 1 : 0);
       for (std::size_t q = 0; q < traces.size(); ++q)
-        if (!(std::abs(partners * one_particle.one_body[spins[0]][q * n + p] - traces[q]) <= allowed)) agree = false;
+        if (!(std::abs(partners * one_particle.one_body[spins[0]][q * n + p] - traces[q]) <= allowed))
+          agree = false;
     }
   });
   return agree;

@@ -49,7 +49,9 @@ class DensityCalculator {
   // Order 1 gives only the one-particle matrices, and is far cheaper than order 2. It is also cheaper if bra
   // and ket are equal. Throws InputError if the matrices cannot fit the memory allowed.
   PackedDensities packed(StateVector bra, StateVector ket, int order);
-  DensityMatrices between(StateVector bra, StateVector ket, int order) { return packed(bra, ket, order).dense(); }
+  DensityMatrices between(StateVector bra, StateVector ket, int order) {
+    return packed(bra, ket, order).dense();
+  }
 
  private:
   DensityMatrices find_one_body(const StatePair& states);
@@ -85,7 +87,8 @@ class WaveFunctionDensities {
     Vector x;
   };
 
-  void for_each_term(std::size_t bra, std::size_t ket, int order, const std::function<void(PackedDensities)>& visit);
+  void for_each_term(std::size_t bra, std::size_t ket, int order,
+                     const std::function<void(PackedDensities)>& visit);
 
   DensityCalculator calculator_;
   std::vector<std::vector<Part>> states_;

@@ -24,9 +24,10 @@ DensityMatrices PackedDensities::dense() const {
   };
   // Waking a thread takes longer than small matrices do.
   constexpr std::size_t kFewOrbitals = 16;
-  parallel_runs(kSpinsOfPair.size(), n <= kFewOrbitals ? kSpinsOfPair.size() : 1, [&](std::size_t first, std::size_t last) {
-    for (std::size_t pair = first; pair < last; ++pair) fill(pair);
-  });
+  parallel_runs(kSpinsOfPair.size(), n <= kFewOrbitals ? kSpinsOfPair.size() : 1,
+                [&](std::size_t first, std::size_t last) {
+                  for (std::size_t pair = first; pair < last; ++pair) fill(pair);
+                });
   return matrices;
 }
 

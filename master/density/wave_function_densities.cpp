@@ -98,7 +98,8 @@ WaveFunctionDensities::WaveFunctionDensities(const WaveFunction& wave_function, 
   }
 }
 
-void WaveFunctionDensities::for_each_term(std::size_t bra, std::size_t ket, int order, const std::function<void(PackedDensities)>& visit) {
+void WaveFunctionDensities::for_each_term(std::size_t bra, std::size_t ket, int order,
+                                          const std::function<void(PackedDensities)>& visit) {
   if (std::max(bra, ket) >= states_.size())
     throw InputError("state {} was asked for, but the wave function has {}", std::max(bra, ket) + 1,
                      states_.size());

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <numeric>
 #include <map>
+#include <numeric>
 
 #include "common/chemistry/density_matrices.h"
 #include "common/chemistry/wave_function.h"
