@@ -70,7 +70,7 @@ int select_command(std::span<char* const> arguments) {
                                 ? prepare_natural_output(*request, loaded)
                                 : TrexioBasis();
   run.begin(loaded, /*guess_chooses_space=*/true);
-  run.hold_indexes(double(request->resources.memory) / 2);
+  if (!request->job_file) run.hold_indexes(double(request->resources.memory) / 2);
   bool has_header = false;
   Selection selection =
       select(loaded.problem.system, request->states, request->goal, run.executor(),
