@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "common/jobs/qmc_stream.h"
+#include "common/support/errors.h"
 
 namespace sigmaq {
 namespace {
@@ -86,6 +87,15 @@ QmcParcel decode_parcels(ByteView bytes, std::size_t series, int electrons) {
   return all;
 }
 
+void require_room_for_walkers(int electrons, std::span<const QmcSeries> series, const Resources& resources) {
+  // A worker also holds a copy of one population, while it reconfigures it.
+  const double bytes = double(resources.threads) * double(series.size() + 1) * series[0].parameters.walkers *
+                       (3 * electrons + 3) * sizeof(double);
+  if (bytes > double(resources.memory))
+    throw InputError("the walkers need {}, and {} are allowed: use fewer --walkers", format_bytes(bytes),
+                     format_bytes(double(resources.memory)));
+}
+
 std::unique_ptr<Worker> make_qmc_worker(std::span<const ByteView> blobs, const Resources& resources) {
   if (blobs.size() < 2) throw std::runtime_error("a QMC job needs a trial function and parameters");
   std::vector<QmcSeries> series;
@@ -95,8 +105,9 @@ std::unique_ptr<Worker> make_qmc_worker(std::span<const ByteView> blobs, const R
     if (series.back().block_strides == 0) throw std::runtime_error("a QMC job's blocks have no length");
   }
   omp_set_num_threads(resources.threads);
-  return std::make_unique<QmcWorker>(qmc::decode_trial_function(blobs[0]), std::move(series),
-                                     resources.threads);
+  const qmc::TrialFunction trial = qmc::decode_trial_function(blobs[0]);
+  require_room_for_walkers(trial.electrons(), series, resources);
+  return std::make_unique<QmcWorker>(trial, std::move(series), resources.threads);
 }
 
 }  // namespace sigmaq

@@ -41,6 +41,9 @@ Bytes encode(const QmcParcel& parcel);
 // Takes any number of parcels. Throws std::runtime_error unless they fit a job of that shape.
 QmcParcel decode_parcels(ByteView bytes, std::size_t series, int electrons);
 
+// Throws InputError.
+void require_room_for_walkers(int electrons, std::span<const QmcSeries> series, const Resources& resources);
+
 std::unique_ptr<Worker> make_qmc_worker(std::span<const ByteView> blobs, const Resources& resources);
 
 }  // namespace sigmaq

@@ -164,6 +164,8 @@ int qmc_command(std::span<char* const> arguments) {
                    request->local_work ? request->resources.threads : 0);
   }
   TrialInput input = requested_trial(*request);
+  if (request->local_work)
+    require_room_for_walkers(input.trial.electrons(), request->series, request->resources);
   const fs::path folder = checked_run_directory(*request);
   RunDirectory directory(folder);
   // Short enough for programs that read JSON numbers as doubles.

@@ -157,9 +157,9 @@ options::options_description qmc_options() {
       ("time", word("10m"), "after sampling for so long: 30s, 10m, 2h, 1d, 1:30:00")  //
       ("blocks", word("N"), "when the run directory has N blocks of each time step");
   options::options_description machines("Machines", 100);
-  machines.add_options()                                                                           //
-      ("threads", options::value<int>()->value_name("T"), "workers (default: the cores allowed)")  //
-      ("job-file", word("F"), "add the workers of this task server's slaves")                      //
+  add_resource_options(machines);
+  machines.add_options()                                                       //
+      ("job-file", word("F"), "add the workers of this task server's slaves")  //
       ("no-local-work", "leave all sampling to the slaves");
   options::options_description all(100);
   all.add(sampling).add(until).add(trial).add(output_options()).add(machines);

@@ -182,7 +182,8 @@ std::vector<MasterClient::Arrival> MasterClient::arrivals() const {
 
 bool MasterClient::is_drained(Seconds now) const {
   return !report_.stream->open &&
-         (!server_answers(now) || order_.queued || (order_.job == report_.job.id && order_.stream.drained));
+         (!server_answers(now) || order_.queued ||
+          (order_.job == report_.job.id && (order_.stream.drained || !order_.failure.empty())));
 }
 
 std::string MasterClient::reason_to_wait(Seconds now) const {

@@ -8,6 +8,7 @@ foreach(program toy load)
   target_compile_options(sigmaq-${program} PRIVATE -O1)
   set_target_properties(sigmaq-${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 endforeach()
+target_link_libraries(sigmaq-load PRIVATE sigmaq_jobs)
 
 sigmaq_test(distributed
   SOURCES blob_store_test.cpp protocol_test.cpp queue_test.cpp simulation.cpp simulation_test.cpp

@@ -1,6 +1,8 @@
 // sigmaq-load --job-file F [--groups N] [--rounds R] [--task-seconds S]: a master and N groups, each group
 // with the real client logic and a CURVE connection of its own. An equal share of a round takes S, and no
 // CPU.
+// With --workers W there is no master: each group forwards W workers' made-up blocks to a `sigmaq qmc` on
+// helium, one each every S, until SIGTERM.
 #include <fmt/core.h>
 #include <sys/epoll.h>
 
@@ -8,9 +10,12 @@
 #include <deque>
 #include <map>
 #include <numeric>
+#include <random>
 #include <thread>
 
+#include "common/jobs/qmc_job.h"
 #include "common/net/process.h"
+#include "common/net/waiting.h"
 #include "common/net/wire.h"
 #include "common/support/program.h"
 #include "common/support/progress.h"
@@ -22,21 +27,62 @@ namespace {
 
 constexpr std::uint32_t kUnitsForEachGroup = 32;
 
+struct LoadShape {
+  int groups = 0;
+  Seconds task_seconds = 0;
+  std::uint64_t workers = 0;
+};
+
+// Their energy is -1 on average.
+class SimulatedWorkers {
+ public:
+  SimulatedWorkers(const LoadShape& shape, std::uint64_t id, Seconds now)
+      : shape_(shape), id_(id), opened_at_(now), random_(id) {}
+
+  Bytes collect(Seconds now) {
+    constexpr std::size_t kCoordinatesOfAGift = 6 * 1365;  // as a real group's
+    const std::uint64_t strides = series_of({}).block_strides;
+    const auto due = std::uint64_t((now - opened_at_) / shape_.task_seconds);
+    QmcParcel parcel;
+    if (blocks_ == 0 && due > 0) parcel.walkers.assign(kCoordinatesOfAGift, 1);
+    for (; blocks_ < due; ++blocks_)
+      for (std::uint64_t worker = 0; worker < shape_.workers; ++worker) {
+        const double energy = std::uniform_real_distribution(-2.0, 0.0)(random_);
+        parcel.records.push_back(
+            {derived_id(id_, worker), 0, blocks_ * strides, strides, {1, 1, energy, energy * energy}});
+      }
+    return encode(parcel);
+  }
+
+  std::uint64_t blocks() const { return blocks_ * shape_.workers; }
+
+ private:
+  LoadShape shape_;
+  std::uint64_t id_;
+  Seconds opened_at_;
+  std::mt19937_64 random_;
+  std::uint64_t blocks_ = 0;  // of each
+};
+
 class SimulatedGroup {
  public:
   using Alarms = std::multimap<Seconds, SimulatedGroup*>;
 
-  SimulatedGroup(zmq::context_t& context, const JobFile& job_file, Seconds task_seconds, Alarms& alarms)
+  SimulatedGroup(zmq::context_t& context, const JobFile& job_file, const LoadShape& shape, Alarms& alarms)
       : socket_(dealer_for(context, job_file, job_file.address)),
-        client_(random_id(), "simulated", 1, 1, 1 << 20),
-        unit_seconds_(task_seconds / kUnitsForEachGroup),
+        client_(random_id(), "simulated", 1, std::max<std::uint32_t>(1, shape.workers), 1 << 24),
+        shape_(shape),
         alarms_(alarms) {
     socket_.connect(endpoint_of(job_file.address));
   }
 
   int descriptor() const { return socket_.get(zmq::sockopt::fd); }
   bool is_prepared() const { return prepared_; }
-  std::uint64_t tasks() const { return tasks_; }
+  // Or blocks.
+  std::uint64_t tasks() const {
+    return std::transform_reduce(streams_.begin(), streams_.end(), tasks_, std::plus(),
+                                 std::mem_fn(&SimulatedWorkers::blocks));
+  }
 
   // A socket's descriptor signals only changes, so the last thing done is a read that finds nothing.
   void step(Seconds now) {
@@ -68,18 +114,22 @@ class SimulatedGroup {
       client_.prepared();
       prepared_ = true;
     }
+    if (const auto* stream = std::get_if<GroupClient::OpenStream>(&chore))
+      streams_.emplace_back(shape_, stream->id, now);
+    if (std::holds_alternative<GroupClient::Collect>(chore)) client_.collected(streams_.back().collect(now));
     const auto* task = std::get_if<GroupClient::Run>(&chore);
     if (task == nullptr) return;
     if (task->input) salt_ = ByteReader(task->input->view).get<std::uint8_t>();
     running_ = task->units;
-    alarms_.emplace(now + unit_seconds_ * task->units.size(), this);
+    alarms_.emplace(now + shape_.task_seconds * task->units.size() / kUnitsForEachGroup, this);
   }
 
   zmq::socket_t socket_;
   GroupClient client_;
-  Seconds unit_seconds_;
+  LoadShape shape_;
   Alarms& alarms_;
   std::optional<UnitRange> running_;
+  std::vector<SimulatedWorkers> streams_;
   std::uint8_t salt_ = 0;
   std::uint64_t tasks_ = 0;
   bool prepared_ = false;
@@ -87,9 +137,9 @@ class SimulatedGroup {
 
 class Crowd {
  public:
-  Crowd(const JobFile& job_file, int count, Seconds task_seconds) : context_(1, count + 10) {
-    for (int index = 0; index < count; ++index) {
-      epoll_event event{EPOLLIN, {.ptr = &groups_.emplace_back(context_, job_file, task_seconds, alarms_)}};
+  Crowd(const JobFile& job_file, const LoadShape& shape) : context_(1, shape.groups + 10) {
+    for (int index = 0; index < shape.groups; ++index) {
+      epoll_event event{EPOLLIN, {.ptr = &groups_.emplace_back(context_, job_file, shape, alarms_)}};
       epoll_ctl(poller_, EPOLL_CTL_ADD, groups_.back().descriptor(), &event);
     }
     thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
@@ -147,13 +197,21 @@ int load_main(std::span<char* const> arguments) {
   described.add_options()("job-file", options::value<std::string>()->required(), "")(
       "groups", options::value<int>()->default_value(2000), "")("rounds",
                                                                 options::value<int>()->default_value(50), "")(
-      "task-seconds", options::value<double>()->default_value(0.03), "");
+      "task-seconds", options::value<double>()->default_value(0.03), "")(
+      "workers", options::value<std::uint64_t>()->default_value(0), "");
   const auto given = parse_options(arguments, "", described).value();
   const auto path = given["job-file"].as<std::string>();
   const int groups = given["groups"].as<int>(), rounds = given["rounds"].as<int>();
   tune_process_for_transfers();
 
-  Crowd crowd(read_job_file(path).value(), groups, given["task-seconds"].as<double>());
+  const LoadShape shape{groups, given["task-seconds"].as<double>(), given["workers"].as<std::uint64_t>()};
+  Crowd crowd(read_job_file(path).value(), shape);
+  if (shape.workers != 0) {
+    for (const auto stop_requested = catch_stop_signals(); !stop_requested();) wait_for_input({}, kTick);
+    const std::vector<std::uint64_t> counts = crowd.stop_and_count_tasks();
+    fmt::print("made {} blocks\n", std::reduce(counts.begin(), counts.end()));
+    return kExitSuccess;
+  }
   const auto executor = make_remote_executor({path, false, "load", {}, {}}, nullptr);
   executor->start_job({"load", {}}, {});
   while (!crowd.is_prepared()) std::this_thread::sleep_for(std::chrono::milliseconds(50));

@@ -54,6 +54,25 @@ def test_the_dry_run_of_the_example_prints_every_step_and_does_nothing(tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["h.fcidump"]
 
 
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("select h.fcidump --max-dets 9", "--max-dets 9 --checkpoint checkpoint"),
+        ("qmc h.fcidump --method dmc --plot e.svg", "--method dmc --plot output/e.svg --run-dir qmc"),
+        (
+            "qmc h.fcidump --wave-function h.fcidump",
+            "--wave-function input/wave-function/h.fcidump --run-dir qmc",
+        ),
+    ],
+)
+def test_select_and_qmc_keep_what_a_resumed_run_goes_on_from(dry_run, words, expected):
+    status, output = dry_run(TWO_SITES, *words.split())
+    assert status == 0
+    assert " ".join(step(output, "a: submit_master")).endswith(
+        f"{words.split()[0]} input/file/h.fcidump {expected} --json result.json --job-file run.job"
+    )
+
+
 def test_a_site_file_saved_on_windows_is_read(dry_run):
     status, output = dry_run("\ufeff" + (TWO_SITES + 'threads = 8\nmemory = "4G"\n').replace("\n", "\r\n"))
     assert status == 0
@@ -119,6 +138,8 @@ def test_a_bad_site_file_is_refused_with_its_file_key_and_cause(dry_run, text, m
         ("solve h.fcidump --dets", "--dets needs a path"),
         ("solve h.fcidump --output absent/x.h5", "cannot write absent/x.h5"),
         ("solve h.fcidump --checkpoint saved", "--checkpoint stays at the master's site"),
+        ("qmc h.fcidump --run-dir saved", "--run-dir stays at the master's site"),
+        ("qmc h.fcidump --csv x --plot ./x", "two results are named x"),
         ("solve h.fcidump --job-file=x", "leave out --job-file"),
     ],
 )

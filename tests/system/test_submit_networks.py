@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from campus import INNER, OUTER, Campus, submit_command, toml, wait_for
 from exact import exact_energies
+from gaussian_atom import PLAIN, Helium
 from models import hubbard, random_list, random_model, write_determinants, write_fcidump
 from programs import BIN, energies
 
@@ -119,7 +120,7 @@ def test_one_cluster_takes_awkward_names_as_text_and_returns_every_result(campus
     determinants = random_list(2, MODEL, 150)
     listed = write_determinants(user.folder / f"list {AWKWARD}\\n.dets", determinants)
     write_fcidump(campus.home / AWKWARD, MODEL)
-    outputs = ["--json", f"{AWKWARD}.json", f"--output={AWKWARD}.h5"]
+    outputs = ["--json", f"{AWKWARD}.json", f"--output={AWKWARD}.h5", "--rdm", "rdm"]
     solve = ["solve", f"site {AWKWARD}:{AWKWARD}", "--dets", listed, "--no-local-work", "--roots", 2]
 
     done = user.submit("start", "sites.toml", "--", *solve, *outputs)
@@ -131,11 +132,26 @@ def test_one_cluster_takes_awkward_names_as_text_and_returns_every_result(campus
     )
     (remote,) = (campus.home / f"runs {AWKWARD}").iterdir()
     assert (user.folder / f"{AWKWARD}.h5").read_bytes() == (remote / "output" / f"{AWKWARD}.h5").read_bytes()
+    assert np.trace(np.load(user.folder / "rdm.state2.rdm1.npy")) == pytest.approx(6)
     assert f"{expected[0]:.6f}"[:-1] in done.stdout
     assert (remote / "master.log").read_text() in done.stderr
     assert set((campus.home / "modules-loaded").read_text().splitlines()) == set(modules)
     assert campus.run("north", "scontrol", "show", "jobs").stdout.count(f"Comment={AWKWARD}") == 2
     assert not [*user.folder.rglob("hit"), *campus.home.rglob("hit")]
+    check_nothing_is_left(campus)
+
+
+def test_a_qmc_run_samples_at_another_site_and_resumes_from_its_blocks(campus, user):
+    user.describe(north=user.site("north", groups=0), south=user.site("south"))
+    helium = Helium().write(user.folder / "he.h5")
+    qmc = ["qmc", helium, "--method", "vmc", *PLAIN, "--no-local-work", "--plot", "energy.svg"]
+    # Whatever time the slaves take to come, their first batch ends the run short of its error.
+    user.submit("start", "sites.toml", "--", *qmc, "--blocks", 20, "--error", 1e-6, status=3)
+    first = json.loads((user.folder / "sigmaq-run" / "result.json").read_text())
+    assert first["energy"] == pytest.approx(Helium().energy, abs=5 * first["error"])
+    assert "<svg" in (user.folder / "energy.svg").read_text()
+    assert "continuing the run in qmc" in user.submit("resume", status=3).stderr
+    assert json.loads((user.folder / "sigmaq-run" / "result.json").read_text())["energy"] == first["energy"]
     check_nothing_is_left(campus)
 
 

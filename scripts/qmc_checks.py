@@ -1,0 +1,151 @@
+"""Checks of QMC runs, which the tests make briefly and the benchmark harness at length."""
+
+import json
+import signal
+import struct
+import subprocess
+import tempfile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from loopback_cluster import Cluster, Program, eventually
+
+Result = dict[str, Any]
+
+
+class Record(NamedTuple):
+    stream: int
+    series: int
+    first: int
+    strides: int
+    samples: int
+    weight: float
+    energy: float
+
+
+def stored_records(folder: Path) -> list[Record]:
+    """Reads a run directory as docs/qmc.md describes it, with no code of sigmaq's."""
+    log = folder / "sigmaq.blocks"
+    data = log.read_bytes() if log.exists() else b""
+    records, offset = [], 16
+    while offset + 20 <= len(data):
+        kind, size = struct.unpack_from("<II", data, offset + 12)
+        payload = data[offset + 20 : offset + 20 + size]
+        if kind == 2 and len(payload) == size:
+            records += [Record(*fields) for fields in struct.iter_unpack("<5Q2d56x", payload)]
+        offset += 20 + size
+    return records
+
+
+def flaws_of(records: Iterable[Record]) -> int:
+    """How many records repeat a part of their stream, or leave a gap in it."""
+    ends: dict[int, int] = {}
+    flaws = 0
+    for record in records:
+        flaws += record.first != ends.get(record.stream, 0)
+        ends[record.stream] = record.first + record.strides
+    return flaws
+
+
+def deviations(programs: Path, arguments: Sequence[object], exact: float, seeds: range) -> list[float]:
+    """For each seed, by how many of its own error bars a run misses the exact energy."""
+    found = []
+    with tempfile.TemporaryDirectory() as folder:
+        for seed in seeds:
+            words = [programs / "sigmaq", "qmc", *arguments, "--seed", seed, "--json", "-"]
+            done = subprocess.run(list(map(str, words)), cwd=folder, capture_output=True, check=True)
+            result = json.loads(done.stdout)
+            found.append((result["energy"] - exact) / result["error"])
+    return found
+
+
+def share_within(errors: float, found: Sequence[float]) -> float:
+    return sum(abs(deviation) < errors for deviation in found) / len(found)
+
+
+def start_master(cluster: Cluster, *arguments: object) -> Program:
+    files = ["--run-dir", cluster.folder / "run", "--json", cluster.folder / "result.json"]
+    return cluster.start("master", *cluster.master_program, "qmc", *arguments, *files)
+
+
+def result_of(cluster: Cluster) -> Result:
+    return dict(json.loads((cluster.folder / "result.json").read_text()))
+
+
+@dataclass
+class Ordeal:
+    result: Result
+    status: int
+    lost: int  # records that were once stored, and are no longer
+    flaws: int
+    uncounted: int  # samples in the store less those in the result, before any is dropped as warm-up
+
+
+def run_under_faults(cluster: Cluster, *arguments: object) -> Ordeal:
+    """Kills half the workers, adds others, cuts a link, and kills the server and the master meanwhile."""
+    run = cluster.folder / "run"
+    seen: set[Record] = set()
+
+    def await_blocks(of: set[int] | None = None, newcomers: int = 0) -> set[int]:
+        """Returns the streams that have stored more: all of `of`, and so many new ones."""
+        before = set(stored_records(run))
+        known = {record.stream for record in before}
+        seen.update(before)
+
+        def grown() -> set[int] | None:
+            streams = {record.stream for record in stored_records(run) if record not in before}
+            return streams if streams >= (of or set()) and len(streams - known) >= newcomers else None
+
+        return eventually(grown, "blocks")
+
+    server = cluster.server()
+    link = cluster.link(server.address())
+    tunnel = cluster.tunnel(link.address)
+    far = cluster.slave(tunnel.address())
+    master = start_master(cluster, *arguments, "--no-local-work", "--time", "1h")
+    far_streams = await_blocks(newcomers=1)
+    victim = cluster.slave()
+    await_blocks(newcomers=1)
+    victim.kill()
+    link.cut()
+    cluster.slave(ranks=2)
+    await_blocks(newcomers=2)
+    for program in (server, master):
+        program.kill()
+        program.start()
+        await_blocks()
+    link.restore()
+    await_blocks(of=far_streams)
+    far.signal(signal.SIGTERM)
+    far.wait()
+    cluster.ask("stop").check_returncode()
+    status = master.wait()
+    records = stored_records(run)
+    counted = [str(word) for word in (*cluster.master_program, "qmc-result", run, "--skip=0", "--json=-")]
+    samples = json.loads(subprocess.run(counted, capture_output=True, check=True).stdout)["samples"]
+    uncounted = sum(record.samples for record in records) - samples
+    return Ordeal(result_of(cluster), status, len(seen - set(records)), flaws_of(records), uncounted)
+
+
+@dataclass
+class Crowd:
+    result: Result
+    made: int  # blocks
+    server: Program
+
+
+def run_crowd(cluster: Cluster, helium: Path, groups: int, workers: int, blocks: int, pace: float) -> Crowd:
+    """Simulated workers send a block every `pace` seconds, through a real server to a real master."""
+    server = cluster.server()
+    server.address()
+    shape = ["--groups", groups, "--workers", workers, "--task-seconds", pace]
+    crowd = cluster.start("crowd", cluster.bin.parent / "tests" / "sigmaq-load", *shape)
+    eventually(lambda: cluster.status()["group_count"] == groups, "the groups")
+    options = ["--method", "vmc", "--no-optimise", "--no-local-work", "--blocks", groups * workers * blocks]
+    master = start_master(cluster, helium, *options)
+    if master.wait(60 + 3 * blocks * pace) != 0:
+        raise RuntimeError(master.output)
+    crowd.signal(signal.SIGTERM)
+    return Crowd(result_of(cluster), int(crowd.says(r"made (\d+) blocks")[1]), server)

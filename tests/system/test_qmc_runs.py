@@ -1,0 +1,266 @@
+"""sigmaq qmc, qmc-result and qmc-merge on one machine: stopping, the run directory and the error bars."""
+
+import contextlib
+import csv
+import json
+import math
+import os
+import resource
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from gaussian_atom import EXACT_ENERGY, PLAIN, Helium
+from loopback_cluster import eventually
+from programs import BIN, sigmaq
+from qmc_checks import deviations, flaws_of, share_within, stored_records
+
+VMC = ("he.h5", "--method", "vmc", *PLAIN, "--walkers", 16, "--threads", 2)
+DMC = ("he.h5", "--method", "dmc", "--walkers", 32, "--threads", 2)
+STORED = Path(__file__).parent / "stored" / "qmc-run-1"
+
+
+@pytest.fixture(autouse=True)
+def in_folder_with_helium(bin_dir, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Helium().write(tmp_path / "he.h5")
+
+
+def answer(*arguments, status=0):
+    done = sigmaq(*arguments, "--json", "-")
+    assert done.returncode == status, done.stderr
+    return json.loads(done.stdout)
+
+
+def refusal(*arguments):
+    done = sigmaq(*arguments)
+    assert done.returncode == 2, done.stderr
+    return done.stderr.splitlines()[-1]
+
+
+@contextlib.contextmanager
+def endless_run(*arguments):
+    """It has stored something when it is handed over."""
+    words = [BIN / "sigmaq", "qmc", *arguments, "--time", "1h", "--run-dir", "run", "--json", "result.json"]
+    before = len(stored_records(Path("run")))
+    with subprocess.Popen(list(map(str, words)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
+        try:
+            eventually(lambda: len(stored_records(Path("run"))) > before + 10, "blocks")
+            yield run
+        finally:
+            run.kill()
+
+
+def means(result):
+    return [result[key] for key in ("energy", "error", "variance", "kinetic", "dipole", "blocks", "samples")]
+
+
+def test_by_default_a_run_reaches_a_millihartree_and_keeps_its_blocks_in_a_new_folder():
+    helium = Helium()
+    result = answer("qmc", "he.h5", "--method", "vmc", *PLAIN, "--threads", 2, "--seed", 1)
+    assert (result["converged"], result["stopped_by"]) == (True, "error")
+    assert 3e-4 < result["error"] <= 1e-3
+    assert result["energy"] == pytest.approx(helium.energy, abs=4 * result["error"])
+    assert result["kinetic"] == pytest.approx(helium.kinetic, abs=4 * result["kinetic_error"])
+    assert result["potential"] == pytest.approx(helium.potential, abs=4 * result["potential_error"])
+    assert result["dipole"] == pytest.approx([0, 0, 0], abs=4.5 * max(result["dipole_error"]))
+    assert means(answer("qmc-result", "he-vmc-1.qmc")) == means(result)
+    assert answer("qmc", *VMC, "--blocks", 2)["run_dir"] == "he-vmc-2.qmc"
+
+
+def test_over_a_hundred_seeds_the_error_bars_of_short_runs_cover_the_exact_energy(tmp_path):
+    arguments = [tmp_path / "he.h5", *VMC[1:], "--blocks", 60]
+    found = deviations(BIN, arguments, Helium().energy, range(100))
+    assert 0.55 <= share_within(1, found) <= 0.83
+    assert share_within(2, found) >= 0.89
+    assert abs(sum(found)) < 3.5 * math.sqrt(len(found))
+
+
+@pytest.mark.parametrize("method", [VMC, (*DMC, "--time-step", "0.05,0.1")])
+def test_a_seed_and_a_number_of_blocks_fix_a_run_and_its_continuation(method):
+    def twice(folder, seed):
+        run = ["qmc", *method, "--seed", seed, "--run-dir", folder, "--blocks"]
+        return [means(answer(*run, blocks)) for blocks in (9, 30, 30)]
+
+    first = twice("a", 1)
+    assert first == twice("b", 1)
+    assert first[1] == first[2] != twice("c", 2)[1]
+    records = stored_records(Path("a"))
+    series = 1 + max(record.series for record in records)
+    assert (len(records), flaws_of(records)) == (30 * series, 0)
+    assert len({record.stream for record in records}) == 2 * 2 * series
+    assert len({record.energy for record in records}) == len(records)
+
+
+def test_dmc_extrapolates_helium_to_its_exact_energy_and_writes_tables_and_plots():
+    files = ["--csv", "means.csv", "--blocks-csv", "blocks.csv", "--plot", "a.svg", "--fit-plot", "b.svg"]
+    result = answer("qmc", *DMC, "--time-step", 0.02, "--extrapolate", "--error", 1e-3, "--seed", 1, *files)
+    assert result["error"] <= 1e-3
+    assert result["energy"] == pytest.approx(EXACT_ENERGY, abs=4 * result["error"])
+    assert [series["time_step"] for series in result["series"]] == [0.02, 0.04, 0.08]
+    rows = list(csv.DictReader(Path("means.csv").read_text().splitlines()))
+    blocks = list(csv.DictReader(Path("blocks.csv").read_text().splitlines()))
+    assert (rows[-1]["time_step"], float(rows[-1]["energy"])) == ("0", result["energy"])
+    for series in result["series"]:
+        step = str(series["time_step"])
+        assert float([row for row in rows if row["time_step"] == step][-1]["energy_error"]) == series["error"]
+        own = [b for b in blocks if b["time_step"] == step]
+        own = [b for b in own if float(b["first_block"]) >= series["dropped_blocks"]]
+        total = sum(float(block["weight"]) * float(block["energy"]) for block in own)
+        assert total / sum(float(block["weight"]) for block in own) == pytest.approx(
+            series["energy"], abs=1e-12
+        )
+    assert "time step 0.08" in "".join(ElementTree.parse("a.svg").getroot().itertext())
+    assert "limit" in "".join(ElementTree.parse("b.svg").getroot().itertext())
+
+
+def test_separate_runs_of_one_trial_function_are_extrapolated_together():
+    small = answer("qmc", *DMC, "--time-step", 0.05, "--blocks", 20, "--run-dir", "a")
+    large = answer("qmc", *DMC, "--time-step", 0.1, "--blocks", 20, "--run-dir", "b", "--jastrow-from", "a")
+    both = answer("qmc-result", "b", "a")
+    assert both["energy"] == pytest.approx(2 * small["energy"] - large["energy"], abs=1e-10)
+    assert both["error"] == pytest.approx(math.hypot(2 * small["error"], large["error"]), rel=1e-8)
+    assert "--time-step 0.1, not 0.05" in refusal("qmc-merge", "a", "b")
+    assert "a quadratic fit needs 3 time steps" in refusal("qmc-result", "a", "b", "--fit", "quadratic")
+    answer("qmc", *DMC, "--time-step", 0.05, "--blocks", 2, "--run-dir", "c", "--no-optimise")
+    assert "another Jastrow factor; start such runs with --jastrow-from" in refusal("qmc-merge", "a", "c")
+    assert "another Jastrow factor" in refusal("qmc-result", "b", "c")
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_a_run_with_its_partial_blocks_and_status_three(stop):
+    with endless_run(
+        "he.h5", "--method", "dmc", "--time-step", 1e-3, "--warm-up", 1, "--walkers", 8, "--threads", 3
+    ) as run:
+        run.send_signal(stop)
+        assert run.wait(30) == 3
+    result, records = json.loads(Path("result.json").read_text()), stored_records(Path("run"))
+    assert (result["converged"], result["stopped_by"]) == (False, "request")
+    assert min(record.strides for record in records) < records[0].strides
+    whole = answer("qmc-result", "run", "--skip", 0)
+    assert whole["samples"] == sum(record.samples for record in records)
+    mean = sum(record.energy for record in records) / sum(record.weight for record in records)
+    assert whole["energy"] == pytest.approx(mean, abs=1e-12)
+
+
+def test_a_run_opens_no_socket_admits_readers_but_no_second_writer_and_goes_on_after_a_kill():
+    with endless_run(*VMC, "--seed", 1) as run:
+        assert not [fd for fd in Path(f"/proc/{run.pid}/fd").iterdir() if "/socket:[" in os.path.realpath(fd)]
+        assert answer("qmc-result", "run")["blocks"] > 10
+        assert "run is in use by another run" in refusal("qmc", *VMC, "--run-dir", "run")
+    before = stored_records(Path("run"))
+    blocks = answer("qmc-result", "run", "--skip", 0)["blocks"]
+    result = answer("qmc", *VMC, "--seed", 1, "--run-dir", "run", "--blocks", blocks + 20)
+    after = stored_records(Path("run"))
+    assert after[: len(before)] == before
+    assert (result["workers"], flaws_of(after)) == (4, 0)
+    assert result["energy"] == pytest.approx(Helium().energy, abs=5 * result["error"])
+
+
+def test_a_full_disk_ends_a_run_with_a_message_and_loses_nothing():
+    def limit_files():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_001, 100_001))
+
+    done = sigmaq("qmc", *VMC, "--time", "1m", "--run-dir", "run", preexec_fn=limit_files)
+    assert done.returncode == 1
+    assert "cannot write run/sigmaq.blocks" in done.stderr
+    before = stored_records(Path("run"))
+    answer("qmc", *VMC, "--time", "0.1s", "--run-dir", "run")
+    after = stored_records(Path("run"))
+    assert before and after[: len(before)] == before
+    assert len(after) > len(before) and flaws_of(after) == 0
+
+
+def test_time_that_runs_out_before_the_error_is_reached_is_status_three():
+    result = answer("qmc", *VMC, "--time", "0:00:00.2", "--error", 1e-7, status=3)
+    assert (result["converged"], result["stopped_by"]) == (False, "time")
+    early = answer("qmc", *DMC, "--no-optimise", "--warm-up", 1e5, "--time", "0.1 s", status=3)
+    assert (early["energy"], early["blocks"]) == (None, 0)
+    assert answer("qmc-result", early["run_dir"], status=3)["energy"] is None
+
+
+def test_a_merge_counts_the_blocks_of_one_seed_once():
+    runs = {"a": (1, 10), "again": (1, 30), "other": (2, 12)}
+    results = {
+        name: answer("qmc", *VMC, "--seed", seed, "--blocks", blocks, "--run-dir", name)
+        for name, (seed, blocks) in runs.items()
+    }
+    done = sigmaq("qmc-merge", "all", *runs, "other")
+    assert "again: 20 records added, and 10 that were there already" in done.stdout
+    merged = answer("qmc-result", "all")
+    assert merged["blocks"] == 42
+    assert merged["energy"] == pytest.approx(
+        (30 * results["again"]["energy"] + 12 * results["other"]["energy"]) / 42
+    )
+    assert means(answer("qmc-result", *runs)) == means(merged)
+    assert answer("qmc", *VMC, "--seed", 1, "--blocks", 50, "--run-dir", "all")["workers"] == 6
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("he.h5 --method vmc --no-optimise", "--method dmc, not vmc"),
+        ("he.h5 --method dmc --no-optimise --walkers 8", "--walkers 128, not 8"),
+        ("he.h5 --method dmc --no-optimise --extrapolate", "--time-step 0.01, not 0.01,0.02,0.04"),
+        ("he.h5 --method dmc --no-optimise --no-cusp", "it has a cusp correction"),
+        ("he.h5 --method dmc --jastrow none", "--jastrow three-body, not none"),
+        ("he.h5 --method dmc", "it has --no-optimise"),
+        ("other.h5 --method dmc --no-optimise", "it has other basis functions"),
+    ],
+)
+def test_a_run_directory_refuses_another_run_and_says_what_differs(change, message):
+    Helium(zeta=1.7).write(Path("other.h5"))
+    sigmaq("qmc", "he.h5", "--method", "dmc", "--no-optimise", "--time", 0.01, "--run-dir", "run")
+    before = {path: path.read_bytes() for path in Path("run").iterdir()}
+    assert message in refusal("qmc", *change.split(), "--run-dir", "run")
+    assert before == {path: path.read_bytes() for path in Path("run").iterdir()}
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("qmc he.h5", "say --method vmc or --method dmc"),
+        ("qmc absent.h5 --method vmc", "absent.h5"),
+        ("qmc he.h5 --method gfmc", "must be vmc or dmc"),
+        ("qmc he.h5 --method vmc --time 12:00", "must be like 30s"),
+        ("qmc he.h5 --method vmc --time 5ms", "must be like 30s"),
+        ("qmc he.h5 --method vmc --time 1h30", "must be like 30s"),
+        ("qmc he.h5 --method vmc --error nan", "where a number belongs"),
+        ("qmc he.h5 --method vmc --error 0", "must be positive"),
+        ("qmc he.h5 --method vmc --seed=-1", "must be a whole number"),
+        ("qmc he.h5 --method vmc --time-step 0.01", "is for DMC only"),
+        ("qmc he.h5 --method dmc --time-step 0,01", "the time step must be from"),
+        ("qmc he.h5 --method dmc --time-step 0.01,0.010", "each once"),
+        ("qmc he.h5 --method dmc --fit-plot fit.svg", "a linear fit needs 2 time steps"),
+        ("qmc he.h5 --method vmc --plot a.png", "plots are SVG"),
+        ("qmc he.h5 --method vmc --json he.h5", "would replace the input he.h5"),
+        ("qmc he.h5 --method vmc --json a --csv ./a", "name the same file"),
+        ("qmc he.h5 --method vmc --json absent/a", "cannot write absent/a"),
+        ("qmc he.h5 --method vmc --run-dir he.h5", "cannot keep a run in he.h5"),
+        ("qmc he.h5 --method vmc --no-local-work", "needs --job-file"),
+        ("qmc he.h5 --method vmc --walkers 1000000 --memory 100M", "use fewer --walkers"),
+        ("qmc-result .", "is not the directory of a QMC run"),
+        ("qmc-result run --csv run/sigmaq.blocks", "would replace the input"),
+        ("qmc-merge run", "name the directory to merge into"),
+    ],
+)
+def test_a_command_that_cannot_work_is_refused_and_leaves_nothing(words, message):
+    assert message in refusal(*words.split())
+    assert os.listdir() == ["he.h5"]
+
+
+def test_a_run_directory_of_version_one_is_read_merged_and_continued():
+    """The stored files are never made again: they stand for those of users."""
+    stored = answer("qmc-result", STORED)
+    assert (stored["blocks"], stored["samples"]) == (0, 0)
+    assert stored["energy"] == pytest.approx(0, abs=1e-12)
+    assert sigmaq("qmc-merge", "merged", STORED).returncode == 0
+    for folder in ("merged", shutil.copytree(STORED, "copied")):
+        continued = answer("qmc", *DMC, "--time-step", "0.05,0.1", "--blocks", 40, "--run-dir", folder)
+        assert continued["workers"] == stored["workers"] + 2
+        assert continued["energy"] == pytest.approx(EXACT_ENERGY, abs=5 * continued["error"])
+        assert Path(folder, "sigmaq.trial").read_bytes() == (STORED / "sigmaq.trial").read_bytes()

@@ -1,0 +1,79 @@
+"""QMC through a task server, slave groups and tunnels."""
+
+import signal
+
+import pytest
+from gaussian_atom import PLAIN, Helium
+from loopback_cluster import eventually
+from qmc_checks import flaws_of, result_of, run_crowd, run_under_faults, start_master, stored_records
+
+pytest_plugins = ["cluster"]
+# One stride takes a while, and a block far longer than a test.
+SLOW = ("--method", "dmc", "--no-optimise", "--time-step", 1e-5, "--warm-up", 0, "--walkers", 2048)
+
+
+@pytest.fixture
+def helium(tmp_path):
+    return Helium().write(tmp_path / "he.h5")
+
+
+def test_kills_newcomers_a_cut_link_and_restarts_lose_no_block_and_leave_the_mean_unbiased(cluster, helium):
+    ordeal = run_under_faults(cluster, helium, "--method", "vmc", *PLAIN)
+    assert (ordeal.lost, ordeal.flaws, ordeal.uncounted) == (0, 0, 0)
+    assert (ordeal.status, ordeal.result["stopped_by"]) == (3, "request")
+    assert ordeal.result["workers"] >= 4
+    assert ordeal.result["energy"] == pytest.approx(Helium().energy, abs=4.5 * ordeal.result["error"])
+
+
+def test_the_master_and_a_slave_reach_an_error_together_and_the_server_takes_the_next_job(cluster, helium):
+    cluster.server().address()
+    slave = cluster.slave()
+    cluster.await_groups(1)
+    vmc = [helium, "--method", "vmc", *PLAIN, "--threads", 1]
+    master = start_master(cluster, *vmc, "--error", 1e-3)
+    assert master.wait() == 0, master.output
+    first = result_of(cluster)
+    assert first["error"] <= 1e-3
+    assert first["workers"] >= 2
+    master = start_master(cluster, *vmc, "--no-local-work", "--blocks", first["blocks"] + 100)
+    assert master.wait() == 0, master.output
+    second = result_of(cluster)
+    assert second["workers"] == first["workers"] + 1
+    assert second["energy"] == pytest.approx(Helium().energy, abs=4.5 * second["error"])
+    assert flaws_of(stored_records(cluster.folder / "run")) == 0
+    assert slave.running()
+
+
+def test_a_slave_that_is_ended_and_sigmaq_stop_both_deliver_the_partial_blocks(cluster, helium):
+    cluster.server().address()
+    slaves = [cluster.slave(), cluster.slave()]
+    master = start_master(cluster, helium, *SLOW, "--no-local-work", "--time", "1h")
+    eventually(lambda: [job["workers"] for job in cluster.status()["jobs"]] == [2], "two workers")
+    eventually(lambda: cluster.status()["jobs"][0]["seconds"] > 1.5, "the end of the warm-up")
+    shown = cluster.ask("status").stdout
+    assert "2 workers; warming up" in shown
+    assert shown.count("streaming") == 2
+    assert stored_records(cluster.folder / "run") == []
+    slaves[0].signal(signal.SIGTERM)
+    assert slaves[0].wait() == 0
+    assert len(stored_records(cluster.folder / "run")) == 1
+    assert cluster.ask("stop").returncode == 0
+    assert (master.wait(), slaves[1].wait()) == (3, 0)
+    assert len(stored_records(cluster.folder / "run")) == result_of(cluster)["workers"] == 2
+
+
+def test_a_job_that_no_slave_can_sample_fails_with_the_cause(toy, bin_dir, helium):
+    toy.server().address()
+    toy.slave()
+    toy.master_program = [bin_dir / "sigmaq"]
+    master = start_master(toy, helium, "--method", "vmc", *PLAIN, "--no-local-work")
+    assert master.wait() == 1
+    assert "no slave group can run the job" in master.output
+    assert "this kind of job has no stream" in master.output
+
+
+def test_one_server_and_master_take_every_block_of_a_hundred_thousand_workers(cluster, helium):
+    crowd = run_crowd(cluster, helium, groups=200, workers=500, blocks=2, pace=1)
+    assert (crowd.result["workers"], crowd.result["blocks"]) == (100_000, crowd.made)
+    assert crowd.result["error"] == pytest.approx((3 * crowd.made) ** -0.5, rel=0.02)
+    assert crowd.result["energy"] == pytest.approx(-1, abs=4.5 * crowd.result["error"])
