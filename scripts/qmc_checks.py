@@ -1,10 +1,12 @@
 """Checks of QMC runs, which the tests make briefly and the benchmark harness at length."""
 
 import json
+import random
 import signal
 import struct
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,20 +51,27 @@ def flaws_of(records: Iterable[Record]) -> int:
     return flaws
 
 
+def answer_of(programs: Path, *arguments: object) -> Result:
+    words = [str(word) for word in (programs / "sigmaq", *arguments, "--json=-")]
+    return dict(json.loads(subprocess.run(words, capture_output=True, check=True).stdout))
+
+
+def deviation(result: Result, exact: float) -> float:
+    """By how many of its own error bars a run misses the exact energy."""
+    return float((result["energy"] - exact) / result["error"])
+
+
 def deviations(programs: Path, arguments: Sequence[object], exact: float, seeds: range) -> list[float]:
-    """For each seed, by how many of its own error bars a run misses the exact energy."""
     found = []
     with tempfile.TemporaryDirectory() as folder:
         for seed in seeds:
-            words = [programs / "sigmaq", "qmc", *arguments, "--seed", seed, "--json", "-"]
-            done = subprocess.run(list(map(str, words)), cwd=folder, capture_output=True, check=True)
-            result = json.loads(done.stdout)
-            found.append((result["energy"] - exact) / result["error"])
+            run = ["--seed", seed, "--run-dir", Path(folder, str(seed))]
+            found.append(deviation(answer_of(programs, "qmc", *arguments, *run), exact))
     return found
 
 
 def share_within(errors: float, found: Sequence[float]) -> float:
-    return sum(abs(deviation) < errors for deviation in found) / len(found)
+    return sum(abs(each) < errors for each in found) / len(found)
 
 
 def start_master(cluster: Cluster, *arguments: object) -> Program:
@@ -77,14 +86,58 @@ def result_of(cluster: Cluster) -> Result:
 @dataclass
 class Ordeal:
     result: Result
-    status: int
     lost: int  # records that were once stored, and are no longer
     flaws: int
     uncounted: int  # samples in the store less those in the result, before any is dropped as warm-up
 
+    @staticmethod
+    def of(programs: Path, run: Path, seen: set[Record]) -> "Ordeal":
+        records = stored_records(run)
+        counted = answer_of(programs, "qmc-result", run, "--skip=0")["samples"]
+        uncounted = sum(record.samples for record in records) - counted
+        result = answer_of(programs, "qmc-result", run)
+        return Ordeal(result, len(seen - set(records)), flaws_of(records), uncounted)
 
-def run_under_faults(cluster: Cluster, *arguments: object) -> Ordeal:
-    """Kills half the workers, adds others, cuts a link, and kills the server and the master meanwhile."""
+    @property
+    def mishaps(self) -> int:
+        return self.lost + self.flaws + abs(self.uncounted)
+
+
+def run_under_kills(programs: Path, folder: Path, arguments: Sequence[object], runs: int) -> Ordeal:
+    """Kills each run four times, from its first moment on, and then its merge; and completes both."""
+    moments = random.Random(1)
+    merged = folder / "merged"
+    seen: set[Record] = set()
+
+    def perform(*words: object, kill_within: float | None = None) -> float:
+        begun = time.monotonic()
+        command = [str(word) for word in (programs / "sigmaq", *words)]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+            if kill_within is not None:
+                time.sleep(kill_within * moments.random())
+                process.kill()
+            complaint = process.communicate()[1]
+        if process.returncode not in (0, -signal.SIGKILL):
+            raise RuntimeError(complaint)
+        return time.monotonic() - begun
+
+    sampling = perform("qmc", *arguments, "--blocks", 20, "--run-dir", merged, "--seed", 0)
+    merging = perform("qmc-merge", folder / "copy", merged)
+    for seed in range(1, runs + 1):
+        run = folder / f"run-{seed}"
+        qmc = ["qmc", *arguments, "--run-dir", run, "--seed", seed]
+        for _kill in range(4):
+            perform(*qmc, "--time", "1h", kill_within=1.5 * sampling)
+            seen.update(stored_records(run))
+        perform(*qmc, "--blocks", len(stored_records(run)) + 2)
+        perform("qmc-merge", merged, run, kill_within=1.5 * merging)
+        merging = perform("qmc-merge", merged, run)
+    return Ordeal.of(programs, merged, seen)
+
+
+def run_under_faults(cluster: Cluster, *arguments: object, outage: float = 0) -> Ordeal:
+    """Kills half the workers, adds others, and cuts a link. Meanwhile it kills the server and then the
+    master, each for `outage` seconds. `sigmaq stop` ends the run."""
     run = cluster.folder / "run"
     seen: set[Record] = set()
 
@@ -95,7 +148,7 @@ def run_under_faults(cluster: Cluster, *arguments: object) -> Ordeal:
         seen.update(before)
 
         def grown() -> set[int] | None:
-            streams = {record.stream for record in stored_records(run) if record not in before}
+            streams = {record.stream for record in set(stored_records(run)) - before}
             return streams if streams >= (of or set()) and len(streams - known) >= newcomers else None
 
         return eventually(grown, "blocks")
@@ -114,6 +167,7 @@ def run_under_faults(cluster: Cluster, *arguments: object) -> Ordeal:
     await_blocks(newcomers=2)
     for program in (server, master):
         program.kill()
+        time.sleep(outage)
         program.start()
         await_blocks()
     link.restore()
@@ -121,12 +175,9 @@ def run_under_faults(cluster: Cluster, *arguments: object) -> Ordeal:
     far.signal(signal.SIGTERM)
     far.wait()
     cluster.ask("stop").check_returncode()
-    status = master.wait()
-    records = stored_records(run)
-    counted = [str(word) for word in (*cluster.master_program, "qmc-result", run, "--skip=0", "--json=-")]
-    samples = json.loads(subprocess.run(counted, capture_output=True, check=True).stdout)["samples"]
-    uncounted = sum(record.samples for record in records) - samples
-    return Ordeal(result_of(cluster), status, len(seen - set(records)), flaws_of(records), uncounted)
+    if master.wait() != 3:
+        raise RuntimeError(master.output)
+    return Ordeal.of(cluster.bin, run, seen)
 
 
 @dataclass

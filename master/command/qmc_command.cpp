@@ -106,7 +106,7 @@ qmc::TrialFunction trial_to_continue(const StoredRun& run, const RunDescription&
     differs += (differs.empty() ? "" : "; ") + more;
   if (differs.empty() && run.description().is_optimised != wanted.is_optimised)
     differs = wanted.is_optimised ? "--no-optimise" : "an optimised Jastrow factor";
-  if (differs.empty() && has_own_jastrow && stored.jastrow.parameters != trial.jastrow.parameters)
+  if (differs.empty() && has_own_jastrow && !have_same_jastrow(stored, trial))
     differs = "another Jastrow factor than --jastrow-from gives";
   if (!differs.empty())
     throw InputError("{} holds a different run: it has {}. Repeat its command, or name another --run-dir",

@@ -4,9 +4,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 namespace sigmaq {
 namespace {
+
+// Another release or processor may round differently as it reads the same file.
+bool are_close(const std::vector<double>& first, const std::vector<double>& second) {
+  return std::ranges::equal(first, second,
+                            [](double a, double b) { return std::abs(a - b) <= 1e-10 * (1 + std::abs(a)); });
+}
 
 class Differences {
  public:
@@ -14,11 +21,9 @@ class Differences {
     if (first != second) add(fmt::format("{} {}, not {}", what, first, second));
   }
 
-  // Another release or processor may round differently as it reads the same file.
   void compare_numbers(std::string_view what, const std::vector<double>& first,
                        const std::vector<double>& second) {
-    const auto is_close = [](double a, double b) { return std::abs(a - b) <= 1e-10 * (1 + std::abs(a)); };
-    if (!std::ranges::equal(first, second, is_close)) add(fmt::format("other {}", what));
+    if (!are_close(first, second)) add(fmt::format("other {}", what));
   }
 
   void add(std::string_view part) { text_.append(text_.empty() ? "" : "; ").append(part); }
@@ -59,6 +64,28 @@ std::vector<double> basis_of(const qmc::TrialFunction& trial) {
       numbers.insert(numbers.end(), {double(shell.nucleus), double(shell.degree), primitive.exponent,
                                      primitive.coefficient});
   return numbers;
+}
+
+struct SortedExpansion {
+  std::vector<Word> bits;
+  std::vector<double> coefficients;
+};
+
+// A trial function's own order is by size, in which rounding decides between spin partners.
+SortedExpansion sorted_expansion(const qmc::TrialFunction& trial) {
+  std::multimap<std::vector<Word>, double> terms;
+  for (std::size_t d = 0; d < trial.coefficients.size(); ++d) {
+    std::vector<Word> bits;
+    for (const String string : {trial.determinants.alpha[d], trial.determinants.beta[d]})
+      bits.insert(bits.end(), string.begin(), string.end());
+    terms.emplace(std::move(bits), trial.coefficients[d]);
+  }
+  SortedExpansion sorted;
+  for (const auto& [bits, coefficient] : terms) {
+    sorted.bits.insert(sorted.bits.end(), bits.begin(), bits.end());
+    sorted.coefficients.push_back(coefficient);
+  }
+  return sorted;
 }
 
 }  // namespace
@@ -133,18 +160,23 @@ std::string difference(const qmc::TrialFunction& first, const qmc::TrialFunction
   differences.compare_numbers("pseudopotentials", pseudopotentials_of(first), pseudopotentials_of(second));
   differences.compare_numbers("basis functions", basis_of(first), basis_of(second));
   differences.compare_numbers("orbitals", first.orbitals, second.orbitals);
+  const SortedExpansion own = sorted_expansion(first), other = sorted_expansion(second);
   if (first.coefficients.size() != second.coefficients.size()) {
     differences.add(
         fmt::format("{} determinants, not {}", first.coefficients.size(), second.coefficients.size()));
-  } else if (first.determinants != second.determinants) {
+  } else if (own.bits != other.bits) {
     differences.add("other determinants");
   } else {
-    differences.compare_numbers("CI coefficients", first.coefficients, second.coefficients);
+    differences.compare_numbers("CI coefficients", own.coefficients, other.coefficients);
   }
   if (first.corrects_cusps != second.corrects_cusps)
     differences.add(first.corrects_cusps ? "a cusp correction" : "--no-cusp");
   differences.compare("--jastrow", name_of(first.jastrow.terms), name_of(second.jastrow.terms));
   return differences.text();
+}
+
+bool have_same_jastrow(const qmc::TrialFunction& first, const qmc::TrialFunction& second) {
+  return are_close(first.jastrow.parameters, second.jastrow.parameters);
 }
 
 }  // namespace sigmaq

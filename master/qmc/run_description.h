@@ -37,5 +37,6 @@ std::string_view name_of(qmc::JastrowTerms terms);
 std::string difference(const RunDescription& first, const RunDescription& second, bool time_steps_count);
 // It leaves out the Jastrow factor's parameters.
 std::string difference(const qmc::TrialFunction& first, const qmc::TrialFunction& second);
+bool have_same_jastrow(const qmc::TrialFunction& first, const qmc::TrialFunction& second);
 
 }  // namespace sigmaq

@@ -119,7 +119,7 @@ void StoredRun::require_same_as(const StoredRun& other, bool time_steps_count) c
   if (differs.empty() && description_.trial != other.description_.trial) {
     const qmc::TrialFunction own = trial(), others = other.trial();
     differs = difference(own, others);
-    if (differs.empty() && own.jastrow.parameters != others.jastrow.parameters)
+    if (differs.empty() && !have_same_jastrow(own, others))
       differs = "another Jastrow factor; start such runs with --jastrow-from the first";
   }
   if (!differs.empty())

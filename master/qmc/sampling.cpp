@@ -21,6 +21,8 @@ std::uint64_t fewest_blocks(const Ledger& ledger) {
   return std::ranges::min_element(ledger.series(), {}, &Ledger::Series::whole_blocks)->whole_blocks();
 }
 
+std::size_t streams_in(const Ledger& ledger) { return ledger.series().front().chains.size(); }
+
 double thread_seconds() {
   timespec used{};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
@@ -42,7 +44,8 @@ class Sampler {
         until_(options.until),
         clock_(clock),
         start_{options.seed, directory.add_session(options.seed), {}, directory.stored()->walkers()},
-        blocks_before_(fewest_blocks(directory.ledger())) {}
+        blocks_before_(fewest_blocks(directory.ledger())),
+        streams_before_(streams_in(directory.ledger())) {}
 
   Ending run(const JobDefinition& job) {
     if (options_.remote != nullptr) options_.remote->open(job, encode(start_));
@@ -123,13 +126,15 @@ class Sampler {
     if (options_.remote != nullptr) options_.remote->set_start(encode(start_));
   }
 
-  // The analysis gets a third of a percent of one core, however many blocks there are.
+  // The analysis gets a third of a percent of the workers' time, and at most a fifth of one core. With many
+  // workers, a late decision to stop wastes far more than it costs to look.
   void look() {
-    constexpr double kRestOverWork = 300;
+    const auto workers = double(streams_in(directory_.ledger()) - streams_before_);
+    const double rest_over_work = std::max(4.0, 300 / std::max(1.0, workers));
     const double begun = thread_seconds();
     const QmcResult result = analyse(directory_.ledger(), {options_.degree, std::nullopt, true});
     energy_ = result.of[kEnergy];
-    next_look_ = age_.seconds() + kRestOverWork * (thread_seconds() - begun);
+    next_look_ = age_.seconds() + rest_over_work * (thread_seconds() - begun);
 
     std::string text = result.has_energy() ? fmt::format("{} blocks: energy {:.6f} +/- {:.6f}", result.blocks,
                                                          energy_.mean, energy_.error)
@@ -180,6 +185,7 @@ class Sampler {
   Stopwatch age_;
   QmcStart start_;
   std::uint64_t blocks_before_;
+  std::size_t streams_before_;
   std::unique_ptr<Stream> local_;
   Estimate energy_;
   bool pool_has_changed_ = false;

@@ -55,6 +55,7 @@ void RemoteStream::open(JobDefinition job, Bytes start) {
   const Session::Lock lock = state_->session.lock();
   state_->client->start_job(named.spec, named.blobs, state_->local_threads);
   state_->client->set_stream_start(name, Buffer::adopt(std::move(start)));
+  state_->is_closed = false;
   state_->since_news = {};
   state_->session.wake();
 }

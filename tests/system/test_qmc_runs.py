@@ -16,7 +16,7 @@ import pytest
 from gaussian_atom import EXACT_ENERGY, PLAIN, Helium
 from loopback_cluster import eventually
 from programs import BIN, sigmaq
-from qmc_checks import deviations, flaws_of, share_within, stored_records
+from qmc_checks import deviations, flaws_of, run_under_kills, share_within, stored_records
 
 VMC = ("he.h5", "--method", "vmc", *PLAIN, "--walkers", 16, "--threads", 2)
 DMC = ("he.h5", "--method", "dmc", "--walkers", 32, "--threads", 2)
@@ -160,6 +160,12 @@ def test_a_run_opens_no_socket_admits_readers_but_no_second_writer_and_goes_on_a
     assert result["energy"] == pytest.approx(Helium().energy, abs=5 * result["error"])
 
 
+def test_runs_and_merges_that_are_killed_at_random_moments_lose_and_repeat_nothing(tmp_path):
+    ordeal = run_under_kills(BIN, tmp_path, VMC, runs=6)
+    assert (ordeal.lost, ordeal.flaws, ordeal.uncounted) == (0, 0, 0)
+    assert ordeal.result["energy"] == pytest.approx(Helium().energy, abs=5 * ordeal.result["error"])
+
+
 def test_a_full_disk_ends_a_run_with_a_message_and_loses_nothing():
     def limit_files():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
@@ -249,7 +255,10 @@ def test_a_run_directory_refuses_another_run_and_says_what_differs(change, messa
     ],
 )
 def test_a_command_that_cannot_work_is_refused_and_leaves_nothing(words, message):
-    assert message in refusal(*words.split())
+    done = sigmaq(*words.split())
+    (line,) = done.stderr.splitlines()
+    assert (done.returncode, done.stdout) == (2, "")
+    assert message in line
     assert os.listdir() == ["he.h5"]
 
 

@@ -20,7 +20,8 @@ def helium(tmp_path):
 def test_kills_newcomers_a_cut_link_and_restarts_lose_no_block_and_leave_the_mean_unbiased(cluster, helium):
     ordeal = run_under_faults(cluster, helium, "--method", "vmc", *PLAIN)
     assert (ordeal.lost, ordeal.flaws, ordeal.uncounted) == (0, 0, 0)
-    assert (ordeal.status, ordeal.result["stopped_by"]) == (3, "request")
+    assert result_of(cluster)["stopped_by"] == "request"
+    assert result_of(cluster)["energy"] == ordeal.result["energy"]
     assert ordeal.result["workers"] >= 4
     assert ordeal.result["energy"] == pytest.approx(Helium().energy, abs=4.5 * ordeal.result["error"])
 

@@ -10,7 +10,17 @@ from pathlib import Path
 
 from gaussian_atom import EXACT_ENERGY, PLAIN, Helium
 from loopback_cluster import Cluster, Program, eventually
-from qmc_checks import deviations, result_of, run_crowd, run_under_faults, share_within, start_master
+from qmc_checks import (
+    Ordeal,
+    deviation,
+    deviations,
+    result_of,
+    run_crowd,
+    run_under_faults,
+    run_under_kills,
+    share_within,
+    start_master,
+)
 
 from benchmark import processes
 from benchmark.inputs import Inputs, Unavailable
@@ -43,6 +53,7 @@ def _coverage(_: Inputs, settings: Settings) -> Iterator[Target]:
             ("VMC, 40 blocks", (*VMC, "--blocks", 40), Helium().energy),
             ("VMC, to 2 mEh", (*VMC, "--error", 2e-3), Helium().energy),
             ("DMC, 60 blocks", (*dmc, "--blocks", 60), EXACT_ENERGY),
+            ("DMC, to 1 mEh", (*dmc, "--walkers", 32, "--error", 1e-3), EXACT_ENERGY),
             (
                 "DMC extrapolated, to 1 mEh",
                 (*dmc, "--walkers", 32, "--extrapolate", "--error", 1e-3),
@@ -56,16 +67,27 @@ def _coverage(_: Inputs, settings: Settings) -> Iterator[Target]:
             yield _bias("qmc: bias of all seeds, in its errors", case, found)
 
 
+def _survival(what: str, case: str, ordeals: list[Ordeal], exact: float) -> Iterator[Target]:
+    mishaps = sum(ordeal.mishaps for ordeal in ordeals)
+    yield Target(f"{what}: blocks stored", case, sum(ordeal.result["blocks"] for ordeal in ordeals))
+    yield Target(f"{what}: blocks lost or repeated", case, mishaps, most=0, is_check=True)
+    yield _bias(f"{what}: bias, in its errors", case, [deviation(each.result, exact) for each in ordeals])
+
+
 def _faults(_: Inputs, settings: Settings) -> Iterator[Target]:
     for case, options, exact in (("VMC", VMC, Helium().energy), ("DMC", ("--method", "dmc"), EXACT_ENERGY)):
         ordeals = []
-        for _repeat in range(4):
+        for outage in (0, 0, 0, 12):  # the last outlasts every lease
             with _helium_cluster(settings) as (helium, cluster):
-                ordeals.append(run_under_faults(cluster, helium, *options))
-        flaws = sum(ordeal.lost + ordeal.flaws + abs(ordeal.uncounted) for ordeal in ordeals)
-        yield Target("qmc under faults: blocks lost or repeated", case, flaws, most=0, is_check=True)
-        found = [(ordeal.result["energy"] - exact) / ordeal.result["error"] for ordeal in ordeals]
-        yield _bias("qmc under faults: bias, in its errors", case, found)
+                ordeals.append(run_under_faults(cluster, helium, *options, outage=outage))
+        yield from _survival("qmc under faults", case, ordeals, exact)
+
+
+def _kills(_: Inputs, settings: Settings) -> Iterator[Target]:
+    with _helium_cluster(settings) as (helium, cluster):
+        arguments = [helium, *VMC, "--walkers", 16, "--threads", 2]
+        ordeal = run_under_kills(settings.programs, cluster.folder, arguments, runs=100)
+    yield from _survival("qmc killed at random moments", "400 runs, 100 merges", [ordeal], Helium().energy)
 
 
 def _thread_seconds(programs: list[Program]) -> dict[Path, float]:
@@ -137,6 +159,7 @@ def _crowd(_: Inputs, settings: Settings) -> Iterator[Target]:
 STUDIES = [
     Study("qmc_coverage", "qmc", _coverage, slow=True),
     Study("qmc_faults", "qmc", _faults, slow=True),
+    Study("qmc_kills", "qmc", _kills, slow=True),
     Study("qmc_throughput", "qmc", _throughput),
     Study("qmc_crowd", "qmc", _crowd),
 ]
