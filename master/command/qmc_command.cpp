@@ -5,7 +5,6 @@
 #include <csignal>
 
 #include "common/net/process.h"
-#include "common/protocol/codec.h"
 #include "common/qmc/optimise.h"
 #include "common/support/errors.h"
 #include "common/support/program.h"
@@ -114,11 +113,22 @@ qmc::TrialFunction trial_to_continue(const StoredRun& run, const RunDescription&
   return stored;
 }
 
+std::string title_of(const TrialInput& input, bool is_optimised) {
+  const qmc::TrialFunction& trial = input.trial;
+  std::string title = input.description + "; ";
+  if (std::ranges::any_of(trial.nuclei, &qmc::Nucleus::is_bare))
+    title += trial.corrects_cusps ? "cusp correction, " : "no cusp correction, ";
+  if (trial.jastrow.terms == qmc::JastrowTerms::kNone) return title + "no Jastrow factor";
+  return title + (is_optimised ? fmt::format("optimised {} Jastrow factor", name_of(trial.jastrow.terms))
+                               : "default Jastrow factor");
+}
+
 qmc::TrialFunction begin_or_continue(RunDirectory& directory, const QmcRequest& request, TrialInput input,
                                      const std::function<bool()>& stop_requested) {
-  RunDescription wanted{printable(input.description), {}, request.series, request.optimises};
-  if (request.jastrow_from)
-    wanted.is_optimised = StoredRun::open(*request.jastrow_from).description().is_optimised;
+  const bool is_optimised = request.jastrow_from
+                                ? StoredRun::open(*request.jastrow_from).description().is_optimised
+                                : request.optimises;
+  RunDescription wanted{title_of(input, is_optimised), {}, request.series, is_optimised};
   if (directory.stored())
     return trial_to_continue(*directory.stored(), wanted, input.trial, request.jastrow_from.has_value());
   if (request.optimises && !request.jastrow_from)

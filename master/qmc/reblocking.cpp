@@ -92,10 +92,14 @@ Estimate reblock(std::vector<Stretch> stretches) {
   return estimate;
 }
 
+double growth_needed(const Estimate& estimate, double target) {
+  constexpr double kFewestToStopOn = 32;  // reblock() leaves so many of any chain of 128 blocks or more
+  const double likely_most = estimate.error * (1 + 1 / std::sqrt(2 * estimate.batches));
+  return std::max(std::pow(likely_most / target, 2), kFewestToStopOn / estimate.batches);
+}
+
 bool is_surely_below(const Estimate& estimate, double target) {
-  constexpr double kFewestToStopOn = 48;
-  return estimate.is_reliable && estimate.batches >= kFewestToStopOn &&
-         estimate.error * (1 + 1 / std::sqrt(2 * estimate.batches)) <= target;
+  return estimate.is_reliable && growth_needed(estimate, target) <= 1;
 }
 
 std::vector<Stretch> without_first(double blocks, std::span<const Stretch> stretches) {

@@ -25,6 +25,8 @@ struct Estimate {
 // The weighted mean, with the error that joining neighbours into ever longer batches gives.
 Estimate reblock(std::vector<Stretch> stretches);
 
+// By about what factor a run must lengthen before is_surely_below().
+double growth_needed(const Estimate& estimate, double target);
 // Whether a run may stop. One that stopped at the first small estimate of its error would favour lucky ones.
 bool is_surely_below(const Estimate& estimate, double target);
 

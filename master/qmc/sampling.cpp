@@ -152,7 +152,7 @@ class Sampler {
     const auto blocks = double(fewest_blocks(directory_.ledger()));
     double wanted = until_.blocks ? double(*until_.blocks) : HUGE_VAL;
     if (until_.error && energy_.error > 0)
-      wanted = std::min(wanted, blocks * std::pow(1.07 * energy_.error / *until_.error, 2));
+      wanted = std::min(wanted, blocks * growth_needed(energy_, *until_.error));
     double left = until_.seconds.value_or(HUGE_VAL) - clock_.seconds();
     if (const double done = blocks - double(blocks_before_); done > 0)
       left = std::min(left, (wanted - blocks) / done * age_.seconds());

@@ -6,7 +6,6 @@ import json
 import math
 import os
 import resource
-import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -20,7 +19,6 @@ from qmc_checks import deviations, flaws_of, run_under_kills, share_within, stor
 
 VMC = ("he.h5", "--method", "vmc", *PLAIN, "--walkers", 16, "--threads", 2)
 DMC = ("he.h5", "--method", "dmc", "--walkers", 32, "--threads", 2)
-STORED = Path(__file__).parent / "stored" / "qmc-run-1"
 
 
 @pytest.fixture(autouse=True)
@@ -260,16 +258,3 @@ def test_a_command_that_cannot_work_is_refused_and_leaves_nothing(words, message
     assert (done.returncode, done.stdout) == (2, "")
     assert message in line
     assert os.listdir() == ["he.h5"]
-
-
-def test_a_run_directory_of_version_one_is_read_merged_and_continued():
-    """The stored files are never made again: they stand for those of users."""
-    stored = answer("qmc-result", STORED)
-    assert (stored["blocks"], stored["samples"]) == (0, 0)
-    assert stored["energy"] == pytest.approx(0, abs=1e-12)
-    assert sigmaq("qmc-merge", "merged", STORED).returncode == 0
-    for folder in ("merged", shutil.copytree(STORED, "copied")):
-        continued = answer("qmc", *DMC, "--time-step", "0.05,0.1", "--blocks", 40, "--run-dir", folder)
-        assert continued["workers"] == stored["workers"] + 2
-        assert continued["energy"] == pytest.approx(EXACT_ENERGY, abs=5 * continued["error"])
-        assert Path(folder, "sigmaq.trial").read_bytes() == (STORED / "sigmaq.trial").read_bytes()

@@ -3,13 +3,14 @@
 import signal
 
 import pytest
+from cluster import cpu_seconds
 from gaussian_atom import PLAIN, Helium
 from loopback_cluster import eventually
 from qmc_checks import flaws_of, result_of, run_crowd, run_under_faults, start_master, stored_records
 
 pytest_plugins = ["cluster"]
-# One stride takes a while, and a block far longer than a test.
-SLOW = ("--method", "dmc", "--no-optimise", "--time-step", 1e-5, "--warm-up", 0, "--walkers", 2048)
+# The warm-up takes milliseconds, and a block far longer than a test.
+SLOW = ("--method", "dmc", "--no-optimise", "--time-step", 1e-6, "--warm-up", 0, "--walkers", 256)
 
 
 @pytest.fixture
@@ -26,20 +27,22 @@ def test_kills_newcomers_a_cut_link_and_restarts_lose_no_block_and_leave_the_mea
     assert ordeal.result["energy"] == pytest.approx(Helium().energy, abs=4.5 * ordeal.result["error"])
 
 
-def test_the_master_and_a_slave_reach_an_error_together_and_the_server_takes_the_next_job(cluster, helium):
+def test_the_master_and_a_slave_sample_together_and_the_slave_alone_goes_on_to_an_error(cluster, helium):
     cluster.server().address()
     slave = cluster.slave()
     cluster.await_groups(1)
     vmc = [helium, "--method", "vmc", *PLAIN, "--threads", 1]
-    master = start_master(cluster, *vmc, "--error", 1e-3)
-    assert master.wait() == 0, master.output
+    master = start_master(cluster, *vmc, "--time", "1h")
+    eventually(lambda: len({each.stream for each in stored_records(cluster.folder / "run")}) == 2, "both")
+    master.signal(signal.SIGINT)
+    assert master.wait() == 3, master.output
     first = result_of(cluster)
-    assert first["error"] <= 1e-3
-    assert first["workers"] >= 2
-    master = start_master(cluster, *vmc, "--no-local-work", "--blocks", first["blocks"] + 100)
+    target = 0.7 * first["error"]
+    master = start_master(cluster, *vmc, "--no-local-work", "--error", target)
     assert master.wait() == 0, master.output
     second = result_of(cluster)
-    assert second["workers"] == first["workers"] + 1
+    assert second["error"] <= target
+    assert second["workers"] > first["workers"] == 2
     assert second["energy"] == pytest.approx(Helium().energy, abs=4.5 * second["error"])
     assert flaws_of(stored_records(cluster.folder / "run")) == 0
     assert slave.running()
@@ -50,7 +53,8 @@ def test_a_slave_that_is_ended_and_sigmaq_stop_both_deliver_the_partial_blocks(c
     slaves = [cluster.slave(), cluster.slave()]
     master = start_master(cluster, helium, *SLOW, "--no-local-work", "--time", "1h")
     eventually(lambda: [job["workers"] for job in cluster.status()["jobs"]] == [2], "two workers")
-    eventually(lambda: cluster.status()["jobs"][0]["seconds"] > 1.5, "the end of the warm-up")
+    warm = {slave.process.pid: cpu_seconds(slave.process.pid) + 0.2 for slave in slaves}
+    eventually(lambda: all(cpu_seconds(pid) > warm[pid] for pid in warm), "the end of the warm-up")
     shown = cluster.ask("status").stdout
     assert "2 workers; warming up" in shown
     assert shown.count("streaming") == 2
