@@ -41,7 +41,8 @@ class Helium:
         return self.kinetic + self.potential
 
     def write(self, path: Path) -> Path:
-        exponents, coefficients = map(list, zip(*self.primitives(), strict=True))
+        exponents = [exponent for exponent, _ in self.primitives()]
+        coefficients = [coefficient for _, coefficient in self.primitives()]
         numbers = {"nucleus_num": 1, "electron_up_num": 1, "electron_dn_num": 1, "basis_shell_num": 1}
         numbers |= {"basis_prim_num": len(exponents), "ao_cartesian": 1, "ao_num": 1, "mo_num": 1}
         indices = {"basis_nucleus_index": [0], "basis_shell_ang_mom": [0], "ao_shell": [0]}

@@ -193,7 +193,7 @@ def run_crowd(cluster: Cluster, helium: Path, groups: int, workers: int, blocks:
     server.address()
     shape = ["--groups", groups, "--workers", workers, "--task-seconds", pace]
     crowd = cluster.start("crowd", cluster.bin.parent / "tests" / "sigmaq-load", *shape)
-    eventually(lambda: cluster.status()["group_count"] == groups, "the groups")
+    eventually(lambda: int(cluster.status()["group_count"]) == groups, "the groups")
     options = ["--method", "vmc", "--no-optimise", "--no-local-work", "--blocks", groups * workers * blocks]
     master = start_master(cluster, helium, *options)
     if master.wait(60 + 3 * blocks * pace) != 0:

@@ -1,17 +1,21 @@
 """QMC as a job, on helium: honest error bars, faults, throughput through slaves, and a crowd of workers."""
 
 import math
+import os
+import random
 import statistics
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from subprocess import CalledProcessError
 
 from gaussian_atom import EXACT_ENERGY, PLAIN, Helium
-from loopback_cluster import Cluster, Program, eventually
+from loopback_cluster import Cluster, Program
 from qmc_checks import (
     Ordeal,
+    answer_of,
     deviation,
     deviations,
     result_of,
@@ -22,8 +26,8 @@ from qmc_checks import (
     start_master,
 )
 
-from benchmark import processes
 from benchmark.inputs import Inputs, Unavailable
+from benchmark.processes import Failed
 from benchmark.settings import Settings
 from benchmark.studies import Study
 from benchmark.targets import Target
@@ -34,7 +38,10 @@ VMC = ("--method", "vmc", *PLAIN)
 @contextmanager
 def _helium_cluster(settings: Settings) -> Iterator[tuple[Path, Cluster]]:
     with tempfile.TemporaryDirectory() as folder, Cluster(settings.programs, Path(folder)) as cluster:
-        yield Helium().write(Path(folder) / "he.h5"), cluster
+        try:
+            yield Helium().write(Path(folder) / "he.h5"), cluster
+        except (RuntimeError, TimeoutError, CalledProcessError) as error:
+            raise Failed(str(error)) from error
 
 
 def _bias(what: str, case: str, found: list[float]) -> Target:
@@ -46,8 +53,7 @@ def _coverage(_: Inputs, settings: Settings) -> Iterator[Target]:
     """A right program falls outside each pair of limits about once in a thousand."""
     with _helium_cluster(settings) as (helium, cluster):
         lender = cluster.folder / "jastrow"
-        start: processes.Command = [settings.programs / "sigmaq", "qmc", helium, "--method", "vmc"]
-        processes.run([*start, "--blocks", 2, "--run-dir", lender], settings.threads)
+        answer_of(settings.programs, "qmc", helium, "--method", "vmc", "--blocks", 2, "--run-dir", lender)
         dmc = ("--method", "dmc", "--jastrow-from", lender)
         for case, options, exact in (
             ("VMC, 40 blocks", (*VMC, "--blocks", 40), Helium().energy),
@@ -90,54 +96,66 @@ def _kills(_: Inputs, settings: Settings) -> Iterator[Target]:
     yield from _survival("qmc killed at random moments", "400 runs, 100 merges", [ordeal], Helium().energy)
 
 
-def _thread_seconds(programs: list[Program]) -> dict[Path, float]:
-    files = [file for each in programs for file in Path(f"/proc/{each.process.pid}/task").glob("*/schedstat")]
-    return {file: int(file.read_text().split()[0]) / 1e9 for file in files}
+def _thread_seconds(programs: list[Program]) -> dict[int, float]:
+    """The CPU time of each thread."""
+    seconds = {}
+    for program in programs:
+        for file in Path(f"/proc/{program.process.pid}/task").glob("*/schedstat"):
+            seconds[int(file.parent.name)] = int(file.read_text().split()[0]) / 1e9
+    return seconds
 
 
-def _sampling_share(programs: list[Program], workers: int, seconds: float) -> float:
-    """The part of the programs' CPU time that their workers get, once these run."""
-    time.sleep(1)
-    before = _thread_seconds(programs)
-    time.sleep(seconds - 2)
-    used = sorted(now - before[thread] for thread, now in _thread_seconds(programs).items())
-    return sum(used[-workers:]) / sum(used)
+def _swap_cores(sides: list[list[Program]], cores: list[int]) -> dict[int, float]:
+    """Gives each side one core, and the other every 50 ms, since a core's speed drifts by percents.
+
+    When a program ends, it returns the CPU time that each thread of the first side has had."""
+    first: dict[int, float] = {}
+    used: dict[int, float] = {}
+    while all(program.running() for side in sides for program in side):
+        with suppress(OSError):  # threads come and go
+            seconds = [_thread_seconds(side) for side in sides]
+            for side in random.sample([0, 1], 2):  # so that neither always moves first
+                for thread in seconds[side]:
+                    os.sched_setaffinity(thread, {cores[side]})
+            used |= {thread: now - first.setdefault(thread, now) for thread, now in seconds[0].items()}
+        cores = cores[::-1]
+        time.sleep(0.05)
+    return used
 
 
-def _independent(settings: Settings, seconds: float) -> float:
-    with _helium_cluster(settings) as (helium, cluster):
-        command = [settings.programs / "sigmaq", "qmc", helium, *VMC, "--threads", 1, "--time", seconds]
-        runs = [Cluster(settings.programs, cluster.folder / str(index)) for index in range(settings.threads)]
-        for run in runs:
-            run.folder.mkdir()
-            files = ["--run-dir", run.folder, "--json", run.folder / "result.json"]
-            cluster.programs.append(Program([*command, *files], run.folder / "log", {}))
-        for program in cluster.programs:
-            program.wait()
-        return sum(int(result_of(run)["samples"]) for run in runs)
+def _race(settings: Settings, cores: list[int], seconds: float) -> tuple[float, float]:
+    """A lone worker on one core, and at the same time a server, a master and a slave on the other.
 
-
-def _through_slaves(settings: Settings, seconds: float) -> tuple[float, float]:
-    with _helium_cluster(settings) as (helium, cluster):
+    Returns the ratio of their speeds, and the slave's worker's share of its side's CPU time."""
+    with _helium_cluster(settings) as (helium, cluster), _helium_cluster(settings) as (_, alone):
+        options = [helium, *VMC, "--time", seconds]
         cluster.server().address()
-        for _slave in range(settings.threads):
-            cluster.slave()
-        cluster.await_groups(settings.threads)
-        master = start_master(cluster, helium, *VMC, "--no-local-work", "--time", seconds)
-        eventually(lambda: "blocks" in master.output or "warming" in master.output, "the start")
-        share = _sampling_share(cluster.programs, settings.threads, seconds)
-        master.wait()
-        return int(result_of(cluster)["samples"]), share
+        cluster.slave()
+        cluster.await_groups(1)
+        master = start_master(cluster, *options, "--no-local-work")
+        own = ["--threads", 1, "--run-dir", alone.folder, "--json", alone.folder / "result.json"]
+        command = [settings.programs / "sigmaq", "qmc", *options, *own]
+        alone.programs.append(Program(command, alone.folder / "log", {}))
+        master.says("keeping the run")
+        used = _swap_cores([cluster.programs, alone.programs], cores).values()
+        for program in (master, *alone.programs):
+            program.wait()
+        shared, lone = (
+            each["samples"] / each["seconds"]["sampling"] for each in map(result_of, (cluster, alone))
+        )
+        return shared / lone, max(used) / sum(used)
 
 
 def _throughput(_: Inputs, settings: Settings) -> Iterator[Target]:
-    """The server and the master take their time from the workers' own cores."""
-    seconds = 5
-    pairs = [(_independent(settings, seconds), *_through_slaves(settings, seconds)) for _pair in range(3)]
-    ratio = statistics.median(shared / alone for alone, shared, _share in pairs)
-    yield Target("qmc: samples through slaves over independent workers'", "helium", ratio, least=0.99)
-    share = statistics.median(share for *_samples, share in pairs)
-    yield Target("qmc: share of all CPU time that samples, through slaves", "helium", share, least=0.99)
+    """Two processes that do the same differ in speed by 2%, so the share of CPU time is the sharper figure."""
+    cores = sorted(os.sched_getaffinity(0))[:2]
+    if len(cores) < 2:
+        raise Unavailable("needs two cores")
+    ratios, shares = zip(*(_race(settings, cores, 8) for _ in range(12)), strict=True)
+    what, case = "qmc: speed through a slave over a lone worker's", "server and master on its core"
+    yield Target(what, case, statistics.geometric_mean(ratios), least=0.99)
+    yield Target(f"{what}: standard error", case, statistics.stdev(ratios) / math.sqrt(len(ratios)))
+    yield Target("qmc: share of all CPU time that samples", case, statistics.mean(shares), least=0.99)
 
 
 def _crowd(_: Inputs, settings: Settings) -> Iterator[Target]:
@@ -160,6 +178,6 @@ STUDIES = [
     Study("qmc_coverage", "qmc", _coverage, slow=True),
     Study("qmc_faults", "qmc", _faults, slow=True),
     Study("qmc_kills", "qmc", _kills, slow=True),
-    Study("qmc_throughput", "qmc", _throughput),
+    Study("qmc_throughput", "qmc", _throughput, slow=True),
     Study("qmc_crowd", "qmc", _crowd),
 ]
