@@ -147,7 +147,7 @@ def _race(settings: Settings, cores: list[int], seconds: float) -> tuple[float, 
 
 
 def _throughput(_: Inputs, settings: Settings) -> Iterator[Target]:
-    """Two processes that do the same differ in speed by 2%, so the share of CPU time is the sharper figure."""
+    """Two equal processes differ in speed by 2%, so the share of CPU time is the sharper figure."""
     cores = sorted(os.sched_getaffinity(0))[:2]
     if len(cores) < 2:
         raise Unavailable("needs two cores")
