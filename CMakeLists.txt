@@ -25,6 +25,11 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   find_library(OpenMP_gomp_LIBRARY libgomp.a PATHS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES})
 endif()
 find_package(OpenMP REQUIRED COMPONENTS CXX)
+if(OpenMP_gomp_LIBRARY)
+  # Libraries share their host's run-time instead, so that one process never has two pools of threads.
+  set_property(TARGET OpenMP::OpenMP_CXX PROPERTY INTERFACE_LINK_LIBRARIES
+    "$<IF:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>,${OpenMP_gomp_LIBRARY},gomp>" Threads::Threads)
+endif()
 find_package(Threads REQUIRED)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS program_options)
@@ -51,10 +56,17 @@ add_subdirectory(common/jobs)
 
 add_subdirectory(common/protocol)
 add_subdirectory(common/net)
+add_subdirectory(master)
+
+# pip builds only what the Python module needs, and so needs no MPI.
+if(SKBUILD)
+  return()
+endif()
+
 add_subdirectory(taskserver)
 add_subdirectory(tunnel)
 add_subdirectory(slave)
-add_subdirectory(master)
+add_subdirectory(scripts/packaging)
 
 if(BUILD_TESTING)
   add_subdirectory(scripts/benchmark/grow)

@@ -1,7 +1,9 @@
 """Fixtures for the tests that run the real programs."""
 
+import importlib
 import os
 import shutil
+import sys
 from pathlib import Path
 
 # Set before numpy loads: BLAS threads that spin would starve the programs under test.
@@ -40,6 +42,14 @@ def pyscf_python() -> Path:
     if not python.exists():
         pytest.skip("PySCF is absent: run `scripts/install pyscf`, or set SIGMAQ_PYSCF")
     return python
+
+
+@pytest.fixture(scope="session")
+def package(bin_dir):
+    """The Python package that was built beside the programs."""
+    programs.python_environment(sys.executable)
+    sys.path.insert(0, str(programs.PACKAGES))
+    return importlib.import_module("sigmaq")
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,17 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("SIGMAQ_BIN", ROOT / "build" / "bin")).resolve()
+PACKAGES = BIN.parent / "python"
+
+
+def python_environment(python):
+    """An environment in which that interpreter can import sigmaq. Skips the test if it was not built."""
+    import pytest  # PySCF's interpreter has none, and imports this module too
+
+    ask = [python, "-c", "import sysconfig; print(sysconfig.get_config_var('EXT_SUFFIX'), end='')"]
+    if not (PACKAGES / "sigmaq" / f"_core{subprocess.check_output(ask, text=True)}").exists():
+        pytest.skip(f"the Python package was not built for {python}: run scripts/build --python")
+    return os.environ | {"PYTHONPATH": str(PACKAGES)}
 
 
 def sigmaq(*arguments, timeout=300, **options):

@@ -1,0 +1,104 @@
+#include "master/api/hamiltonian.h"
+
+#include <cmath>
+
+#include "common/chemistry/spin.h"
+#include "common/formats/active_orbitals.h"
+#include "common/formats/output.h"
+#include "master/api/arrays.h"
+#include "master/api/call.h"
+#include "master/api/determinants.h"
+
+namespace sigmaq::api {
+namespace {
+
+std::shared_ptr<const Hamiltonian::Data> reduced(std::shared_ptr<const Input> input,
+                                                 std::optional<std::filesystem::path> file, int frozen,
+                                                 std::optional<int> active) {
+  ActiveSpace orbitals = choose_orbitals(*input, frozen, active, file.value_or("the Hamiltonian").string());
+  System system = orbitals.reduce(input->system);
+  return std::make_shared<const Hamiltonian::Data>(
+      Hamiltonian::Data{std::move(input), std::move(file), std::move(orbitals), std::move(system)});
+}
+
+}  // namespace
+
+Hamiltonian::Hamiltonian(const Arrays& arrays)
+    : data_(reporting_bad_input(
+          [&] { return reduced(std::make_shared<const Input>(input_from(arrays)), {}, 0, {}); })) {}
+
+Hamiltonian Hamiltonian::read(const std::filesystem::path& path, const Machines& machines) {
+  return Hamiltonian(reporting_bad_input([&] {
+    const Call call(machines);
+    auto input = std::make_shared<const Input>(read_input(path, call.resources()));
+    // The process may change its folder before a wave function is written beside what the file holds.
+    return reduced(std::move(input), path == "-" ? path : std::filesystem::absolute(path), 0, {});
+  }));
+}
+
+Hamiltonian Hamiltonian::active_space(int frozen, std::optional<int> active) const {
+  if (frozen < 0 || frozen > kMostOrbitals || active.value_or(1) < 1 || active > kMostOrbitals)
+    throw BadInput(fmt::format("frozen must be from 0 and active from 1, up to {}", kMostOrbitals));
+  return Hamiltonian(reporting_bad_input([&] { return reduced(data_->input, data_->file, frozen, active); }));
+}
+
+Hamiltonian Hamiltonian::with_spin_penalty(double strength) const {
+  if (!is_restricted()) throw BadInput("a spin penalty needs restricted orbitals");
+  if (!std::isfinite(strength)) throw BadInput("the spin penalty is not a finite number");
+  auto data = std::make_shared<Data>(*data_);
+  data->system.integrals =
+      sigmaq::with_spin_penalty(data_->system.integrals, strength, std::ranges::min(electrons()));
+  return Hamiltonian(std::move(data));
+}
+
+int Hamiltonian::orbitals() const { return data_->system.integrals.orbitals; }
+std::array<int, 2> Hamiltonian::electrons() const { return data_->system.electrons; }
+double Hamiltonian::core_energy() const { return data_->system.integrals.core; }
+bool Hamiltonian::is_restricted() const { return data_->system.integrals.is_restricted(); }
+const std::vector<std::string>& Hamiltonian::notes() const { return data_->input->notes; }
+
+std::vector<int> Hamiltonian::orbital_irreps() const {
+  std::vector<int> irreps = data_->system.orbital_irreps;
+  for (int& irrep : irreps) ++irrep;
+  return irreps;
+}
+
+std::vector<double> Hamiltonian::one_body(int spin) const {
+  if (spin != kAlpha && spin != kBeta) throw BadInput("spin must be 0 for alpha or 1 for beta");
+  return data_->system.integrals.one_body[spin];
+}
+
+std::vector<double> Hamiltonian::two_body(int betas) const {
+  if (betas < 0 || betas > 2) throw BadInput("betas must be 0, 1 or 2");
+  const Integrals& integrals = data_->system.integrals;
+  const std::size_t n = integrals.orbitals;
+  if (const double bytes = 8 * std::pow(n, 4); bytes > double(allowed_resources().memory))
+    throw BadInput(fmt::format("two_body with four indices would take {}", format_bytes(bytes)));
+  std::vector<double> values(n * n * n * n);
+  (betas == 1 ? integrals.opposite_spin : integrals.same_spin[betas / 2])
+      ->for_each(
+          [&](int p, int q, int r, int s, double value) { values[((p * n + q) * n + r) * n + s] = value; });
+  return values;
+}
+
+WaveFunction read_wave_function(const std::filesystem::path& path, const Hamiltonian& hamiltonian) {
+  return reporting_bad_input([&] {
+    const Hamiltonian::Data& data = hamiltonian.data();
+    return published(
+        over_active_orbitals(read_list(path, data.input->system, data.orbitals), data.orbitals, &path), {});
+  });
+}
+
+void write_wave_function(const std::filesystem::path& path, const WaveFunction& wave_function,
+                         const Hamiltonian& hamiltonian) {
+  reporting_bad_input([&] {
+    const Hamiltonian::Data& data = hamiltonian.data();
+    check_wave_function(wave_function);
+    check_distinct(wave_function.determinants);
+    check_fit(wave_function.determinants, data.system);
+    sigmaq::write_wave_function(path, over_all_orbitals(listed(wave_function), data.orbitals),
+                                data.file.value_or("-"), data.input->system);
+  });
+}
+
+}  // namespace sigmaq::api

@@ -1,0 +1,198 @@
+// sigmaq's C++ interface. It needs only the standard library of C++20.
+// Energies are total energies in hartree, orbitals and states count from 0, and irreps from 1.
+// Calls share nothing, so several threads may make them at once.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#pragma GCC visibility push(default)
+
+namespace sigmaq::api {
+
+std::string_view version();
+
+// Bad input, or too little memory. Any other failure is a std::runtime_error.
+class BadInput : public std::invalid_argument {
+ public:
+  using std::invalid_argument::invalid_argument;
+};
+
+// "8G" or "512 MiB" as bytes.
+std::size_t parse_memory(std::string_view text);
+
+// Where and how a call runs.
+struct Machines {
+  int threads = 0;         // 0: what the machine, the batch job and omp_set_num_threads allow
+  std::size_t memory = 0;  // bytes; 0: what the machine and the batch job allow
+  std::optional<std::filesystem::path> job_file{};  // share the work with this task server's slaves
+  bool local_work = true;                           // false leaves all of it to them
+  // Both are called on the caller's thread, and what they throw ends the call and reaches the caller.
+  std::function<void()> poll{};                 // about every 50 ms
+  std::function<void(std::string_view)> log{};  // a line of progress
+};
+
+// A Hamiltonian in memory. Arrays are row-major, and are copied.
+struct Arrays {
+  int orbitals = 0;
+  std::array<int, 2> electrons{};  // alpha, beta
+  // h[p, q]: one matrix, or alpha's and beta's.
+  std::vector<std::span<const double>> one_body{};
+  // (pq|rs) in chemists' order: one block, or alpha-alpha, alpha-beta and beta-beta. A block has four
+  // indices, or is packed over p >= q and r >= s, or is packed over pq >= rs as well.
+  std::vector<std::span<const double>> two_body{};
+  double core_energy = 0;
+  std::vector<int> orbital_irreps{};  // 1 to 8, such that a product's less 1 is the XOR of theirs less 1
+  bool four_fold = false;             // (pq|rs) may differ from (qp|rs), as for plane waves
+};
+
+// Electrons in orbitals. It cannot change, and copies are cheap.
+class Hamiltonian {
+ public:
+  explicit Hamiltonian(const Arrays& arrays);
+
+  // An FCIDUMP, plain or gzip, or a TREXIO file.
+  static Hamiltonian read(const std::filesystem::path& path, const Machines& machines = {});
+
+  // Of the original's orbitals, folds in the `frozen` lowest and keeps the next `active`, or all the rest.
+  Hamiltonian active_space(int frozen, std::optional<int> active = {}) const;
+  // H + strength × (S² - S(S + 1)) for S = |M_s|, which raises the higher spins without adding determinants.
+  Hamiltonian with_spin_penalty(double strength) const;
+
+  int orbitals() const;
+  std::array<int, 2> electrons() const;
+  double core_energy() const;
+  bool is_restricted() const;
+  std::vector<int> orbital_irreps() const;
+  std::vector<double> one_body(int spin = 0) const;   // 0: alpha, 1: beta
+  std::vector<double> two_body(int betas = 0) const;  // four indices; 1: alpha-beta, 2: beta-beta
+  const std::vector<std::string>& notes() const;      // what was assumed or ignored in reading
+
+  struct Data;
+  const Data& data() const { return *data_; }  // for sigmaq's own use
+
+ private:
+  explicit Hamiltonian(std::shared_ptr<const Data> data) : data_(std::move(data)) {}
+
+  std::shared_ptr<const Data> data_;
+};
+
+// A string is the set of orbitals that one spin occupies, in (orbitals + 63) / 64 words: orbital p is bit
+// p % 64 of word p / 64. A determinant's phase is that of rising orbitals, all alpha before all beta.
+struct Determinants {
+  int orbitals = 0;
+  std::vector<std::uint64_t> alpha{}, beta{};  // strings, end to end
+  // Determinant i is alpha string i with beta string i or, in a product, element i of [alpha][beta].
+  bool is_product = false;
+
+  std::size_t size() const;
+};
+
+struct WaveFunction {
+  Determinants determinants{};
+  std::vector<std::vector<double>> coefficients{};  // [state][determinant]
+  std::vector<double> energies{};                   // by state; may be empty
+  // Symmetry labels of the orbitals, from 0 to 63, that the solver found. They only save time.
+  std::vector<int> orbital_labels{};
+};
+
+// What solve and select share. The options are those of the command.
+struct Options {
+  int roots = 1;
+  std::optional<int> multiplicity{};  // default: any spin
+  std::optional<int> irrep{};         // 0: all; default: as a file's ISYM says
+  double tol = 1e-5;                  // residual 2-norm of every root
+  int max_iterations = 1000;
+  WaveFunction guess{};        // it saves time, and a lower state is still sought
+  bool follows_guess = false;  // skips that search, as when the Hamiltonian has hardly changed
+  std::optional<std::filesystem::path> checkpoint{};
+  std::optional<std::filesystem::path> scratch{};
+  Machines machines{};
+};
+
+// At most one of these; default: full CI, or a TREXIO file's own determinants.
+struct SpaceChoice {
+  std::optional<std::string> name{};  // "full", "cis", "cisd", "cisdt" or "cisdtq"
+  // A list comes back in another order. A product comes back as it is, unless it lacked spin partners.
+  std::optional<Determinants> determinants{};
+};
+
+// When selection ends: give max_dets, pt2_below or both.
+struct Goal {
+  std::optional<std::uint64_t> max_dets{};
+  std::optional<double> pt2_below{};  // every state's |PT2|
+  std::optional<double> pt2_error{};  // of the last PT2; 0 is exact; default: it follows the PT2's size
+  std::uint64_t seed = 1;
+  bool natural_orbitals = false;  // start again in those of a first, smaller selection
+  bool needs_pt2 = true;          // false saves its time where only the states matter
+};
+
+struct Estimate {
+  double value = 0;
+  double error = 0;  // one standard error
+};
+
+struct State {
+  double energy = 0;
+  std::optional<double> spin_squared;  // unknown for unrestricted orbitals
+  int irrep = 1;
+  double residual = 0;
+  std::optional<Estimate> pt2{};      // from select: the Epstein-Nesbet correction
+  std::optional<Estimate> full_ci{};  // from select: the extrapolated energy, given steps enough
+};
+
+// One space of a selection, with its states lowest first.
+struct Step {
+  std::uint64_t determinants = 0;
+  std::vector<double> energies;
+  std::vector<Estimate> pt2;
+};
+
+struct [[nodiscard]] Result {
+  bool converged = false;
+  std::string why_not;        // if it did not converge; the states are then those reached so far
+  std::vector<State> states;  // lowest first; fewer than `roots` if the space has no more
+  WaveFunction wave_function;
+  std::uint64_t iterations = 0;
+  std::uint64_t products = 0;
+  std::vector<Step> steps{};  // from select
+  // [given orbital, natural orbital], if select has put the wave function over those.
+  std::vector<double> natural_orbitals{};
+};
+
+Result solve(const Hamiltonian& hamiltonian, Options options = {}, SpaceChoice space = {});
+
+// Grows a space by CIPSI for the lowest states of the whole space, from the guess's determinants if any.
+Result select(const Hamiltonian& hamiltonian, const Goal& goal, Options options = {});
+
+// Dense, row-major and in PySCF's conventions.
+struct Densities {
+  int orbitals = 0;
+  std::array<std::vector<double>, 2> one_body;  // alpha, beta: [p, q] = <bra| q† p |ket>
+  // alpha-alpha, alpha-beta, beta-beta: [p, q, r, s] = <bra| p† r† s q |ket>. Empty at order 1.
+  std::array<std::vector<double>, 3> two_body;
+};
+
+// Between two states, which are taken as they are, not normalised; the coefficients of a repeated
+// determinant add up. `order` is 1 or 2.
+Densities densities(const WaveFunction& wave_function, std::size_t bra = 0, std::size_t ket = 0,
+                    int order = 2, const Machines& machines = {});
+
+// The files of the command's --guess and --output. They cover all orbitals, the frozen ones included.
+WaveFunction read_wave_function(const std::filesystem::path& path, const Hamiltonian& hamiltonian);
+void write_wave_function(const std::filesystem::path& path, const WaveFunction& wave_function,
+                         const Hamiltonian& hamiltonian);
+
+}  // namespace sigmaq::api
+
+#pragma GCC visibility pop

@@ -1,0 +1,88 @@
+"""Between PySCF's CI vectors and wave functions."""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from pyscf.fci import cistring
+
+from sigmaq._native import InputError, real_array
+from sigmaq.selected_vector import SelectedVector
+from sigmaq.wave_function import Determinants, WaveFunction
+
+Electrons = tuple[int, int]
+
+
+def full_shape(norb: int, nelec: Electrons) -> tuple[int, int]:
+    return math.comb(norb, nelec[0]), math.comb(norb, nelec[1])
+
+
+@functools.lru_cache(maxsize=8)
+def full_space(norb: int, nelec: Electrons) -> Determinants:
+    """All strings, in PySCF's order."""
+    if max(shape := full_shape(norb, nelec)) > 1 << 27 or math.prod(shape) > 1e11:
+        raise InputError(
+            f"full CI of {nelec} electrons in {norb} orbitals is too large: set max_dets to select"
+        )
+
+    def strings(count: int) -> Any:
+        if norb < 64:
+            return cistring.make_strings(range(norb), count)
+        return [sum(1 << int(p) for p in row) for row in cistring.gen_occslst(range(norb), count)]
+
+    return Determinants(strings(nelec[0]), strings(nelec[1]), norb, product=True)
+
+
+def numbers_of(strings: Any) -> list[int]:
+    return [int.from_bytes(string.tobytes(), "little") for string in strings]
+
+
+def _on_one_list(vectors: Sequence[SelectedVector]) -> tuple[Determinants, Any]:
+    lists = [vector.determinants for vector in vectors]
+    if any(vector.shape != vector.determinants.shape for vector in vectors):
+        raise InputError("a vector of a selected space no longer has one coefficient a determinant")
+    if all(one is lists[0] for one in lists):
+        return lists[0], vectors[0] if len(vectors) == 1 else np.array(vectors)
+    rows = np.concatenate([np.column_stack([one.alpha, one.beta]) for one in lists])
+    union, places = np.unique(rows, axis=0, return_inverse=True)
+    coefficients = np.zeros((len(vectors), len(union)))
+    owners = np.repeat(range(len(vectors)), [len(one) for one in lists])
+    coefficients[owners, places.ravel()] = np.concatenate(vectors)
+    alpha, beta = np.hsplit(union, 2)
+    return Determinants(alpha, beta, lists[0].orbitals), coefficients
+
+
+def wave_function_of(
+    vectors: Sequence[Any], norb: int, nelec: Electrons, labels: Sequence[int] = ()
+) -> WaveFunction:
+    labels = labels if len(labels) == norb else ()
+    if all(isinstance(vector, SelectedVector) for vector in vectors):
+        return WaveFunction(*_on_one_list(vectors), orbital_labels=labels)
+    shape = full_shape(norb, nelec)
+    states = [real_array(vector, "the CI vector") for vector in vectors]
+    if any(isinstance(vector, SelectedVector) or np.size(vector) != math.prod(shape) for vector in vectors):
+        raise InputError(
+            f"a full CI vector of {nelec} electrons in {norb} orbitals must have the shape {shape}"
+        )
+    states = [state.reshape(shape) for state in states]
+    return WaveFunction(
+        full_space(norb, nelec), states[0] if len(states) == 1 else states, orbital_labels=labels
+    )
+
+
+def usable_guesses(ci0: Any, norb: int, nelec: Electrons, is_selected: bool) -> list[Any]:
+    """PySCF may pass None, bools, lists of them, or the vectors of another active space."""
+    if isinstance(ci0, list | tuple):
+        return [vector for item in ci0 for vector in usable_guesses(item, norb, nelec, is_selected)]
+    if not isinstance(ci0, np.ndarray) or isinstance(ci0, SelectedVector) != is_selected:
+        return []
+    if isinstance(ci0, SelectedVector):
+        space = ci0.determinants
+        counts = tuple(numbers_of(strings[:1])[0].bit_count() for strings in (space.alpha, space.beta))
+        return [ci0] if (space.orbitals, counts, space.shape) == (norb, nelec, ci0.shape) else []
+    shape = full_shape(norb, nelec)
+    if ci0.size == math.prod(shape):
+        return [ci0.reshape(shape)]
+    return list(ci0.reshape(-1, *shape)) if ci0.shape[1:] in (shape, (math.prod(shape),)) else []
