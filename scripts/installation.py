@@ -34,37 +34,35 @@ def unpack_deb(deb: Path, folder: Path) -> Path:
     return folder / "root" / "usr"
 
 
-def pip_install_from_git(python: Path, build: Path, folder: Path) -> Path:
-    """Commits the checkout's files to a new repository, and installs that by its URL in a new environment.
-
-    Returns the environment's interpreter. It sees the packages of `python`, scikit-build-core among them.
-    """
-    repository = folder / "repository"
-    for name in run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", folder=ROOT).split(
-        "\0"
-    ):
+def _commit_copy_of_checkout(repository: Path) -> None:
+    names = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", folder=ROOT)
+    for name in names.split("\0"):
         if (ROOT / name).is_file():
             (repository / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, repository / name)
     author = ["-c", "user.name=sigmaq", "-c", "user.email=", "-c", "commit.gpgsign=false"]
     for words in (["init"], ["add", "--all"], [*author, "commit", "--message=Copy the checkout"]):
         run("git", *words, folder=repository)
-    run(
-        python, "-m", "venv", "--system-site-packages", "--without-pip", folder / "environment", folder=folder
-    )
-    installed = folder / "environment" / "bin" / "python"
-    # With the settings and the relative paths of `build`, a compiler cache has the objects already.
-    names = ("CMAKE_CXX_COMPILER_LAUNCHER:", "CMAKE_COMPILE_WARNING_AS_ERROR:")
+
+
+def _settings_of(build: Path) -> list[str]:
+    """pip's options for the compiler and the relative paths of `build`, whose objects ccache then has."""
+    names = ("CMAKE_CXX_COMPILER:", "CMAKE_CXX_COMPILER_LAUNCHER:", "CMAKE_COMPILE_WARNING_AS_ERROR:")
     cached = [line for line in (build / "CMakeCache.txt").read_text().splitlines() if line.startswith(names)]
-    settings = ["-Cbuild-dir=build", *(f"-Ccmake.args=-D{line}" for line in cached)]
-    options = [
-        "--no-build-isolation",
-        "--no-index",
-        "--no-cache-dir",
-        *settings,
-        f"git+{repository.as_uri()}",
-    ]
-    run(installed, "-m", "pip", "install", *options, folder=folder, TMPDIR=folder, CCACHE_BASEDIR=folder)
+    return ["-Cbuild-dir=build", *(f"-Ccmake.args=-D{line}" for line in cached)]
+
+
+def pip_install_from_git(python: Path, build: Path, folder: Path) -> Path:
+    """Commits the checkout's files to a new repository, and installs that by its URL in a new environment.
+
+    Returns the environment's interpreter. It sees the packages of `python`, scikit-build-core among them.
+    """
+    repository, installed = folder / "repository", folder / "environment" / "bin" / "python"
+    _commit_copy_of_checkout(repository)
+    run(python, "-m", "venv", "--system-site-packages", "--without-pip", "environment", folder=folder)
+    options = ["--no-build-isolation", "--no-index", "--no-cache-dir", *_settings_of(build)]
+    url = f"git+{repository.as_uri()}"
+    run(installed, "-m", "pip", "install", *options, url, folder=folder, TMPDIR=folder, CCACHE_BASEDIR=folder)
     shutil.rmtree(repository)
     return installed
 

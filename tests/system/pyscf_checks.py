@@ -109,11 +109,12 @@ def check_a_triplet_below_the_singlet_is_found_and_mentioned():
 
 def check_sigma_and_delta_states_are_told_apart_whatever_the_signs_of_the_orbitals():
     """The lowest singlets of stretched C2 in D2h's Ag are Σ, Δ and Σ."""
-    carbon = "C 0 0 0; C 0 0 1.7"
-    peer = mcscf.CASCI(mean_field(carbon, symmetry="D2h"), 8, 8).fix_spin_(shift=0.5, ss=0)
-    peer.fcisolver.set(wfnsym="Ag", nroots=3, conv_tol=1e-12)
-    energies = peer.kernel()[0]
-    field = mean_field(carbon, symmetry=True)
+    field = scf.RHF(gto.M(atom="C 0 0 0; C 0 0 1.7", basis="6-31g", symmetry=True, verbose=0))
+    field.run(irrep_nelec={"E1ux": 2, "E1uy": 2}, conv_tol=1e-11)
+    mc = mcscf.CASCI(field, 8, 8)
+    h1, core = mc.get_h1eff()
+    peer = fci.direct_spin0_symm.FCISolver().set(orbsym=field.get_orbsym()[2:10] % 10, wfnsym=0)
+    energies = peer.kernel(h1, mc.get_h2eff(), 8, 8, ecore=core, nroots=4, tol=1e-12)[0]
     for seed in range(3):
         orbitals = field.mo_coeff * np.random.default_rng(seed).choice([-1, 1], field.mol.nao)
         for wfnsym, nroots, expected in [("A1g", 2, energies[[0, 2]]), ("E2gx", 1, energies[1])]:
