@@ -10,35 +10,17 @@
 namespace sigmaq {
 namespace {
 
-// A unit's result: for each of its batches the sums, then for each the work, then the candidates as a score
-// and two strings. A score of zero marks an empty place.
-class UnitLayout {
- public:
-  UnitLayout(const PerturbationPass& pass, int orbitals) : pass_(pass), words_(words_for(orbitals)) {}
+// A unit's result is its sums, and then its candidates as a score and two strings. A score of zero marks an
+// empty place.
+struct UnitLayout {
+  UnitLayout(const PerturbationPass& pass, int orbitals)
+      : words(words_for(orbitals)),
+        sums_bytes(pass.weights.size() * sizeof(PerturbationSums)),
+        bytes(candidate_at(pass.candidates_per_unit)) {}
 
-  std::size_t batches(std::size_t unit) const {
-    return (pass_.batches.size() + pass_.units - 1 - unit) / pass_.units;
-  }
-  std::size_t sums_at(std::size_t batch) const {
-    return batch * pass_.weights.size() * sizeof(PerturbationSums);
-  }
-  std::size_t work_at(std::size_t unit, std::size_t batch) const {
-    return sums_at(batches(unit)) + 8 * batch;
-  }
-  std::size_t candidate_at(std::size_t unit, std::size_t i) const {
-    return work_at(unit, batches(unit)) + 8 * (1 + 2 * words_) * i;
-  }
+  std::size_t candidate_at(std::size_t i) const { return sums_bytes + 8 * (1 + 2 * words) * i; }
 
-  std::vector<std::uint64_t> offsets(UnitRange units) const {
-    std::vector<std::uint64_t> offsets{0};
-    for (std::uint32_t unit = units.first; unit < units.last; ++unit)
-      offsets.push_back(offsets.back() + candidate_at(unit, pass_.candidates_per_unit));
-    return offsets;
-  }
-
- private:
-  const PerturbationPass& pass_;
-  std::size_t words_;
+  std::size_t words, sums_bytes, bytes;
 };
 
 PerturbedStates decode_states(ByteView space, ByteView vectors) {
@@ -82,8 +64,12 @@ class PerturbationWorker : public Worker {
     omp_set_num_threads(resources_.threads);
     ByteReader reader(input);
     const std::uint32_t previous = pass_.set;
-    pass_ = {reader.get<std::uint32_t>(),       reader.get<double>(),        reader.get_array<double>(),
-             reader.get_array<std::uint32_t>(), reader.get<std::uint32_t>(), reader.get<std::uint64_t>()};
+    pass_ = {reader.get<std::uint32_t>(),
+             {reader.get<double>()},
+             reader.get_array<double>(),
+             reader.get<std::uint32_t>(),
+             reader.get<std::uint64_t>()};
+    for (const std::uint64_t seed : reader.get_array<std::uint64_t>()) pass_.screening.seed = seed;
     if (pass_.set != previous) perturbation_.reset();
     if (pass_.set >= sets_.size() || pass_.weights.size() != sets_[pass_.set].energies.size() ||
         pass_.units == 0)
@@ -94,34 +80,33 @@ class PerturbationWorker : public Worker {
   std::size_t result_size(UnitRange units) const override {
     if (units.first > units.last || units.last > pass_.units)
       throw std::runtime_error("the task lies outside its round");
-    return UnitLayout(pass_, orbitals_).offsets(units).back();
+    return UnitLayout(pass_, orbitals_).bytes * units.size();
   }
 
   void run(UnitRange units, std::span<std::byte> result) override {
     omp_set_num_threads(resources_.threads);
     const UnitLayout layout(pass_, orbitals_);
-    const std::vector<std::uint64_t> offsets = layout.offsets(units);
-    std::ranges::fill(result, std::byte{});
     std::deque<BestCandidates> best;
     for (std::uint32_t u = 0; u < units.size(); ++u) best.emplace_back(pass_.candidates_per_unit);
     std::vector<Perturbation::Batch> batches;
-    for (std::size_t b = 0; b < layout.batches(units.first); ++b)
-      for (std::uint32_t u = 0; u < units.size() && b < layout.batches(units.first + u); ++u)
-        batches.push_back(
-            {pass_.batches[b * pass_.units + units.first + u],
-             {reinterpret_cast<PerturbationSums*>(&result[offsets[u] + layout.sums_at(b)]),
-              pass_.weights.size()},
-             reinterpret_cast<double*>(&result[offsets[u] + layout.work_at(units.first + u, b)]),
-             &best[u]});
-    // The rest is for the tables, the states and the candidates.
-    perturbation_->run(batches, pass_.threshold, pass_.weights, resources_.memory / 2);
+    for (std::uint32_t b = 0; b < count_batches(sets_[pass_.set].space); ++b)
+      if (const std::uint32_t u = b % pass_.units - units.first; u < units.size())
+        batches.push_back({b, &best[u]});
+    // The rest of the memory is for the tables, the states and the candidates.
+    const std::vector<PerturbationSums> sums =
+        perturbation_->run(batches, pass_.screening, pass_.weights, resources_.memory / 2);
+    std::ranges::fill(result, std::byte{});
+    const std::size_t states = pass_.weights.size();
+    for (std::size_t i = 0; i < sums.size(); ++i) {
+      const std::size_t u = batches[i / states].index % pass_.units - units.first;
+      reinterpret_cast<PerturbationSums*>(&result[u * layout.bytes])[i % states] += sums[i];
+    }
     parallel_for(units.size(), [&](std::size_t u) {
-      const std::size_t words = words_for(orbitals_);
       for (std::size_t i = 0; const Candidate& candidate : best[u].take()) {
-        Word* const place =
-            reinterpret_cast<Word*>(&result[offsets[u] + layout.candidate_at(units.first + u, i++)]);
+        Word* const place = reinterpret_cast<Word*>(&result[u * layout.bytes + layout.candidate_at(i++)]);
         place[0] = std::bit_cast<Word>(double(candidate.score));
-        perturbation_->write_strings(candidate, {place + 1, words}, {place + 1 + words, words});
+        perturbation_->write_strings(candidate, {place + 1, layout.words},
+                                     {place + 1 + layout.words, layout.words});
       }
     });
   }
@@ -136,35 +121,38 @@ class PerturbationWorker : public Worker {
   std::unique_ptr<Perturbation> perturbation_;
 };
 
-// Calls visit(score, alpha, beta) for each candidate of a unit.
-template <class Visit>
-void for_each_candidate(const UnitLayout& layout, std::uint32_t unit, ByteView result, int orbitals,
-                        const Visit& visit) {
-  const std::size_t words = words_for(orbitals);
-  std::vector<Word> record(1 + 2 * words);
-  for (std::size_t at = layout.candidate_at(unit, 0); at < result.size(); at += 8 * record.size()) {
-    std::memcpy(record.data(), &result[at], 8 * record.size());
-    if (record[0] != 0)
-      visit(std::bit_cast<double>(record[0]), String(record).subspan(1, words), String(record).last(words));
+// Calls add(state, sums) and offer(score, alpha, beta) for all that some units' results hold.
+template <class Add, class Offer>
+void read_units(const UnitLayout& layout, ByteView units, const Add& add, const Offer& offer) {
+  std::vector<Word> record(1 + 2 * layout.words);
+  for (; !units.empty(); units = units.subspan(layout.bytes)) {
+    ByteReader reader(units);
+    for (std::size_t k = 0; k < layout.sums_bytes / sizeof(PerturbationSums); ++k)
+      add(k, reader.get<PerturbationSums>());
+    for (std::size_t at = layout.sums_bytes; at < layout.bytes; at += 8 * record.size()) {
+      std::memcpy(record.data(), &units[at], 8 * record.size());
+      if (record[0] != 0)
+        offer(std::bit_cast<double>(record[0]), String(record).subspan(1, layout.words),
+              String(record).last(layout.words));
+    }
   }
 }
 
-bool is_plausible(const UnitLayout& layout, UnitRange units, ByteView result, int orbitals,
-                  std::array<int, 2> electrons) {
+bool is_plausible(const UnitLayout& layout, ByteView units, int orbitals, std::array<int, 2> electrons) {
   const auto fits = [&](String string, Spin spin) {
     return electrons_in(string) == electrons[spin] &&
            (orbitals % 64 == 0 || string.back() >> orbitals % 64 == 0);
   };
-  const std::vector<std::uint64_t> offsets = layout.offsets(units);
   bool is_sound = true;
-  for (std::uint32_t u = 0; u < units.size(); ++u) {
-    const ByteView unit = result.subspan(offsets[u], offsets[u + 1] - offsets[u]);
-    for (std::size_t at = 0; at < layout.candidate_at(units.first + u, 0); at += 8)
-      is_sound &= std::isfinite(ByteReader(unit.subspan(at)).get<double>());
-    for_each_candidate(layout, units.first + u, unit, orbitals, [&](double score, String alpha, String beta) {
-      is_sound &= score > 0 && fits(alpha, kAlpha) && fits(beta, kBeta);
-    });
-  }
+  read_units(
+      layout, units,
+      [&](std::size_t, const PerturbationSums& sums) {
+        is_sound &= std::isfinite(sums.pt2 + sums.gain + sums.norm + sums.pt2_variance) && sums.gain >= 0 &&
+                    sums.norm >= 0;
+      },
+      [&](double score, String alpha, String beta) {
+        is_sound &= score > 0 && fits(alpha, kAlpha) && fits(beta, kBeta);
+      });
   return is_sound;
 }
 
@@ -193,35 +181,25 @@ PassResult run_pass(Executor& executor, const PerturbationPass& pass, int orbita
   const UnitLayout layout(pass, orbitals);
   ByteWriter input;
   input.put(pass.set);
-  input.put(pass.threshold);
+  input.put(pass.screening.threshold);
   input.put_array(pass.weights);
-  input.put_array(pass.batches);
   input.put(pass.units);
   input.put(pass.candidates_per_unit);
-  const Round round{input.take(), layout.offsets({0, pass.units}), [&](UnitRange units, ByteView result) {
-                      return is_plausible(layout, units, result, orbitals, electrons);
-                    }};
+  input.put_array(std::vector(pass.screening.seed ? 1 : 0, pass.screening.seed.value_or(0)));
+  Round round{input.take(), {}, [&](UnitRange, ByteView units) {
+                return is_plausible(layout, units, orbitals, electrons);
+              }};
+  for (std::size_t unit = 0; unit <= pass.units; ++unit) round.result_offsets.push_back(unit * layout.bytes);
   LargeVector<std::byte> bytes(round.result_offsets.back());
   executor.run_round(round, bytes);
 
-  const std::size_t states = pass.weights.size();
-  PassResult result{std::vector<PerturbationSums>(pass.batches.size() * states),
-                    std::vector<double>(pass.batches.size()),
+  PassResult result{std::vector<PerturbationSums>(pass.weights.size()),
                     {{StringList(orbitals), StringList(orbitals)}, {}}};
-  DeterminantList& determinants = result.candidates.determinants;
-  for (StringList* strings : {&determinants.alpha, &determinants.beta})
+  for (StringList* strings : {&result.candidates.determinants.alpha, &result.candidates.determinants.beta})
     strings->reserve(pass.units * pass.candidates_per_unit);
-  for (std::uint32_t unit = 0; unit < pass.units; ++unit) {
-    const std::uint64_t first = round.result_offsets[unit];
-    const ByteView own = ByteView(bytes).subspan(first, round.result_offsets[unit + 1] - first);
-    for (std::size_t b = 0; b < layout.batches(unit); ++b) {
-      std::memcpy(&result.sums[(b * pass.units + unit) * states], &own[layout.sums_at(b)], layout.sums_at(1));
-      std::memcpy(&result.work[b * pass.units + unit], &own[layout.work_at(unit, b)], sizeof(double));
-    }
-    for_each_candidate(layout, unit, own, orbitals, [&](double score, String alpha, String beta) {
-      result.candidates.push_back(alpha, beta, score);
-    });
-  }
+  read_units(
+      layout, bytes, [&](std::size_t state, const PerturbationSums& sums) { result.sums[state] += sums; },
+      [&](double score, String alpha, String beta) { result.candidates.push_back(alpha, beta, score); });
   return result;
 }
 

@@ -8,7 +8,7 @@
 
 namespace sigmaq {
 
-// The job kind of selection and PT2. A round is a pass over some batches of one set of states; they are dealt
+// The job kind of selection and PT2. A round is a pass over the batches of one set of states; they are dealt
 // to its units in turn. The name changes whenever the encoding or the batches do.
 constexpr std::string_view kPerturbationKind = "perturbation-1";
 
@@ -17,16 +17,14 @@ void add_states(JobDefinition& job, const PerturbedStates& states);
 
 struct PerturbationPass {
   std::uint32_t set = 0;  // of states, in the order in which they were added
-  double threshold = 0;
+  Screening screening;
   std::vector<double> weights;  // by state
-  std::vector<std::uint32_t> batches;
   std::uint32_t units = 1;
   std::uint64_t candidates_per_unit = 0;
 };
 
 struct PassResult {
-  std::vector<PerturbationSums> sums;  // by batch of the pass, then by state
-  std::vector<double> work;
+  std::vector<PerturbationSums> sums;  // by state
   ScoredList candidates;
 };
 

@@ -11,7 +11,7 @@ namespace sigmaq {
 // The orbitals of each label, side by side.
 class OrbitalBlocks {
  public:
-  static constexpr std::size_t kLanes = 4;
+  static constexpr std::size_t kLanes = 8;
 
   explicit OrbitalBlocks(const Symmetry& symmetry);
 

@@ -1,6 +1,7 @@
 #include "common/selection/perturbation.h"
 
 #include <cmath>
+#include <numeric>
 
 #include "common/selection/row_builder.h"
 #include "common/support/parallel.h"
@@ -8,7 +9,7 @@
 namespace sigmaq {
 namespace {
 
-// Nearer than this, a determinant is degenerate with the state, and lowers it in first order.
+// Nearer than this, a determinant is degenerate with the state, and has no second-order term.
 constexpr double kLeastGap = 1e-12;
 
 void write_string(const StringList& strings, const Origin& origin, MutableString string) {
@@ -25,9 +26,12 @@ class RowDiagonal {
         column_moves_(column_moves),
         columns_(columns),
         orbitals_(columns.strings.orbitals()),
-        bare_(orbitals_ + 1),
-        fock_(orbitals_ + 1) {
-    for (int p = 0; p <= orbitals_; ++p) repulsion_.push_back(column_moves.same_spin_field(p, p));
+        stride_((orbitals_ / kLanes + 1) * kLanes),
+        repulsion_((orbitals_ + 1) * stride_, 0.0),
+        bare_(stride_, 0.0),
+        fock_(stride_) {
+    for (int p = 0; p < orbitals_; ++p)
+      std::copy_n(column_moves.same_spin_field(p, p), orbitals_, &repulsion_[p * stride_]);
   }
 
   void begin(String row) {
@@ -37,7 +41,8 @@ class RowDiagonal {
     for_each_orbital(row, [&](int p) {
       row_energy_ += row_moves_.h(p, p);
       for_each_orbital(row, [&](int q) { row_energy_ += row_moves_.same_spin_field(p, p)[q] / 2; });
-      add_to(bare_, row_moves_.other_spin_field(p, p));
+      const double* const field = row_moves_.other_spin_field(p, p);
+      for (int r = 0; r < orbitals_; ++r) bare_[r] += field[r];
     });
   }
 
@@ -45,30 +50,36 @@ class RowDiagonal {
     if (origin.string != source_) take_source(origin.string);
     const auto [s, t] = origin.from;
     const auto [r, u] = origin.to;
+    const double *with_r = &repulsion_[r * stride_], *with_u = &repulsion_[u * stride_];
     return source_energy_ + (fock_[r] + fock_[u] - fock_[s] - fock_[t]) +
-           (repulsion_[r][u] + repulsion_[s][t]) -
-           (repulsion_[r][s] + repulsion_[r][t] + repulsion_[u][s] + repulsion_[u][t]);
+           (with_r[u] + repulsion_[s * stride_ + t]) - (with_r[s] + with_r[t] + with_u[s] + with_u[t]);
   }
 
  private:
-  void add_to(std::vector<double>& sums, const double* __restrict terms) const {
-    for (int r = 0; r < orbitals_; ++r) sums[r] += terms[r];
-  }
+  static constexpr std::size_t kLanes = 16;
 
   void take_source(std::uint32_t source) {
     source_ = source;
-    fock_ = bare_;
-    for (const auto [remainder, p] : columns_.electrons(source)) add_to(fock_, repulsion_[p]);
-    source_energy_ = row_energy_;
-    for (const auto [remainder, p] : columns_.electrons(source)) source_energy_ += (fock_[p] + bare_[p]) / 2;
+    const auto electrons = columns_.electrons(source);
+    for (std::size_t first = 0; first < stride_; first += kLanes) {
+      std::array<double, kLanes> sums;
+      std::copy_n(&bare_[first], kLanes, sums.begin());
+      for (const auto [remainder, p] : electrons)
+#pragma omp simd
+        for (std::size_t r = 0; r < kLanes; ++r) sums[r] += repulsion_[p * stride_ + first + r];
+      std::ranges::copy(sums, &fock_[first]);
+    }
+    double twice = 0;
+    for (const auto [remainder, p] : electrons) twice += fock_[p] + bare_[p];
+    source_energy_ = row_energy_ + twice / 2;
   }
 
   const MoveTables& row_moves_;
   const MoveTables& column_moves_;
   const RankedStrings& columns_;
   int orbitals_;
-  std::vector<const double*> repulsion_;
-  std::vector<double> bare_, fock_;
+  std::size_t stride_;
+  Vector repulsion_, bare_, fock_;
   std::uint32_t source_ = kNoString;
   double row_energy_ = 0, source_energy_ = 0;
 };
@@ -77,14 +88,16 @@ class RowDiagonal {
 
 class Perturbation::Thread {
  public:
-  Thread(const Perturbation& whole, double threshold, std::span<const double> weights, std::size_t memory)
+  Thread(const Perturbation& whole, const Screening& screening, std::span<const double> weights,
+         std::size_t memory)
       : whole_(whole),
-        threshold_(threshold),
+        screening_(screening),
         weights_(weights),
         memory_(memory),
         is_mirrored_(whole.sides_.size() == 1),
         none_(std::uint16_t(whole.sides_[0].rows->strings.orbitals())),
-        amplitudes_(weights.size()),
+        amplitudes_(weights.size(), screening.seed.has_value()),
+        products_(weights.size()),
         string_(words_for(none_)) {
     for (const RankedRows& side : whole.sides_) {
       const auto& moves = whole.tables_.moves;
@@ -94,8 +107,9 @@ class Perturbation::Thread {
     }
   }
 
-  void run(const Batch& batch) {
-    const double before = work();
+  const std::vector<PerturbationSums>& run(const Batch& batch) {
+    sums_.assign(weights_.size(), {});
+    std::ranges::fill(products_, std::array<double, 6>());
     for (const RankedRows& side : whole_.sides_)
       if (const std::uint32_t rank = batch.index; rank < side.rows->size())
         add_row(batch, side,
@@ -105,14 +119,23 @@ class Perturbation::Thread {
                  rank,
                  first_owned(side, rank)});
     if (batch.index < whole_.sides_[kAlpha].rows->size()) add_new_rows(batch);
-    *batch.work = work() - before;
+    for (std::size_t k = 0; k < products_.size() && screening_.seed; ++k) {
+      // Pairs that share no replica are independent, so their product estimates the square of the true value.
+      const std::array<double, 6>& p = products_[k];
+      const double mean = std::accumulate(p.begin(), p.end(), 0.0) / 6;
+      sums_[k].pt2 = mean;
+      for (std::size_t i = 0; i < 3; ++i) sums_[k].pt2_variance -= (p[i] - mean) * (p[5 - i] - mean) / 3;
+    }
+    return sums_;
   }
 
  private:
-  double work() const {
-    std::uint64_t steps = amplitudes_.additions() + finished_;
-    for (const RowBuilder& builder : builders_) steps += builder.steps();
-    return double(steps);
+  std::size_t replicas() const { return screening_.seed ? kReplicas : 1; }
+
+  // The same for a row wherever, and in however many parts, it is done.
+  Sieve sieve_for(Key row, Spin spin, std::size_t replica) const {
+    if (!screening_.seed) return {screening_.threshold, {}};
+    return {screening_.threshold, scramble(*screening_.seed + row + 2 * replica + spin)};
   }
 
   // Alpha rows win ties.
@@ -130,8 +153,8 @@ class Perturbation::Thread {
   void add_new_rows(const Batch& batch) {
     const RankedRows& side = whole_.sides_[kAlpha];
     const RankedStrings& rows = *side.rows;
-    const MoveTables& moves = *whole_.tables_.moves[kAlpha];
-    if (moves.largest_mixed() == 0 || rows.largest[batch.index] * moves.largest_mixed() < threshold_) return;
+    const double largest_term = rows.largest[batch.index] * whole_.tables_.moves[kAlpha]->largest_mixed();
+    if (largest_term <= sieve_for(0, kAlpha, 0).least_draw()) return;
     const auto electrons = rows.electrons(batch.index);
     for (const RankedStrings::Electron& moved : electrons) {
       if (rows.parents[moved.remainder].front().other != batch.index) continue;
@@ -140,8 +163,12 @@ class Perturbation::Thread {
         const auto reaches_it_earlier = [&](const RankedStrings::Electron& other) {
           return rows.remainders_by_key.find(key ^ kOrbitalKeys[other.orbital]) < moved.remainder;
         };
-        if (occupies(rows.strings[batch.index], to) || rows.by_key.find(key) != kNoString ||
-            std::ranges::any_of(electrons, reaches_it_earlier))
+        // A sample needs terms in two replicas to give anything.
+        std::size_t with_terms = 0;
+        for (std::size_t replica = 0; replica < replicas(); ++replica)
+          with_terms += largest_term > sieve_for(key, kAlpha, replica).draw() ? 1 : 0;
+        if (occupies(rows.strings[batch.index], to) || 2 * with_terms < replicas() ||
+            rows.by_key.find(key) != kNoString || std::ranges::any_of(electrons, reaches_it_earlier))
           continue;
         const Origin origin{batch.index, {std::uint16_t(moved.orbital), none_}, {to, none_}};
         write_string(rows.strings, origin, string_);
@@ -152,53 +179,89 @@ class Perturbation::Thread {
 
   void add_row(const Batch& batch, const RankedRows& side, const Row& row, Key part = 0, Key parts = 1) {
     amplitudes_.restart(part, parts);
-    if (const auto known = builders_[side.spin].build(row, threshold_, memory_)) {
-      if (*known < amplitudes_.size()) finish(batch, side, row, *known);
+    RowBuilder& builder = builders_[side.spin];
+    builder.add_known(row);
+    const std::size_t known = amplitudes_.size();
+    for (std::size_t replica = 0; replica < replicas(); ++replica) {
+      amplitudes_.switch_to(replica);
+      if (builder.add_terms(row, sieve_for(row.key, side.spin, replica), memory_)) continue;
+      for (Key piece = 0; piece < 4; ++piece) add_row(batch, side, row, part + piece * parts, 4 * parts);
       return;
     }
-    for (Key piece = 0; piece < 4; ++piece) add_row(batch, side, row, part + piece * parts, 4 * parts);
+    if (known == amplitudes_.size()) return;
+    diagonals_[side.spin].begin(row.string);
+    with_count(weights_.size(), [&](auto states) {
+      if (screening_.seed) return finish_sample(side, row, known, states);
+      finish(batch, side, row, known, states);
+    });
   }
 
-  void finish(const Batch& batch, const RankedRows& side, const Row& row, std::size_t known) {
+  double copies_of(const Row& row, Key column) const { return is_mirrored_ && column != row.key ? 2 : 1; }
+
+  // The square of a sampled amplitude would be too large, but the product of two independent ones is not.
+  template <class States>
+  void finish_sample(const RankedRows& side, const Row& row, std::size_t known, States states) {
+    const auto products_of = [&](std::size_t i, std::size_t k) {
+      const double* const v = amplitudes_.values(i) + k;
+      const double a = v[0], b = v[states], c = v[2 * states], d = v[3 * states];
+      return std::array{a * b, a * c, a * d, b * c, b * d, c * d};
+    };
+    for (std::size_t i = known; i < amplitudes_.size(); ++i) {
+      double any = 0;
+      for (std::size_t k = 0; k < states; ++k)
+        for (const double product : products_of(i, k)) any += std::abs(product);
+      if (any == 0 || side.columns->is_before(amplitudes_.key(i), row.first_owned)) continue;
+      const double energy = diagonals_[side.spin].of(amplitudes_.origin(i));
+      for (std::size_t k = 0; k < states; ++k) {
+        const double gap = energy - whole_.energies_[k];
+        const double factor = std::abs(gap) > kLeastGap ? copies_of(row, amplitudes_.key(i)) / gap : 0;
+        const std::array<double, 6> products = products_of(i, k);
+        for (std::size_t pair = 0; pair < products.size(); ++pair)
+          products_[k][pair] -= factor * products[pair];
+      }
+    }
+  }
+
+  template <class States>
+  void finish(const Batch& batch, const RankedRows& side, const Row& row, std::size_t known, States states) {
     RowDiagonal& diagonal = diagonals_[side.spin];
-    diagonal.begin(row.string);
     const float bound = batch.candidates->bound();
     for (std::size_t i = known; i < amplitudes_.size(); ++i) {
       const Key key = amplitudes_.key(i);
-      const std::uint32_t rank = side.columns->by_key.find(key);
-      if (rank < row.first_owned) continue;
-      const double copies = is_mirrored_ && key != row.key ? 2 : 1;
+      if (side.columns->is_before(key, row.first_owned)) continue;
+      const double copies = copies_of(row, key);
       const double energy = diagonal.of(amplitudes_.origin(i));
       double score = 0;
-      for (std::size_t k = 0; k < weights_.size(); ++k) {
+      for (std::size_t k = 0; k < states; ++k) {
         const double coupling = std::abs(amplitudes_.values(i)[k]);
         const double gap = energy - whole_.energies_[k];
         const double coefficient = coupling / (std::max(gap, kLeastGap) + coupling);
-        batch.sums[k].pt2 -= copies * coupling * (std::abs(gap) > kLeastGap ? coupling / gap : 1);
-        batch.sums[k].gain += copies * coupling * coefficient;
-        batch.sums[k].norm += copies * coefficient * coefficient;
+        sums_[k].pt2 -= copies * coupling * (std::abs(gap) > kLeastGap ? coupling / gap : 0);
+        sums_[k].gain += copies * coupling * coefficient;
+        sums_[k].norm += copies * coefficient * coefficient;
         score += weights_[k] * copies * coupling * coefficient;
       }
       if (float(score) >= bound)
         offered_.push_back({float(score), side.spin, row.origin, amplitudes_.origin(i)});
     }
-    finished_ += amplitudes_.size();
+
     batch.candidates->offer(offered_);
     offered_.clear();
   }
 
   const Perturbation& whole_;
-  double threshold_;
+  Screening screening_;
   std::span<const double> weights_;
   std::size_t memory_;
   bool is_mirrored_;
   std::uint16_t none_;
   Amplitudes amplitudes_;
-  std::vector<RowBuilder> builders_;  // by side
+  std::vector<std::array<double, 6>> products_;  // by state: the PT2 from each pair of replicas
+  std::vector<RowBuilder> builders_;             // by side
   std::vector<RowDiagonal> diagonals_;
+  std::vector<PerturbationSums> sums_;
   std::vector<Word> string_;
   std::vector<Candidate> offered_;
-  std::uint64_t finished_ = 0;
 };
 
 PerturbationTables::PerturbationTables(const Integrals& integrals, const Symmetry& symmetry)
@@ -215,16 +278,19 @@ std::size_t count_batches(const Space& space) {
 Perturbation::Perturbation(const PerturbationTables& tables, const PerturbedStates& states)
     : tables_(tables), energies_(states.energies), sides_(rank_rows(states)) {}
 
-void Perturbation::run(std::span<const Batch> batches, double threshold, std::span<const double> weights,
-                       std::size_t memory) const {
+std::vector<PerturbationSums> Perturbation::run(std::span<const Batch> batches, const Screening& screening,
+                                                std::span<const double> weights, std::size_t memory) const {
   std::vector<std::unique_ptr<Thread>> threads(omp_get_max_threads());
   // Growing vectors may hold twice what they use, and their old contents beside.
-  const std::size_t share = std::max<std::size_t>(memory / threads.size() / 4, 1024 * (8 + weights.size()));
+  const std::size_t share =
+      std::max<std::size_t>(memory / threads.size() / 4, 1024 * (8 + 4 * weights.size()));
+  std::vector<PerturbationSums> sums(batches.size() * weights.size());
   parallel_for(batches.size(), [&](std::size_t b) {
     std::unique_ptr<Thread>& thread = threads[omp_get_thread_num()];
-    if (!thread) thread = std::make_unique<Thread>(*this, threshold, weights, share);
-    thread->run(batches[b]);
+    if (!thread) thread = std::make_unique<Thread>(*this, screening, weights, share);
+    std::ranges::copy(thread->run(batches[b]), &sums[b * weights.size()]);
   });
+  return sums;
 }
 
 void Perturbation::write_strings(const Candidate& candidate, MutableString alpha, MutableString beta) const {

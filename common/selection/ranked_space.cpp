@@ -64,6 +64,7 @@ RankedStrings::RankedStrings(const StringSet& set, std::span<const float> larges
     : rank_of_id(set.size()),
       strings(set.list().orbitals()),
       parities(set.list().orbitals()),
+      least_rank_bits(std::bit_ceil(std::size_t{8} * set.size()), 63),
       electron_count(set.electrons()) {
   std::vector<std::uint32_t> ids(set.size());
   std::iota(ids.begin(), ids.end(), 0);
@@ -74,7 +75,8 @@ RankedStrings::RankedStrings(const StringSet& set, std::span<const float> larges
     fill_parities(strings.push_back(set[id]), parities.push_empty());
     largest.push_back(largest_by_id[id]);
     const Key key = keys.emplace_back(key_of(set[id]));
-    by_key.insert(key);
+    std::uint8_t& bits = least_rank_bits[key & (least_rank_bits.size() - 1)];
+    bits = std::min(bits, std::uint8_t(std::bit_width(by_key.insert(key))));
     for_each_orbital(set[id], [&](int p) {
       electrons_by_string.push_back({remainders_by_key.insert(key ^ kOrbitalKeys[p]), std::uint32_t(p)});
     });

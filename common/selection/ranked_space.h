@@ -31,12 +31,20 @@ struct RankedStrings {
     return {electrons_by_string.data() + string * electron_count, electron_count};
   }
 
+  // Whether a string is among the first `count`. A small table answers for most of those that are not.
+  bool is_before(Key key, std::uint32_t count) const {
+    return std::uint64_t{1} << least_rank_bits[key & (least_rank_bits.size() - 1)] <=
+               2 * std::uint64_t{count} &&
+           by_key.find(key) < count;
+  }
+
   std::vector<std::uint32_t> rank_of_id;
   StringList strings;
   StringList parities;  // bit p: whether the electrons below orbital p are odd in number
   std::vector<float> largest;
   std::vector<Key> keys;
   KeyTable by_key;
+  LargeVector<std::uint8_t> least_rank_bits;  // by the low bits of a key
   std::size_t electron_count;
   LargeVector<Electron> electrons_by_string;
   KeyTable remainders_by_key;

@@ -12,47 +12,53 @@ constexpr int kTopOctave = 40;
 
 }  // namespace
 
-void TermCounter::count(Histogram& histogram, double value) {
+void TermCounts::add(double value) {
   if (value == 0) return;
   // The exponent and two more bits are a logarithm that is good enough.
   const auto logarithm = int(std::bit_cast<std::uint64_t>(std::abs(value)) >> 50) - kBinsInAnOctave * 1023;
-  ++histogram[std::clamp<int>(kBinsInAnOctave * kTopOctave - logarithm, 0, int(histogram.size()) - 1)];
+  ++bins[std::clamp<int>(kBinsInAnOctave * kTopOctave - logarithm, 0, int(bins.size()) - 1)];
 }
 
-TermCounter::TermCounter(const Integrals& integrals, String alpha, String beta) {
+double TermCounts::all() const { return std::accumulate(bins.begin(), bins.end(), 0.0); }
+
+double TermCounts::threshold_for(double terms, bool is_sampled) const {
+  decltype(bins) sampled{};
+  for (std::size_t bin = bins.size() - 1; bin > 0 && is_sampled; --bin)
+    sampled[bin - 1] = (sampled[bin] + bins[bin]) * std::exp2(-1.0 / kBinsInAnOctave);
+  std::size_t bin = 0;
+  for (double kept = bins[0]; kept + sampled[bin] < terms && bin + 1 < bins.size(); kept += bins[bin]) ++bin;
+  return std::exp2(kTopOctave - double(bin) / kBinsInAnOctave);
+}
+
+TermCounter::TermCounter(const Integrals& integrals, const StringList& by_spin) {
   const auto moves = [](String string, int to, int from) {
     return occupies(string, from) && !occupies(string, to);
   };
   integrals.opposite_spin->for_each([&](int p, int q, int r, int s, double value) {
-    if (moves(alpha, p, q) && moves(beta, r, s)) count(couplings_, value);
+    if (moves(by_spin[kAlpha], p, q) && moves(by_spin[kBeta], r, s)) couplings_.add(value);
   });
   for (const Spin spin : {kAlpha, kBeta}) {
-    const String string = spin == kAlpha ? alpha : beta;
+    const String string = by_spin[spin];
     integrals.same_spin[spin]->for_each([&](int p, int q, int r, int s, double value) {
-      if (p > r && q > s && moves(string, p, q) && moves(string, r, s)) count(couplings_, value);
+      if (p > r && q > s && moves(string, p, q) && moves(string, r, s)) couplings_.add(value);
     });
     for (int p = 0; p < integrals.orbitals; ++p)
       for_each_orbital(string,
-                       [&](int q) { count(couplings_, moves(string, p, q) ? integrals.h(spin, p, q) : 0); });
+                       [&](int q) { couplings_.add(moves(string, p, q) ? integrals.h(spin, p, q) : 0); });
   }
 }
 
-double TermCounter::terms_of_a_determinant() const {
-  return std::accumulate(couplings_.begin(), couplings_.end(), 1.0);
-}
-
-double TermCounter::threshold_for(std::span<const double> coefficients, std::size_t states,
-                                  double terms) const {
-  Histogram magnitudes{};
+TermCounts TermCounter::count(std::span<const double> coefficients, std::size_t states) const {
+  TermCounts magnitudes, terms;
   for (std::size_t first = 0; first < coefficients.size(); first += states)
-    count(magnitudes,
-          std::ranges::max(coefficients.subspan(first, states), {}, [](double c) { return std::abs(c); }));
-  double so_far = 0;
-  for (std::size_t bin = 0; bin < magnitudes.size(); ++bin) {
-    for (std::size_t i = 0; i <= bin; ++i) so_far += magnitudes[i] * couplings_[bin - i];
-    if (so_far > terms) return std::exp2(2 * kTopOctave - double(bin) / kBinsInAnOctave);
-  }
-  return 0;
+    magnitudes.add(
+        std::ranges::max(coefficients.subspan(first, states), {}, [](double c) { return std::abs(c); }));
+  const int last = int(terms.bins.size()) - 1;
+  for (int i = 0; i <= last; ++i)
+    for (int j = 0; j <= last && magnitudes.bins[i] != 0; ++j)
+      terms.bins[std::clamp(i + j - kBinsInAnOctave * kTopOctave, 0, last)] +=
+          magnitudes.bins[i] * couplings_.bins[j];
+  return terms;
 }
 
 }  // namespace sigmaq

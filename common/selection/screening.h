@@ -7,25 +7,28 @@
 
 namespace sigmaq {
 
-// Predicts how many terms ⟨a|H|i⟩ c_i exceed a threshold, from the couplings of one typical determinant. A
-// threshold that is set by a number of terms suits any unit of energy and any spread of coefficients.
+// How many terms there are of each magnitude. A threshold that is set by a number of terms suits any unit of
+// energy and any spread of coefficients.
+struct TermCounts {
+  void add(double value);
+  double all() const;
+
+  // The threshold at which about `terms` count, the sampled ones included.
+  double threshold_for(double terms, bool is_sampled) const;
+
+  std::array<double, 512> bins{};  // by falling magnitude
+};
+
+// Predicts the terms ⟨a|H|i⟩ c_i from the couplings of one typical determinant.
 class TermCounter {
  public:
-  TermCounter(const Integrals& integrals, String alpha, String beta);
+  TermCounter(const Integrals& integrals, const StringList& by_spin);
 
-  double terms_of_a_determinant() const;
-
-  // The threshold that about `terms` exceed, or 0 if there are no more. Coefficients are by determinant, then
-  // by state.
-  double threshold_for(std::span<const double> coefficients, std::size_t states, double terms) const;
+  // Coefficients are by determinant, then by state.
+  TermCounts count(std::span<const double> coefficients, std::size_t states) const;
 
  private:
-  // By falling magnitude.
-  using Histogram = std::array<double, 512>;
-
-  static void count(Histogram& histogram, double value);
-
-  Histogram couplings_{};
+  TermCounts couplings_;
 };
 
 }  // namespace sigmaq

@@ -20,7 +20,7 @@ options::options_description selection_options() {
       ("pt2-below", options::value<double>()->value_name("E"),
        "stop sooner, once every state's |PT2| is below E hartree")  //
       ("pt2-error", options::value<double>()->value_name("E"),
-       "standard error of the last PT2; 0 is exact (default: 0.2% of it, up to 1% under 1e-3)")  //
+       "standard error of the last PT2; 0 is exact (default: 1% of it, or less)")                //
       ("seed", text("S"), "of the PT2's sample (default: 1)")                                    //
       ("natural-orbitals", "start again in the natural orbitals of a first, smaller selection")  //
       ("plot", text("F"), "draw the energies against the PT2, as SVG");

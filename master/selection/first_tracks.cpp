@@ -40,14 +40,19 @@ ScoredList ranked_seeds(DeterminantList seeds, const Problem& whole) {
 
 }  // namespace
 
-std::vector<Track> seed_tracks(const Problem& whole, std::size_t most_determinants) {
-  const Integrals& integrals = whole.system.integrals;
-  const std::size_t roots = whole.states.roots;
-  // At M_s = S, every configuration has open shells enough for that spin.
-  StringList reference(integrals.orbitals, 2);
+// At M_s = S, every configuration has open shells enough for that spin.
+StringList reference_strings(const Problem& whole) {
+  StringList reference(whole.shape.orbitals, 2);
   const std::vector<int> order = orbitals_by_energy(whole.system);
   for (const Spin spin : {kAlpha, kBeta})
     for (int i = 0; i < whole.shape.electrons[spin]; ++i) toggle(reference[spin], order[i]);
+  return reference;
+}
+
+std::vector<Track> seed_tracks(const Problem& whole, std::size_t most_determinants) {
+  const Integrals& integrals = whole.system.integrals;
+  const std::size_t roots = whole.states.roots;
+  const StringList reference = reference_strings(whole);
   std::vector<DeterminantList> seeds =
       low_configurations(integrals, whole.symmetry, reference[kAlpha], reference[kBeta], 24 + 4 * roots);
 

@@ -6,6 +6,9 @@ namespace sigmaq {
 
 // `whole` is the full-CI problem of the states that are asked for.
 
+// By spin: the lowest orbitals, filled.
+StringList reference_strings(const Problem& whole);
+
 // A few low configurations in each label that it admits. Throws InputError if none fits `most_determinants`.
 std::vector<Track> seed_tracks(const Problem& whole, std::size_t most_determinants);
 

@@ -1,7 +1,6 @@
 #include "master/selection/perturber.h"
 
 #include <cmath>
-#include <numeric>
 
 #include "common/support/errors.h"
 #include "common/support/parallel.h"
@@ -12,10 +11,11 @@ namespace {
 // Terms ⟨a|H|i⟩ c_i of a screened pass: for each determinant of the space to come, and at least.
 constexpr double kTermsForADeterminant = 40;
 constexpr double kFewestTerms = 3e5;
-// Up to this many terms, the last PT2 is exact.
+// Those of a first sample, in each replica. The error then falls at least as the inverse of their number.
+constexpr double kSampledForADeterminant = 20;
+// Up to this many terms, the last PT2 is exact by default.
 constexpr double kCheapTerms = 4e7;
-// More are offered than can be taken, because a configuration is judged by the sum over its determinants.
-constexpr double kOffersForAPlace = 1.0;
+constexpr double kUsualError = 0.01;  // relative
 constexpr std::size_t kMostUnitsOfAPass = 1024;
 
 bool is_mirrored(const PerturbedStates& states) {
@@ -62,7 +62,7 @@ Perturber::Perturber(const Problem& whole, const TermCounter& counter, const Sel
                      Executor& executor, const SelectOptions& options, std::vector<Track>& tracks,
                      const Settings& settings)
     : whole_(whole),
-      counter_(counter),
+
       goal_(goal),
       executor_(executor),
       options_(options),
@@ -71,103 +71,88 @@ Perturber::Perturber(const Problem& whole, const TermCounter& counter, const Sel
   JobDefinition job = perturbation_job(whole.system.integrals, whole.symmetry);
   for (const Track& track : tracks) {
     const PerturbedStates states = perturbed_states(track, whole);
-    screened_.push_back(plan_pass(track, states));
+    Set& set = sets_.emplace_back(Set{counter.count(states.coefficients, states.energies.size()),
+                                      states.is_mirrored, count_batches(states.space)});
+    for (std::uint32_t row = 0; row < states.space.rows(); ++row)
+      set.longest_row = std::max(set.longest_row, states.space.betas(row).size());
     add_states(job, states);
   }
   executor.start_job(std::move(job), options.resources);
 }
 
-Perturber::Screened Perturber::plan_pass(const Track& track, const PerturbedStates& states) const {
-  const auto size = double(track.size());
-  const std::size_t count = states.energies.size();
-  Screened plan{{std::uint32_t(screened_.size()), 0, track.weights,
-                 std::vector<std::uint32_t>(count_batches(states.space))}};
-  plan.pass.weights.resize(count);
-  std::iota(plan.pass.batches.begin(), plan.pass.batches.end(), 0);
-
-  const double all_terms = size * counter_.terms_of_a_determinant();
-  const bool is_exact = goal_.pt2_error == 0.0 || (settings_.is_last && all_terms < kCheapTerms);
-  for (double terms = std::max(kFewestTerms, kTermsForADeterminant * size * std::max(settings_.growth, 2.0));
-       !is_exact && 2 * terms < all_terms; terms *= 8)
-    plan.thresholds.push_back(counter_.threshold_for(states.coefficients, count, terms));
-  plan.thresholds.push_back(0);
-
-  // One track may take more than its share. A unit must have room for what its longest row offers.
-  const double places =
-      size * (settings_.growth - 1) * (tracks_.size() > 1 ? 1.5 : 1) / (states.is_mirrored ? 2 : 1);
-  plan.wanted_candidates = std::size_t(places / 4);
-  std::size_t longest_row = 1;
-  for (std::uint32_t row = 0; row < states.space.rows(); ++row)
-    longest_row = std::max(longest_row, states.space.betas(row).size());
-  plan.pass.units =
-      std::uint32_t(std::clamp<std::size_t>(track.size() / longest_row / 4, 1, kMostUnitsOfAPass));
-  if (places > 0)
-    plan.pass.candidates_per_unit = std::size_t(kOffersForAPlace * places) / plan.pass.units + 100;
-  return plan;
-}
-
-PassResult Perturber::run(const PerturbationPass& pass) const {
+PassResult Perturber::run(std::size_t t, const Screening& screening, std::size_t candidates) const {
   if (options_.stop_requested()) throw Stopped("stopped by a signal");
-  const DeterminantList& list = tracks_.front().wave_function.determinants;
+  const Track& track = tracks_[t];
+  // A unit must have room for what its longest row offers.
+  const std::size_t units = candidates == 0 ? sets_[t].batches / 8 : track.size() / sets_[t].longest_row / 4;
+  PerturbationPass pass{std::uint32_t(t), screening, track.weights,
+                        std::uint32_t(std::clamp<std::size_t>(units, 1, kMostUnitsOfAPass))};
+  pass.weights.resize(track.states.size());
+  if (candidates != 0) pass.candidates_per_unit = candidates / pass.units + 100;
+  const DeterminantList& list = track.wave_function.determinants;
   return run_pass(executor_, pass, list.alpha.orbitals(),
                   {electrons_in(list.alpha[0]), electrons_in(list.beta[0])});
 }
 
+bool Perturber::is_worth_an_exact_pass(std::size_t track, double terms) const {
+  return goal_.pt2_error == 0.0 ||
+         sets_[track].terms.all() <
+             std::max(2 * terms, settings_.is_last && !goal_.pt2_error ? kCheapTerms : 0);
+}
+
 void Perturber::screen() {
-  for (Screened& screened : screened_) {
-    Track& track = tracks_[screened.pass.set];
-    for (const double threshold : screened.thresholds) {
-      screened.pass.threshold = threshold;
-      PassResult result = run(screened.pass);
+  for (std::size_t t = 0; t < tracks_.size(); ++t) {
+    Track& track = tracks_[t];
+    const auto size = double(track.size());
+    // One track may take more than its share.
+    const double places =
+        size * (settings_.growth - 1) * (tracks_.size() > 1 ? 1.5 : 1) / (sets_[t].is_mirrored ? 2 : 1);
+    for (double terms = std::max(kFewestTerms, kTermsForADeterminant * size * settings_.growth);;
+         terms *= 8) {
+      sets_[t].has_exact_pt2 = is_worth_an_exact_pass(t, terms);
+      PassResult result = run(t, {sets_[t].has_exact_pt2 ? 0 : sets_[t].terms.threshold_for(terms, false)},
+                              std::size_t(std::ceil(places)));
       track.candidates = std::move(result.candidates);
-      screened.sums = std::move(result.sums);
-      if (settings_.growth <= 1 || track.candidates.scores.size() > screened.wanted_candidates) break;
-    }
-    for (std::size_t i = 0; i < screened.sums.size(); ++i) {
-      PerturbationSums& total = track.states[i % track.states.size()].screened;
-      total.pt2 += screened.sums[i].pt2, total.gain += screened.sums[i].gain,
-          total.norm += screened.sums[i].norm;
+      for (std::size_t k = 0; k < track.states.size(); ++k)
+        track.states[k].screened = result.sums[k], track.states[k].pt2 = {result.sums[k].pt2, 0};
+      if (sets_[t].has_exact_pt2 || double(track.candidates.scores.size()) >= places / 4) break;
     }
   }
 }
 
-double Perturber::wanted_error(const Track::State& state) const {
-  if (!state.is_wanted) return HUGE_VAL;
-  const double size = state.screened.gain;
-  const double usual = std::max({2e-3 * size, std::min(2e-6, 1e-2 * size), 1e-14});
-  // Earlier steps only steady the extrapolation, in which they weigh less.
+double Perturber::wanted_error(double pt2) const {
+  const double usual = std::max(kUsualError * std::abs(pt2), 1e-10);
+  // Earlier steps only steady the extrapolation.
   return settings_.is_last ? goal_.pt2_error.value_or(usual)
                            : std::max(3 * usual, goal_.pt2_error.value_or(0));
 }
 
-void Perturber::complete_pt2(std::uint64_t turn) {
-  for (const Screened& screened : screened_) {
-    Track& track = tracks_[screened.pass.set];
-    const std::size_t count = track.states.size();
-    std::vector<double> errors;
-    for (Track::State& state : track.states)
-      state.pt2 = {state.screened.pt2, 0}, errors.push_back(wanted_error(state));
-    if (screened.pass.threshold == 0 || !track.is_wanted()) continue;
-
-    // What screening leaves out of a batch goes with what it keeps.
-    std::vector<float> sizes(screened.pass.batches.size());
-    for (std::size_t i = 0; i < screened.sums.size(); ++i) sizes[i / count] += float(screened.sums[i].gain);
-    std::vector<std::uint32_t> batches = screened.pass.batches;
-    std::ranges::stable_sort(batches, std::greater(), [&](std::uint32_t batch) { return sizes[batch]; });
-    const auto measure = [&](const std::vector<std::uint32_t>& sample) {
-      PassResult exact = run({screened.pass.set, 0, screened.pass.weights, sample,
-                              std::uint32_t(std::min(sample.size(), kMostUnitsOfAPass))});
-      Measured measured{{}, std::move(exact.work)};
-      for (std::size_t i = 0; i < exact.sums.size(); ++i)
-        measured.values.push_back(exact.sums[i].pt2 -
-                                  screened.sums[sample[i / count] * count + i % count].pt2);
-      return measured;
-    };
-    const Key seed = scramble(scramble(scramble(goal_.seed) + turn) + track.label);
-    const std::vector<EnergyEstimate> rest = sample_sums(std::move(batches), errors, seed, measure);
-    for (std::size_t k = 0; k < count; ++k)
-      track.states[k].pt2 = {track.states[k].pt2.value + rest[k].value, rest[k].error};
+// Each attempt stands alone. Pooling them would favour those whose error happens to look small.
+void Perturber::sample_pt2(std::size_t t, std::uint64_t turn) {
+  Track& track = tracks_[t];
+  Key seed = scramble(scramble(goal_.seed) + turn) + track.label;
+  double terms = std::max(kFewestTerms / 2, kSampledForADeterminant * double(track.size()));
+  for (double excess = HUGE_VAL; excess > 1; terms *= 1.5 * excess) {
+    const PassResult result =
+        run(t,
+            is_worth_an_exact_pass(t, kReplicas * terms)
+                ? Screening()
+                : Screening{sets_[t].terms.threshold_for(terms, true), seed = scramble(seed)},
+            0);
+    excess = 0;
+    for (std::size_t k = 0; k < track.states.size(); ++k) {
+      const auto& [pt2, gain, norm, variance] = result.sums[k];
+      track.states[k].pt2 = {pt2, std::sqrt(std::abs(variance))};
+      // A variance that comes out negative is itself too uncertain.
+      if (track.states[k].is_wanted)
+        excess = std::max({excess, track.states[k].pt2.error / wanted_error(pt2), variance < 0 ? 2.0 : 0.0});
+    }
   }
+}
+
+void Perturber::complete_pt2(std::uint64_t turn) {
+  for (std::size_t t = 0; t < tracks_.size(); ++t)
+    if (!sets_[t].has_exact_pt2 && tracks_[t].is_wanted()) sample_pt2(t, turn);
 }
 
 }  // namespace sigmaq

@@ -5,8 +5,7 @@
 
 namespace sigmaq {
 
-// One step's perturbation of solved tracks, as one job. A screened pass over every batch gives the candidates
-// and most of the PT2; what it leaves out is then sampled, batch by batch.
+// One step's perturbation of solved tracks, as one job.
 class Perturber {
  public:
   struct Settings {
@@ -17,32 +16,34 @@ class Perturber {
   Perturber(const Problem& whole, const TermCounter& counter, const SelectionGoal& goal, Executor& executor,
             const SelectOptions& options, std::vector<Track>& tracks, const Settings& settings);
 
-  // Fills each track's candidates and its states' screened sums.
+  // Fills each track's candidates and its states' screened sums, from the larger terms.
   void screen();
 
-  // Fills the PT2 of the wanted states.
+  // Fills the PT2 of the wanted states, from a sample unless the screened sums were exact.
   void complete_pt2(std::uint64_t turn);
 
  private:
-  struct Screened {
-    PerturbationPass pass;
-    std::size_t wanted_candidates = 0;
-    std::vector<double> thresholds{};  // to try, for as long as they give too few candidates
-    std::vector<PerturbationSums> sums{};
+  struct Set {
+    TermCounts terms;
+    bool is_mirrored;
+    std::size_t batches;
+    std::size_t longest_row = 1;
+    bool has_exact_pt2 = false;
   };
 
-  Screened plan_pass(const Track& track, const PerturbedStates& states) const;
-  PassResult run(const PerturbationPass& pass) const;
-  double wanted_error(const Track::State& state) const;
+  PassResult run(std::size_t track, const Screening& screening, std::size_t candidates) const;
+  bool is_worth_an_exact_pass(std::size_t track, double terms) const;
+  double wanted_error(double pt2) const;
+  void sample_pt2(std::size_t track, std::uint64_t turn);
 
   const Problem& whole_;
-  const TermCounter& counter_;
+
   const SelectionGoal& goal_;
   Executor& executor_;
   const SelectOptions& options_;
   std::vector<Track>& tracks_;
   Settings settings_;
-  std::vector<Screened> screened_;
+  std::vector<Set> sets_;  // by track
 };
 
 }  // namespace sigmaq

@@ -4,7 +4,6 @@
 #include <limits>
 
 #include "master/density/natural_orbitals.h"
-#include "master/selection/sampling.h"
 #include "master/solver/solver.h"
 
 namespace sigmaq {
@@ -23,6 +22,11 @@ struct SelectionGoal {
 
 // Throws InputError.
 void check_goal(const SelectionGoal& goal);
+
+struct EnergyEstimate {
+  double value = 0;
+  double error = 0;  // one standard error
+};
 
 // The wanted states in one space, lowest first.
 struct SelectionStep {

@@ -18,6 +18,8 @@ namespace {
 
 // However few determinants are asked for, the contest between the states may use this many.
 constexpr std::size_t kRoomForTheContest = 10000;
+// The iterations of smaller ones would only bury the table in a log.
+constexpr std::size_t kSmallestShownSpace = 2000;
 
 class Selector {
  public:
@@ -32,8 +34,7 @@ class Selector {
         checkpoint_(checkpoint),
         solver_(whole, executor, options, checkpoint),
         state_(state.tracks.empty() ? begin(std::move(state)) : std::move(state)),
-        counter_(whole.system.integrals, state_.tracks.front().wave_function.determinants.alpha[0],
-                 state_.tracks.front().wave_function.determinants.beta[0]) {}
+        counter_(whole.system.integrals, reference_strings(whole)) {}
 
   Selection run() {
     result_.resumed_steps = state_.steps.size();
@@ -129,12 +130,14 @@ class Selector {
   bool needs_pt2() const { return goal_.needs_pt2 || goal_.pt2_below; }
 
   void perturb(double growth) {
-    if (growth <= 1 && !needs_pt2() && !state_.has_guards)
-      return judge_states(state_.tracks, whole_.states.roots);
+    std::size_t followed = 0;
+    for (const Track& track : state_.tracks) followed += track.states.size();
+    const bool screens = growth > 1 || state_.has_guards || followed > whole_.states.roots;
+    if (!screens && !needs_pt2()) return judge_states(state_.tracks, whole_.states.roots);
     const Stopwatch clock;
     show_progress(total_size(state_.tracks), "perturbation");
     Perturber perturber(whole_, counter_, goal_, executor_, options_, state_.tracks, {growth, is_precise_});
-    perturber.screen();
+    if (screens) perturber.screen();
     judge_states(state_.tracks, whole_.states.roots);
     if (needs_pt2()) perturber.complete_pt2(state_.turn);
     result_.perturbation_seconds += clock.seconds();
@@ -279,6 +282,7 @@ class Selector {
   }
 
   void show_progress(std::size_t size, std::string_view text) const {
+    if (size < kSmallestShownSpace) return;
     options_.show_progress(0.5 * std::min(1.0, double(size) / double(limit_)),
                            fmt::format("{} determinants, {}", size, text));
   }

@@ -1,1 +1,1 @@
-sigmaq_test(selection SOURCES perturbation_test.cpp sampling_test.cpp USES sigmaq_selector)
+sigmaq_test(selection SOURCES extrapolation_test.cpp perturbation_test.cpp USES sigmaq_selector)

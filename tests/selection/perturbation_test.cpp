@@ -94,31 +94,19 @@ struct Case {
     }
   }
 
-  PassResult run(double threshold, std::uint32_t units, std::size_t offers,
+  PassResult run(const Screening& screening, std::uint32_t units, std::size_t offers,
                  std::size_t memory = 1 << 28) const {
     JobDefinition job = perturbation_job(integrals, symmetry);
     add_states(job, states);
     const auto executor = make_local_executor();
     executor->start_job(std::move(job), {int(1 + units / 5), memory});
-    PerturbationPass pass{0,
-                          threshold,
-                          std::vector(pt2.size(), 1.0),
-                          std::vector<std::uint32_t>(count_batches(states.space)),
-                          units,
-                          offers};
-    std::iota(pass.batches.begin(), pass.batches.end(), 0);
-    return run_pass(*executor, pass, integrals.orbitals, electrons);
-  }
-
-  std::vector<double> pt2_of(const PassResult& result) const {
-    std::vector<double> sums(pt2.size());
-    for (std::size_t i = 0; i < result.sums.size(); ++i) sums[i % sums.size()] += result.sums[i].pt2;
-    return sums;
+    return run_pass(*executor, {0, screening, std::vector(pt2.size(), 1.0), units, offers},
+                    integrals.orbitals, electrons);
   }
 
   void expect_exact(const PassResult& result) const {
     for (std::size_t k = 0; k < pt2.size(); ++k)
-      EXPECT_NEAR(pt2_of(result)[k], pt2[k], 1e-10) << "state " << k;
+      EXPECT_NEAR(result.sums[k].pt2, pt2[k], 1e-10) << "state " << k;
   }
 
   std::array<int, 2> electrons;
@@ -142,7 +130,7 @@ TEST(Perturbation, Pt2EqualsTheBruteForceSumForAnyElectronsIntegralsAndStates) {
     recipe.is_mirrored = seed % 3 == 0 && recipe.kind != Kind::kUnrestricted && random.below(3) != 0;
     SCOPED_TRACE(seed);
     const Case sample(recipe, seed);
-    sample.expect_exact(sample.run(0, 1 + random.below(5), 3));
+    sample.expect_exact(sample.run({}, 1 + random.below(5), 3));
   }
 }
 
@@ -151,15 +139,33 @@ TEST(Perturbation, StringsOfSeveralWordsGiveTheSameSum) {
     SCOPED_TRACE(orbitals);
     const Case sample({.orbitals = orbitals, .used = 8, .label_bits = 1, .is_mirrored = orbitals == 130},
                       orbitals);
-    sample.expect_exact(sample.run(0, 2, 10));
+    sample.expect_exact(sample.run({}, 2, 10));
   }
 }
 
 TEST(Perturbation, RowsThatOutgrowTheMemoryAreDoneInParts) {
   const Case sample({.orbitals = 13, .used = 13, .electrons = {1, 6}, .states = 2, .determinants = 40}, 5);
-  const PassResult whole = sample.run(0, 1, 0), in_parts = sample.run(0, 1, 0, 0);
-  sample.expect_exact(in_parts);
-  EXPECT_GT(in_parts.work[0], 1.2 * whole.work[0]);
+  sample.expect_exact(sample.run({}, 1, 0, 0));
+  EXPECT_NEAR(sample.run({0.5, 7}, 1, 0, 0).sums[0].pt2, sample.run({0.5, 7}, 5, 0).sums[0].pt2, 1e-9);
+}
+
+TEST(Perturbation, ASampleIsUnbiasedAndKnowsItsVariance) {
+  for (const Recipe& recipe :
+       {Recipe{.label_bits = 1, .determinants = 12, .is_mirrored = true},
+        Recipe{.electrons = {4, 2}, .kind = Kind::kUnrestricted, .states = 2, .determinants = 30}}) {
+    const Case sample(recipe, 6);
+    constexpr int kSeeds = 600;
+    double mean = 0, scatter = 0, claimed = 0;
+    for (std::uint64_t seed = 0; seed < kSeeds; ++seed) {
+      const PerturbationSums sums = sample.run({1.5, scramble(seed)}, 1, 0).sums.back();
+      mean += sums.pt2 / kSeeds;
+      scatter += std::pow(sums.pt2 - sample.pt2.back(), 2) / kSeeds;
+      claimed += sums.pt2_variance / kSeeds;
+    }
+    EXPECT_GT(std::sqrt(scatter), 0.01 * std::abs(mean));
+    EXPECT_NEAR(mean, sample.pt2.back(), 3.5 * std::sqrt(scatter / kSeeds));
+    EXPECT_NEAR(claimed / scatter, 1, 0.25);
+  }
 }
 
 TEST(Perturbation, TheCandidatesAreTheDeterminantsThatGainMost) {
@@ -170,7 +176,7 @@ TEST(Perturbation, TheCandidatesAreTheDeterminantsThatGainMost) {
       if (!is_mirrored || strings.first <= strings.second)
         expected.push_back(float(is_mirrored && strings.first != strings.second ? 2 * gain : gain));
     std::ranges::sort(expected, std::greater());
-    auto [list, scores] = sample.run(0, 1, 30).candidates;
+    auto [list, scores] = sample.run({}, 1, 30).candidates;
     ASSERT_EQ(scores.size(), 30);
     for (std::size_t d = 0; d < scores.size(); ++d) {
       const Strings strings = strings_at(list, d);
@@ -182,12 +188,10 @@ TEST(Perturbation, TheCandidatesAreTheDeterminantsThatGainMost) {
   }
 }
 
-TEST(Perturbation, ScreeningSavesWorkAndNeverOffersADeterminantOfTheSpace) {
+TEST(Perturbation, ScreeningLosesLittleAndNeverOffersADeterminantOfTheSpace) {
   const Case sample({.determinants = 300}, 3);
-  const PassResult exact = sample.run(0, 1, 2000), screened = sample.run(0.5, 1, 2000);
-  EXPECT_LT(std::reduce(screened.work.begin(), screened.work.end()),
-            0.7 * std::reduce(exact.work.begin(), exact.work.end()));
-  EXPECT_NEAR(sample.pt2_of(sample.run(1e-3, 1, 0))[0], sample.pt2[0], 1e-3 * std::abs(sample.pt2[0]));
+  EXPECT_NEAR(sample.run({1e-3}, 1, 0).sums[0].pt2, sample.pt2[0], 1e-3 * std::abs(sample.pt2[0]));
+  const PassResult screened = sample.run({0.5}, 1, 2000);
   const DeterminantList& offered = screened.candidates.determinants;
   ASSERT_GT(offered.size(), 100);
   for (std::size_t d = 0; d < offered.size(); ++d) EXPECT_TRUE(sample.gains.contains(strings_at(offered, d)));
@@ -195,7 +199,7 @@ TEST(Perturbation, ScreeningSavesWorkAndNeverOffersADeterminantOfTheSpace) {
 
 TEST(Configurations, TheChoiceIsSpinCompleteAndFitsItsRoom) {
   const Case sample({.determinants = 1}, 2);
-  const PassResult result = sample.run(0, 1, 500);
+  const PassResult result = sample.run({}, 1, 500);
   for (const std::size_t room : {0, 1, 7, 100}) {
     const Choice choice = choose_determinants(std::array{&result.candidates}, room, true);
     const Space space = list_space(choice.lists[0], sample.symmetry);

@@ -10,6 +10,7 @@ import shlex
 import subprocess
 import sys
 from dataclasses import dataclass, field, replace
+from functools import partial
 from math import comb
 from pathlib import Path
 
@@ -102,7 +103,7 @@ def _answer(rng, draft, roots):
     return exact.exact_energies(draft.model, draft.space, roots), None
 
 
-def make(seed, family, folder, sizes=(FEWEST_DETERMINANTS, 8000)):
+def make(seed, family, folder, sizes=(FEWEST_DETERMINANTS, 8000), allows_lists=True):
     """Writes a case's files, and returns its description. `sizes` bounds the full space."""
     rng = np.random.default_rng(seed)
     model = family(rng)
@@ -110,7 +111,7 @@ def make(seed, family, folder, sizes=(FEWEST_DETERMINANTS, 8000)):
         model = family(rng)
     draft = Draft(model, [family.__name__])
     _disguise(rng, draft)
-    if rng.random() < 0.4:
+    if rng.random() < 0.4 and allows_lists:
         _choose_list(rng, draft, folder)
     else:
         _choose_irrep(rng, draft)
@@ -129,9 +130,10 @@ def make(seed, family, folder, sizes=(FEWEST_DETERMINANTS, 8000)):
     }
 
 
-def check(case, folder):
+def check(case, folder, selects=False):
     """Solves a case, and raises AssertionError unless every root is right."""
-    result = programs.solve(*case["arguments"], cwd=folder)
+    run = partial(programs.select, "--pt2-below", 1e-10) if selects else programs.solve
+    result = run(*case["arguments"], cwd=folder)
     found, expected = np.array(programs.energies(result)), np.array(case["energies"])
     assert len(found) == len(expected), f"{len(found)} roots instead of {len(expected)}"
     errors = found - expected
@@ -162,20 +164,27 @@ def main():
     parser.add_argument("--count", type=int, default=300)
     parser.add_argument("--cache", type=Path, default=cache, help="default: %(default)s")
     parser.add_argument("--prepare", action="store_true", help="only fill the cache")
+    parser.add_argument(
+        "--select", action="store_true", help="run selections to the end, where no list is given"
+    )
     given = parser.parse_args()
     sys.path.append(str(programs.ROOT / "scripts"))
     seeds, failed, products = given.seeds or range(given.count), [], 0
+    cases = {seed: _cached(seed, given.cache / str(seed)) for seed in seeds}
+    if given.select:
+        seeds = [seed for seed in seeds if not {"--dets", "--alpha-strings"} & set(cases[seed]["arguments"])]
     for seed in seeds:
-        folder = given.cache / str(seed)
-        case = _cached(seed, folder)
+        folder, case = given.cache / str(seed), cases[seed]
         try:
-            products += 0 if given.prepare else check(case, folder)["sigma_products"]
+            products += 0 if given.prepare else check(case, folder, given.select)["sigma_products"]
         except (AssertionError, subprocess.TimeoutExpired) as fault:
             failed.append(seed)
             lines = str(fault).strip().splitlines()
             print(f"seed {seed} ({', '.join(case['traits'])}): {lines[-1]}")
+            command = "select --pt2-below 1e-10" if given.select else "solve"
             print(
-                f"  cd {shlex.quote(str(folder))} && sigmaq solve {shlex.join(case['arguments'])}", flush=True
+                f"  cd {shlex.quote(str(folder))} && sigmaq {command} {shlex.join(case['arguments'])}",
+                flush=True,
             )
     if not given.prepare:
         print(

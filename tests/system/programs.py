@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -27,14 +28,18 @@ def sigmaq(*arguments, timeout=300, **options):
     return subprocess.run(command, capture_output=True, text=True, timeout=timeout, check=False, **options)
 
 
-def solve(*arguments, status=0, **options):
+def _result_of(command, *arguments, status=0, **options):
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder) / "result.json"
-        done = sigmaq("solve", *arguments, "--json", report, **options)
+        done = sigmaq(command, *arguments, "--json", report, **options)
         assert status in (None, done.returncode), (
             f"{' '.join(done.args)} exited {done.returncode}:\n{done.stderr}"
         )
         return json.loads(report.read_text())
+
+
+solve = partial(_result_of, "solve")
+select = partial(_result_of, "select")
 
 
 def energies(result):

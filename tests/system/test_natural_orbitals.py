@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from models import random_list, random_model, write_determinants, write_fcidump
-from programs import ROOT, energies, sigmaq, solve
+from programs import ROOT, energies, select, sigmaq, solve
 from test_densities import Trexio
 
 MODEL = random_model(1, 10, (4, 4), irreps=[0, 1, 0, 2, 1, 0, 3, 2, 0, 1])
@@ -33,12 +33,6 @@ with h5py.File("in.h5", "r+") as file:
     file["rdm/rdm_1e"] = np.diag(rhf.mo_occ)
     file["mo"].create_dataset("mo_symmetry", data=["A"] * rhf.mol.nao, dtype=h5py.string_dtype("ascii"))
 """
-
-
-def select(*arguments):
-    done = sigmaq("select", *arguments, "--json", "-")
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
 
 
 def assert_refused(done, cause):
