@@ -61,13 +61,10 @@ def deviation(result: Result, exact: float) -> float:
     return float((result["energy"] - exact) / result["error"])
 
 
-def deviations(programs: Path, arguments: Sequence[object], exact: float, seeds: range) -> list[float]:
-    found = []
+def results_of_seeds(programs: Path, arguments: Sequence[object], seeds: range) -> list[Result]:
     with tempfile.TemporaryDirectory() as folder:
-        for seed in seeds:
-            run = ["--seed", seed, "--run-dir", Path(folder, str(seed))]
-            found.append(deviation(answer_of(programs, "qmc", *arguments, *run), exact))
-    return found
+        runs = (["--seed", seed, "--run-dir", Path(folder, str(seed))] for seed in seeds)
+        return [answer_of(programs, "qmc", *arguments, *run) for run in runs]
 
 
 def share_within(errors: float, found: Sequence[float]) -> float:

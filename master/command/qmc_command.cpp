@@ -153,8 +153,14 @@ fs::path checked_run_directory(const QmcRequest& request) {
     if (directory) directories.push_back(*directory);
   for (const auto& input : {request.trial.wave_function, request.job_file})
     if (input) inputs.push_back(*input);
-  if (std::error_code ignored; request.run_directory) create_directories(*request.run_directory, ignored);
-  check_outputs(request.outputs, directories, inputs);
+  std::error_code ignored;
+  const bool is_new = request.run_directory && create_directories(*request.run_directory, ignored);
+  try {
+    check_outputs(request.outputs, directories, inputs);
+  } catch (const InputError&) {
+    if (is_new) remove(*request.run_directory, ignored);
+    throw;
+  }
   return request.run_directory ? *request.run_directory : new_run_directory(request);
 }
 

@@ -86,8 +86,13 @@ std::vector<std::string> qmc_warnings(const QmcResult& result) {
           fmt::format("{}the first {} blocks of each worker are dropped{}", where, series.dropped.blocks,
                       series.dropped.is_over ? " as warm-up" : ", and the energy may still be drifting"));
   }
-  if (result.has_energy() && !result.of[kEnergy].is_reliable)
-    warnings.emplace_back("the run is too short to be sure of its error bars");
+  // A dipole forgets its past more slowly than the energy does.
+  std::string unsure;
+  for (int property = kEnergy; property < kAcceptance; ++property)
+    if (!result.of[property].is_reliable) unsure += fmt::format(", {}", kPropertyNames[property]);
+  if (result.has_energy() && !unsure.empty())
+    warnings.push_back("the run is too short to be sure of its error bars" +
+                       (result.of[kEnergy].is_reliable ? " for" + unsure.substr(1) : ""));
   if (result.fit) {
     const double freedom = double(result.series.size()) - result.fit->degree() - 1;
     if (freedom > 0 && result.fit->chi_squared > freedom + 5 * std::sqrt(2 * freedom))

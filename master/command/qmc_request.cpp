@@ -81,13 +81,20 @@ class Typed {
   options::variables_map given_;
 };
 
-// "90", "10m", "1.5 h", "1h30m" or "1:30:00". Not "1:30", which is minutes to some and hours to others.
+// "90", "10m", "1.5 h", "1h30m", "1:30:00" or, as for Slurm, "2-12:00:00". Not "1:30", which is minutes to
+// some and hours to others.
 std::optional<double> seconds_in(std::string text) {
-  constexpr std::array<std::pair<std::string_view, double>, 4> kUnits{
-      {{"seconds", 1}, {"minutes", 60}, {"hours", 3600}, {"days", 86400}}};
+  constexpr std::array<std::pair<std::string_view, double>, 7> kUnits{{{"seconds", 1},
+                                                                       {"secs", 1},
+                                                                       {"minutes", 60},
+                                                                       {"mins", 60},
+                                                                       {"hours", 3600},
+                                                                       {"hrs", 3600},
+                                                                       {"days", 86400}}};
   boost::erase_all(text, " ");
   boost::to_lower(text);
   if (std::ranges::count(text, ':') == 2) {
+    boost::replace_first(text, "-", "d");
     boost::replace_first(text, ":", "h");
     boost::replace_first(text, ":", "m");
     text += 's';
@@ -134,7 +141,7 @@ options::options_description qmc_options() {
       ("max-determinants", word("N"), "keep the N largest coefficients")                                //
       ("nonorthogonal", "accept orbitals that are not orthonormal")                                     //
       ("jastrow", word("TERMS"), "none, two-body or three-body (default)")                              //
-      ("no-optimise", "keep the Jastrow factor's default parameters")                                   //
+      ("no-optimise,no-optimize", "keep the Jastrow factor's default parameters")                       //
       ("jastrow-from", word("DIR"), "take them from another run, so that the two can be combined")      //
       ("no-cusp", "leave the orbitals uncorrected at the nuclei");
   options::options_description sampling("Sampling", 100);

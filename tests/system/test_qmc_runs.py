@@ -15,7 +15,7 @@ import pytest
 from gaussian_atom import EXACT_ENERGY, PLAIN, Helium
 from loopback_cluster import eventually
 from programs import BIN, sigmaq
-from qmc_checks import deviations, flaws_of, run_under_kills, share_within, stored_records
+from qmc_checks import deviation, flaws_of, results_of_seeds, run_under_kills, share_within, stored_records
 
 VMC = ("he.h5", "--method", "vmc", *PLAIN, "--walkers", 16, "--threads", 2)
 DMC = ("he.h5", "--method", "dmc", "--walkers", 32, "--threads", 2)
@@ -69,11 +69,19 @@ def test_by_default_a_run_reaches_a_millihartree_and_keeps_its_blocks_in_a_new_f
     assert answer("qmc", *VMC, "--blocks", 2)["run_dir"] == "he-vmc-2.qmc"
 
 
-def test_over_a_hundred_seeds_the_error_bars_of_short_runs_cover_the_exact_energy(tmp_path):
-    arguments = [tmp_path / "he.h5", *VMC[1:], "--blocks", 60]
-    found = deviations(BIN, arguments, Helium().energy, range(100))
-    assert 0.55 <= share_within(1, found) <= 0.83
-    assert share_within(2, found) >= 0.89
+@pytest.mark.parametrize(
+    ("method", "exact"),
+    [
+        (("he.h5", "--method", "vmc", *PLAIN, "--blocks", 60), Helium().energy),
+        (("he.h5", "--method", "dmc", "--no-optimise", "--time-step", 0.02, "--blocks", 40), EXACT_ENERGY),
+    ],
+)
+def test_over_a_hundred_seeds_the_error_bars_of_short_runs_cover_the_exact_energy(method, exact):
+    """Another processor draws other paths, and misses each limit about once in a thousand."""
+    results = results_of_seeds(BIN, [*method, "--walkers", 16, "--threads", 2], range(100))
+    found = [deviation(result, exact) for result in results]
+    assert 0.53 <= share_within(1, found) <= 0.85
+    assert share_within(2, found) >= 0.88
     assert abs(sum(found)) < 3.5 * math.sqrt(len(found))
 
 
@@ -187,6 +195,14 @@ def test_time_that_runs_out_before_the_error_is_reached_is_status_three():
     assert answer("qmc-result", early["run_dir"], status=3)["energy"] is None
 
 
+@pytest.mark.parametrize("typed", ["0.2", "0.2secs", "0.004 Mins", "0m0.2s", "0-0:00:00.2", "5.6e-5hrs"])
+def test_a_time_is_read_as_people_type_it(typed):
+    words = ["he.h5", "--method", "VMC", "--no-optimize", "--threads", 1, "--error", 1e-9, "--time", typed]
+    result = answer("qmc", *words, status=3)
+    assert result["stopped_by"] == "time"
+    assert result["seconds"]["sampling"] >= 0.2
+
+
 def test_a_merge_counts_the_blocks_of_one_seed_once():
     runs = {"a": (1, 10), "again": (1, 30), "other": (2, 12)}
     results = {
@@ -233,6 +249,7 @@ def test_a_run_directory_refuses_another_run_and_says_what_differs(change, messa
         ("qmc he.h5 --method vmc --time 12:00", "must be like 30s"),
         ("qmc he.h5 --method vmc --time 5ms", "must be like 30s"),
         ("qmc he.h5 --method vmc --time 1h30", "must be like 30s"),
+        ("qmc he.h5 --method vmc --time=-1:00:00", "must be like 30s"),
         ("qmc he.h5 --method vmc --error nan", "where a number belongs"),
         ("qmc he.h5 --method vmc --error 0", "must be positive"),
         ("qmc he.h5 --method vmc --seed=-1", "must be a whole number"),
@@ -243,7 +260,7 @@ def test_a_run_directory_refuses_another_run_and_says_what_differs(change, messa
         ("qmc he.h5 --method vmc --plot a.png", "plots are SVG"),
         ("qmc he.h5 --method vmc --json he.h5", "would replace the input he.h5"),
         ("qmc he.h5 --method vmc --json a --csv ./a", "name the same file"),
-        ("qmc he.h5 --method vmc --json absent/a", "cannot write absent/a"),
+        ("qmc he.h5 --method vmc --json absent/a --run-dir run", "cannot write absent/a"),
         ("qmc he.h5 --method vmc --run-dir he.h5", "cannot keep a run in he.h5"),
         ("qmc he.h5 --method vmc --no-local-work", "needs --job-file"),
         ("qmc he.h5 --method vmc --walkers 1000000 --memory 100M", "use fewer --walkers"),

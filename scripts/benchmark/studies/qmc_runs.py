@@ -17,8 +17,8 @@ from qmc_checks import (
     Ordeal,
     answer_of,
     deviation,
-    deviations,
     result_of,
+    results_of_seeds,
     run_crowd,
     run_under_faults,
     run_under_kills,
@@ -49,28 +49,34 @@ def _bias(what: str, case: str, found: list[float]) -> Target:
     return Target(what, case, sum(found) / math.sqrt(len(found)), least=-3.3, most=3.3, is_check=True)
 
 
-def _coverage(_: Inputs, settings: Settings) -> Iterator[Target]:
+def _cover(case: str, found: list[float]) -> Iterator[Target]:
     """A right program falls outside each pair of limits about once in a thousand."""
+    one, two = share_within(1, found), share_within(2, found)
+    yield Target("qmc: seeds within one error bar", case, one, least=0.53, most=0.85, is_check=True)
+    yield Target("qmc: seeds within two error bars", case, two, least=0.88, is_check=True)
+    yield _bias("qmc: bias of all seeds, in its errors", case, found)
+
+
+def _coverage(_: Inputs, settings: Settings) -> Iterator[Target]:
     with _helium_cluster(settings) as (helium, cluster):
         lender = cluster.folder / "jastrow"
         answer_of(settings.programs, "qmc", helium, "--method", "vmc", "--blocks", 2, "--run-dir", lender)
-        dmc = ("--method", "dmc", "--jastrow-from", lender)
-        for case, options, exact in (
-            ("VMC, 40 blocks", (*VMC, "--blocks", 40), Helium().energy),
-            ("VMC, to 2 mEh", (*VMC, "--error", 2e-3), Helium().energy),
-            ("DMC, 60 blocks", (*dmc, "--blocks", 60), EXACT_ENERGY),
-            ("DMC, to 1 mEh", (*dmc, "--walkers", 32, "--error", 1e-3), EXACT_ENERGY),
-            (
-                "DMC extrapolated, to 1 mEh",
-                (*dmc, "--walkers", 32, "--extrapolate", "--error", 1e-3),
-                EXACT_ENERGY,
-            ),
-        ):
-            found = deviations(settings.programs, [helium, *options, "--threads", 2], exact, range(100))
-            one, two = share_within(1, found), share_within(2, found)
-            yield Target("qmc: seeds within one error bar", case, one, least=0.53, most=0.85, is_check=True)
-            yield Target("qmc: seeds within two error bars", case, two, least=0.88, is_check=True)
-            yield _bias("qmc: bias of all seeds, in its errors", case, found)
+        dmc = ("--method", "dmc", "--jastrow-from", lender, "--walkers", 32)
+        cases = {
+            "VMC, 40 blocks": (*VMC, "--blocks", 40),
+            "VMC, to 2 mEh": (*VMC, "--error", 2e-3),
+            "DMC, 60 blocks": (*dmc, "--blocks", 60),
+            "DMC, to 0.5 mEh": (*dmc, "--error", 5e-4),
+            "DMC extrapolated, to 1 mEh": (*dmc, "--extrapolate", "--error", 1e-3),
+        }
+        for index, (case, options) in enumerate(cases.items()):
+            seeds = range(100 * index, 100 * (index + 1))
+            results = results_of_seeds(settings.programs, [helium, *options, "--threads", 2], seeds)
+            exact = Helium().energy if case.startswith("VMC") else EXACT_ENERGY
+            yield from _cover(case, [deviation(result, exact) for result in results])
+            if "--error" in options and "--extrapolate" not in options:
+                dipoles = [result["dipole"][0] / result["dipole_error"][0] for result in results]
+                yield from _cover(f"{case}: dipole", dipoles)
 
 
 def _survival(what: str, case: str, ordeals: list[Ordeal], exact: float) -> Iterator[Target]:
