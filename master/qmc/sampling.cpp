@@ -160,7 +160,6 @@ class Sampler {
   }
 
   void finish() {
-    constexpr double kPoll = 0.02;
     if (options_.remote != nullptr) options_.remote->close();
     if (local_) {
       const QmcParcel last = decode(local_->finish());
@@ -168,11 +167,7 @@ class Sampler {
       if (options_.remote == nullptr && !last.walkers.empty()) start_.walkers.clear();
       take(last);
     }
-    while (options_.remote != nullptr) {
-      receive();
-      if (options_.remote->is_drained()) break;
-      options_.remote->wait(kPoll);
-    }
+    while (options_.remote != nullptr && options_.remote->await_more()) receive();
     directory_.sync();
     if (pool_has_changed_) directory_.save_walkers(start_.walkers);
   }

@@ -24,11 +24,10 @@ struct RemoteStream::State {
   // A group that has stopped answering is given up after one lease; one with a hung rank never is.
   bool is_drained() {
     return session.has_ended() || client->is_drained(session.now()) ||
-           (is_closed && since_news.seconds() > Tuning().lease + Tuning().patience);
+           since_news.seconds() > Tuning().lease + Tuning().patience;
   }
 
   int local_threads;
-  bool is_closed = false;
   bool error_was_shown = false;
   std::string reason_shown;
   Stopwatch since_news;
@@ -55,7 +54,6 @@ void RemoteStream::open(JobDefinition job, Bytes start) {
   const Session::Lock lock = state_->session.lock();
   state_->client->start_job(named.spec, named.blobs, state_->local_threads);
   state_->client->set_stream_start(name, Buffer::adopt(std::move(start)));
-  state_->is_closed = false;
   state_->since_news = {};
   state_->session.wake();
 }
@@ -91,23 +89,20 @@ void RemoteStream::receive(const std::function<bool(ByteView)>& take,
   state_->session.wake();
 }
 
-void RemoteStream::wait(double seconds) {
-  Session::Lock lock = state_->session.lock();
-  for (const Stopwatch watch; watch.seconds() < seconds && !(state_->is_closed && state_->is_drained());)
-    state_->session.wait(lock, seconds - watch.seconds());
-}
-
 void RemoteStream::close() {
   const Session::Lock lock = state_->session.lock();
   state_->client->close_stream();
-  state_->is_closed = true;
   state_->since_news = {};
   state_->session.wake();
 }
 
-bool RemoteStream::is_drained() {
-  const Session::Lock lock = state_->session.lock();
-  return state_->is_drained();
+bool RemoteStream::await_more() {
+  Session::Lock lock = state_->session.lock();
+  while (state_->client->arrivals().empty()) {
+    if (state_->is_drained()) return false;
+    state_->session.wait(lock);
+  }
+  return true;
 }
 
 bool RemoteStream::is_asked_to_stop() {

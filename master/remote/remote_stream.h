@@ -27,12 +27,11 @@ class RemoteStream {
   // Calls `take` on each parcel that has come, then `make_safe`, and only then lets the groups forget them. A
   // parcel may have gone to an earlier master too. A group whose parcel `take` refuses is not used again.
   void receive(const std::function<bool(ByteView)>& take, const std::function<void()>& make_safe);
-  // Returns after that time, or as soon as is_drained().
-  void wait(double seconds);
 
   // Has the groups finish their streams.
   void close();
-  bool is_drained();
+  // After close(), waits for a parcel to receive(). Returns false when no more will come.
+  bool await_more();
   // By `sigmaq stop`.
   bool is_asked_to_stop();
   // Shows what the user should know. Throws if the job has failed and nobody is left to compute.
