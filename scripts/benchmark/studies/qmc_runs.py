@@ -64,6 +64,7 @@ def _coverage(_: Inputs, settings: Settings) -> Iterator[Target]:
         dmc = ("--method", "dmc", "--jastrow-from", lender, "--walkers", 32)
         cases = {
             "VMC, 40 blocks": (*VMC, "--blocks", 40),
+            "VMC, 2,000 blocks": (*VMC, "--walkers", 16, "--blocks", 2000),
             "VMC, to 2 mEh": (*VMC, "--error", 2e-3),
             "DMC, 60 blocks": (*dmc, "--blocks", 60),
             "DMC, to 0.5 mEh": (*dmc, "--error", 5e-4),
