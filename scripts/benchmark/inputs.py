@@ -81,6 +81,13 @@ class Inputs:
 
         return float(self.cached(self.note(space, "couplings").name, count).read_text())
 
+    def python_package(self) -> Path:
+        """The folder from which `import sigmaq` works."""
+        folder = self._settings.programs.parent / "python"
+        if not any(folder.glob("sigmaq/_core.*.so")):
+            raise Unavailable("it needs scripts/build --python")
+        return folder
+
     def _workload(self, name: str) -> Path:
         path = self._settings.workloads / name
         if not path.exists():

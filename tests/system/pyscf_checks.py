@@ -1,6 +1,7 @@
 """sigmaq.FCISolver and sigmaq.sci_solver beside PySCF's own solvers: pyscf_checks.py NAME runs check_NAME."""
 
 import collections
+import functools
 import io
 import pickle
 import sys
@@ -86,14 +87,17 @@ def check_fix_spin_and_state_specific_choose_pyscfs_states():
 def check_a_mix_of_spins_and_irreps_gives_pyscfs_energies():
     field = mean_field(METHYLENE, symmetry=True)
     found = []
-    for kind in (sigmaq.FCISolver, fci.direct_spin1_symm.FCISolver):
+    selecting = functools.partial(sigmaq.FCISolver, max_dets=1000)
+    for kind in (fci.direct_spin1_symm.FCISolver, sigmaq.FCISolver, selecting):
         singlets = fci.addons.fix_spin_(kind(field.mol).set(wfnsym="A1", nroots=2), shift=0.5, ss=0)
         triplet = kind(field.mol).set(wfnsym="B1", spin=2)
         mc = mcscf.CASSCF(field, 6, 6).state_average_mix([singlets, triplet], [0.25, 0.25, 0.5])
-        found.append(mc.run(conv_tol=1e-9))
-        assert mc.converged and [vector.shape for vector in mc.ci] == [(20, 20), (20, 20), (15, 15)]
-    close(found[0].e_tot, found[1].e_tot)
-    close(found[0].e_states, found[1].e_states, 1e-5)
+        found.append(mc.run(conv_tol=1e-9, natorb=True))
+        assert mc.converged
+        close(mc.e_tot, found[0].e_tot)
+        close(mc.e_states, found[0].e_states, 1e-5)
+        close(mc.make_rdm1(), found[0].make_rdm1(), 1e-4)
+    assert [vector.shape for vector in found[1].ci] == [(20, 20), (20, 20), (15, 15)]
 
 
 def check_a_triplet_below_the_singlet_is_found_and_mentioned():
@@ -180,6 +184,38 @@ def check_two_step_second_order_and_unrestricted_methods_give_pyscfs_energies():
     unrestricted = scf.UHF(gto.M(atom=METHYLENE, basis="6-31g", spin=2, verbose=0)).run()
     ours, theirs = both(unrestricted, 6, (4, 2), method=mcscf.UCASCI)
     close(ours.e_tot, theirs.e_tot)
+    ours, theirs = both(unrestricted, 6, (4, 2), method=mcscf.UCASSCF)
+    close(ours.e_tot, theirs.e_tot)
+
+
+def check_a_scanner_gives_pyscfs_energies_and_gradients_with_full_or_selected_ci():
+    field = mean_field(WATER, symmetry=True)
+    scans = []
+    for solver in (None, sigmaq.FCISolver(field.mol), sigmaq.FCISolver(field.mol, max_dets=100)):
+        mc = mcscf.CASSCF(field, 4, 4).set(conv_tol=1e-10)
+        scanner = mc.set(fcisolver=solver or mc.fcisolver).nuc_grad_method().as_scanner()
+        scans.append([scanner(WATER.replace("0.8", width)) for width in ("0.8", "0.85")])
+    for scan in scans[1:]:
+        for (energy, gradient), expected in zip(scan, scans[0], strict=True):
+            close(energy, expected[0])
+            close(gradient, expected[1], 1e-5)
+
+
+def check_open_shells_of_a_linear_molecule_give_pyscfs_energies():
+    oxygen = mean_field("O 0 0 0; O 0 0 1.2", spin=2, symmetry=True)
+    for nelec, wfnsym in [(8, None), ((4, 4), "E2gx"), ((4, 4), "A1g")]:
+        ours, theirs = both(oxygen, 6, nelec, prepare=lambda mc, w=wfnsym: mc.set(wfnsym=w, natorb=True))
+        close(ours.e_tot, theirs.e_tot)
+
+
+def check_pyscfs_own_routines_never_misread_a_selected_vector():
+    field = mean_field(WATER)
+    ours, theirs = both(field, 4, 4, method=mcscf.CASCI, max_dets=100)
+    close(mcscf.spin_square(ours), (0, 1))
+    close(abs(np.vdot(ours.ci, theirs.ci)), 1)
+    assert_raises_regex(sigmaq.InputError, "needs full CI", mrpt.NEVPT(ours).kernel)
+    second_order = mcscf.CASSCF(field, 4, 4).set(fcisolver=ours.fcisolver).newton()
+    assert_raises_regex(sigmaq.InputError, "needs full CI", second_order.kernel)
 
 
 def check_selected_casscf_converges_just_above_the_full_one():
@@ -218,7 +254,7 @@ def check_transition_densities_join_different_selected_spaces():
 
 
 def check_the_sqd_solver_gives_what_pyscfs_selected_ci_gives():
-    # The add-on is on neither Debian nor conda-forge. These have the fields of its two result classes.
+    # The add-on needs Qiskit and JAX. These have the fields of its two result classes.
     fermion = sys.modules["qiskit_addon_sqd.fermion"] = types.ModuleType("fermion")
     fermion.SCIState = collections.namedtuple("SCIState", "amplitudes ci_strs_a ci_strs_b norb nelec")
     fermion.SCIResult = collections.namedtuple("SCIResult", "energy sci_state orbital_occupancies rdm1 rdm2")

@@ -39,6 +39,16 @@ def numbers_of(strings: Any) -> list[int]:
     return [int.from_bytes(string.tobytes(), "little") for string in strings]
 
 
+def in_pyscf_order(found: WaveFunction, nelec: Electrons) -> WaveFunction:
+    """PySCF's own routines refuse a vector by its size alone, so one that lacks nothing must be theirs."""
+    space = found.determinants
+    if len(space) != math.prod(full_shape(space.orbitals, nelec)):
+        return found
+    order = np.lexsort(np.column_stack([space.beta, space.alpha]).T)
+    ordered = Determinants(space.alpha[order], space.beta[order], space.orbitals)
+    return WaveFunction(ordered, found.coefficients[:, order], found.energies, found.orbital_labels)
+
+
 def _on_one_list(vectors: Sequence[SelectedVector]) -> tuple[Determinants, Any]:
     lists = [vector.determinants for vector in vectors]
     if any(vector.shape != vector.determinants.shape for vector in vectors):

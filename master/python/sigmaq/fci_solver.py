@@ -38,9 +38,8 @@ def _even_if_capped(solver: Callable[..., Result], *arguments: Any, **options: A
 
 
 def _overlap(vector: Any, guess: Any) -> float:
-    return float(
-        np.einsum("i,i", np.ravel(vector), np.ravel(guess)).real
-    )  # BLAS's threads would go on spinning
+    """Without BLAS, whose threads would go on spinning."""
+    return float(np.einsum("i,i", np.ravel(vector), np.ravel(guess)).real)
 
 
 class FCISolver(direct_spin1.FCISolver):  # type: ignore[misc]
@@ -51,7 +50,7 @@ class FCISolver(direct_spin1.FCISolver):  # type: ignore[misc]
     """
 
     _keys = {"max_dets", "pt2_below", "multiplicity", "memory", "job_file", "local_work", "conv_tol_residual"}
-    _keys |= {"states"}
+    _keys |= {"states", "states_transform_ci_for_orbital_rotation"}
     max_cycle = 1000  # the search for lower roots takes iterations too
 
     def __init__(
@@ -69,6 +68,8 @@ class FCISolver(direct_spin1.FCISolver):  # type: ignore[misc]
         self.max_dets, self.pt2_below, self.multiplicity = max_dets, pt2_below, multiplicity
         self.memory, self.job_file, self.local_work = memory, job_file, local_work
         self.states: list[State] = []  # of the last kernel
+        # state_average_mix copies this, and then solves again for natorb: a selected space cannot be rotated.
+        self.states_transform_ci_for_orbital_rotation = None
         self._labels: list[int] = []
         self._extra_roots = 0
         self._has_warned_of_spin = False
@@ -76,17 +77,8 @@ class FCISolver(direct_spin1.FCISolver):  # type: ignore[misc]
     def dump_flags(self, verbose: Any = None) -> "FCISolver":
         log = logger.new_logger(self, verbose)
         log.info("******** %s ********", self.__class__)
-        for name in [
-            "nroots",
-            "spin",
-            "multiplicity",
-            "wfnsym",
-            "conv_tol",
-            "max_cycle",
-            "max_dets",
-            "pt2_below",
-            "job_file",
-        ]:
+        theirs = ["nroots", "spin", "wfnsym", "conv_tol", "max_cycle"]
+        for name in [*theirs, "multiplicity", "max_dets", "pt2_below", "job_file"]:
             log.info("%s = %s", name, getattr(self, name))
         return self
 
@@ -187,6 +179,19 @@ class FCISolver(direct_spin1.FCISolver):  # type: ignore[misc]
     def transform_ci_for_orbital_rotation(self) -> Any:
         """A selected space does not survive a rotation. Without this method, PySCF solves again."""
         return None if self._selects else super().transform_ci_for_orbital_rotation
+
+    @property
+    def nevpt_intermediate(self) -> None:
+        """NEVPT2 asks for this before it reads the vector."""
+        self._require_full_ci("NEVPT2")
+
+    def gen_linkstr(self, *arguments: Any, **options: Any) -> Any:
+        self._require_full_ci("second-order CASSCF, like the gradient of a state average,")
+        return super().gen_linkstr(*arguments, **options)
+
+    def _require_full_ci(self, what: str) -> None:
+        if self._selects:
+            raise InputError(f"{what} needs full CI: solve without max_dets and pt2_below")
 
     @property
     def _selects(self) -> bool:
@@ -297,13 +302,8 @@ class FCISolver(direct_spin1.FCISolver):  # type: ignore[misc]
         self, hamiltonian: Hamiltonian, guesses: list[Any], settings: dict[str, Any], is_response: bool
     ) -> _Roots:
         """Keeps the guesses' space, unless the orbitals have turned far and a new one is lower in energy."""
-        request = (
-            self.max_dets,
-            self.pt2_below,
-            settings["roots"],
-            settings["multiplicity"],
-            settings["irrep"],
-        )
+        states = [settings[name] for name in ("roots", "multiplicity", "irrep")]
+        request = (self.max_dets, self.pt2_below, *states, *hamiltonian.orbital_irreps)
         selection = Selection(request, hamiltonian.one_body())
         results = []
         if guesses and guesses[0].selection.request == request:
@@ -315,7 +315,7 @@ class FCISolver(direct_spin1.FCISolver):  # type: ignore[misc]
             goal = {"pt2_below": self.pt2_below, "needs_pt2": False, "follows_guess": False}
             results.append(_even_if_capped(select, hamiltonian, self.max_dets, **settings | goal))
         result = min(results, key=lambda one: float(one.energies.mean()))
-        found = result.wave_function
+        found = ci_vectors.in_pyscf_order(result.wave_function, hamiltonian.electrons)
         self._labels = found.orbital_labels
         vectors = [SelectedVector(state, found.determinants, selection) for state in found.coefficients]
         return _Roots(result.states, vectors, result.converged)

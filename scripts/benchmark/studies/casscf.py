@@ -3,30 +3,27 @@
 import functools
 import json
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from benchmark import processes
-from benchmark.inputs import Inputs, Unavailable
+from benchmark.inputs import Inputs
 from benchmark.settings import SCRIPTS, Settings
 from benchmark.studies import Study
 from benchmark.targets import Target
 
 
-def _casscf(case: str, settings: Settings, *options: str | int, ours: bool) -> Any:
-    package = settings.programs.parent / "python"
-    if not any(package.glob("sigmaq/_core.*.so")):
-        raise Unavailable("it needs scripts/build --python")
-    command: processes.Command = [settings.peers["pyscf"], SCRIPTS / "benchmark" / "casscf_peer.py", case]
-    done = processes.run(
-        [*command, *options, *(["--package", str(package)] if ours else [])], settings.threads
-    )
+def _casscf(case: str, settings: Settings, *options: str | int | Path) -> Any:
+    script = SCRIPTS / "benchmark" / "casscf_peer.py"
+    done = processes.run([settings.peers["pyscf"], script, case, *options], settings.threads)
     return json.loads(done.output) | {"peak_bytes": done.peak_bytes}
 
 
 def _compare(
     case: str, repeats: int, speed: float | None, inputs: Inputs, settings: Settings
 ) -> Iterator[Target]:
-    ours, theirs = (_casscf(case, settings, "--repeats", repeats, ours=side) for side in (True, False))
+    ours = _casscf(case, settings, "--repeats", repeats, "--package", inputs.python_package())
+    theirs = _casscf(case, settings, "--repeats", repeats)
     error = abs(ours["energy"] - theirs["energy"])
     yield Target("CASSCF: energy's distance from PySCF's", case, error, most=1e-7, is_check=True)
     yield Target("CASSCF: seconds", case, ours["seconds"])
@@ -37,7 +34,7 @@ def _compare(
 def _selected(inputs: Inputs, settings: Settings) -> Iterator[Target]:
     """The run fails unless PySCF calls it converged."""
     case = "n2_10_26"
-    found = _casscf(case, settings, "--max-dets", 100_000, ours=True)
+    found = _casscf(case, settings, "--max-dets", 100_000, "--package", inputs.python_package())
     yield Target(
         "selected CASSCF: largest orbital gradient", case, found["gradient"], most=3.2e-4, is_check=True
     )
