@@ -6,6 +6,17 @@
 #include "master/remote/remote_executor.h"
 
 namespace sigmaq::api {
+namespace {
+
+// Reading the limits takes as long as a small solve does, and CASSCF makes hundreds of those a second.
+Resources recently_allowed_resources() {
+  thread_local Resources allowed = allowed_resources();
+  thread_local Stopwatch age;
+  if (age.seconds() > 1) allowed = allowed_resources(), age = {};
+  return allowed;
+}
+
+}  // namespace
 
 std::string_view version() { return SIGMAQ_VERSION; }
 
@@ -13,7 +24,7 @@ std::size_t parse_memory(std::string_view text) {
   return reporting_bad_input([&] { return parse_bytes(text); });
 }
 
-Call::Call(const Machines& machines) : machines_(machines), resources_(allowed_resources()) {
+Call::Call(const Machines& machines) : machines_(machines), resources_(recently_allowed_resources()) {
   if (!machines.local_work && !machines.job_file) throw InputError("without local_work, job_file is needed");
   if (machines.threads < 0 || machines.threads > kMostThreads)
     throw InputError("threads is {}, but must be from 1 to {}", machines.threads, kMostThreads);
