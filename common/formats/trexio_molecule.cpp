@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <sstream>
 
 #include "common/formats/fields.h"
@@ -86,11 +87,9 @@ void refuse_other_kinds(const TrexioFile& file) {
 int atomic_number(std::string label) {
   std::erase_if(label, [](unsigned char c) { return std::isalpha(c) == 0; });
   std::istringstream symbols(
-      "H He Li Be B C N O F Ne Na Mg Al Si P S Cl Ar K Ca Sc Ti V Cr Mn Fe Co Ni Cu Zn Ga Ge As Se Br Kr Rb "
-      "Sr "
-      "Y Zr Nb Mo Tc Ru Rh Pd Ag Cd In Sn Sb Te I Xe Cs Ba La Ce Pr Nd Pm Sm Eu Gd Tb Dy Ho Er Tm Yb Lu Hf "
-      "Ta "
-      "W Re Os Ir Pt Au Hg Tl Pb Bi Po At Rn Fr Ra Ac Th Pa U Np Pu Am Cm Bk Cf Es Fm Md No Lr");
+      "H He Li Be B C N O F Ne Na Mg Al Si P S Cl Ar K Ca Sc Ti V Cr Mn Fe Co Ni Cu Zn Ga Ge As Se Br Kr "
+      "Rb Sr Y Zr Nb Mo Tc Ru Rh Pd Ag Cd In Sn Sb Te I Xe Cs Ba La Ce Pr Nd Pm Sm Eu Gd Tb Dy Ho Er Tm Yb "
+      "Lu Hf Ta W Re Os Ir Pt Au Hg Tl Pb Bi Po At Rn Fr Ra Ac Th Pa U Np Pu Am Cm Bk Cf Es Fm Md No Lr");
   std::string symbol;
   for (int number = 1; symbols >> symbol; ++number)
     if (in_capitals(symbol) == in_capitals(label)) return number;
@@ -130,8 +129,7 @@ void read_pseudopotentials(const TrexioFile& file, std::vector<qmc::Nucleus>& nu
   const auto powers = required_array(file, SIGMAQ_FIELD(int, ecp, power), count);
   const auto coefficients = required_array(file, SIGMAQ_FIELD(double, ecp, coefficient), count);
   const auto exponents = required_array(file, SIGMAQ_FIELD(double, ecp, exponent), count);
-  int lowest_power = 0;
-  int highest_power = 0;
+  std::map<int, int> terms_by_power;
   for (int k = 0; k < count; ++k) {
     if (coefficients[k] == 0) continue;  // writers fill unused channels with these
     if (channels[k] < 0 || channels[k] > local[owners[k]])
@@ -140,10 +138,11 @@ void read_pseudopotentials(const TrexioFile& file, std::vector<qmc::Nucleus>& nu
     nuclei[owners[k]].pseudopotential.push_back(
         {channels[k] == local[owners[k]] ? qmc::kLocalChannel : channels[k], powers[k], coefficients[k],
          exponents[k]});
-    lowest_power = std::min(lowest_power, powers[k]);
-    highest_power = std::max(highest_power, powers[k]);
+    ++terms_by_power[powers[k]];
   }
-  if (lowest_power == 0 && highest_power >= 2)
+  // Published sets have r only beside 1/r, and fewer terms with r² than with no power.
+  if (terms_by_power[-2] + terms_by_power[-1] == 0 &&
+      (terms_by_power[1] > 0 || terms_by_power[2] > terms_by_power[0]))
     throw InputError("{}: ecp.power seems to hold the n of r^(n-2), but TREXIO asks for the power itself",
                      file.name());
 }

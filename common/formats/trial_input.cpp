@@ -198,8 +198,7 @@ void add_orbitals(const TrialRequest& request, const TrexioMolecule& molecule, T
   if (!request.allows_nonorthogonal) {
     throw InputError(
         "{}: the orbitals miss being orthonormal by {:.2g}, so the basis set's order, factors or units are "
-        "not "
-        "TREXIO's; if the orbitals are meant to be so, add --nonorthogonal",
+        "not TREXIO's; if the orbitals are meant to be so, add --nonorthogonal",
         request.trexio.string(), error);
   }
 }

@@ -53,9 +53,8 @@ def assert_energy(result, exact):
 
 
 def orbitals_at(file, points):
-    text = "\n".join(" ".join(map(str, point)) for point in points)
-    command = [programs.BIN / "qmc-walk", "orbitals", file]
-    return np.loadtxt(subprocess.check_output(command, input=text, text=True).splitlines())
+    command = [programs.BIN / "qmc-walk", "orbitals", file, *map(str, np.ravel(points))]
+    return np.loadtxt(subprocess.check_output(command, text=True).splitlines())
 
 
 @pytest.mark.parametrize("name", ["spherical", "cartesian"])
@@ -86,7 +85,8 @@ def test_vmc_of_one_determinant_gives_the_scf_energy_and_dipole(folder, answers,
 
 
 @pytest.mark.parametrize(
-    ("name", "blocks"), [("rohf", 1000), ("uhf", 500), ("hcl_ccecp", 250), ("hcl_lanl", 400)]
+    ("name", "blocks"),
+    [("rohf", 1000), ("uhf", 500), ("hcl_ccecp", 250), ("hcl_lanl", 400), ("tungsten", 400)],
 )
 def test_vmc_gives_the_scf_energy_of_open_shells_ghosts_and_pseudopotentials(
     folder, answers, vmc, name, blocks
@@ -139,6 +139,8 @@ def test_the_defaults_find_most_of_the_correlation_energy(folder, answers, vmc):
         ("open_singlet", "mo.occupation"),
         ("unmarked_spins", "mo.spin"),
         ("shifted_powers", "ecp.power"),
+        ("shifted_lanl", "ecp.power"),
+        ("shifted_stuttgart", "ecp.power"),
         ("lost_ecp", "no pseudopotential"),
     ],
 )
@@ -163,8 +165,32 @@ def test_the_converter_refuses_what_the_file_cannot_hold(folder, answers):
     assert not list(folder.glob("refused*"))
 
 
-def test_the_converter_reads_a_checkpoint(folder, pyscf_python, tmp_path):
-    converter = programs.ROOT / "master" / "python" / "sigmaq" / "from_pyscf.py"
-    subprocess.run([pyscf_python, converter, folder / "lih.chk", tmp_path / "lih.h5"], check=True)
-    found, expected = (orbitals_at(place / "lih.h5", [[0.3, 0.9, 1.1]]) for place in (tmp_path, folder))
-    assert found == pytest.approx(expected, abs=1e-12)
+@pytest.fixture
+def convert(folder, pyscf_python, tmp_path):
+    def run(name, *options):
+        converter = programs.ROOT / "master" / "python" / "sigmaq" / "from_pyscf.py"
+        command = [pyscf_python, converter, folder / f"{name}.chk", tmp_path / "converted.h5", *options]
+        return subprocess.run(command, capture_output=True, text=True, check=False)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("words", "direct", "state"),
+    [(["lih"], "lih", 1), (["casscf"], "casscf", 2), (["casscf_without_ci", "--scf"], "before_casscf", 1)],
+)
+def test_a_checkpoint_gives_the_same_wave_function(folder, convert, vmc, tmp_path, words, direct, state):
+    assert convert(*words).returncode == 0
+    found, expected = (
+        vmc(file, "--state", state, *BARE, blocks=2, error=1)["energy"]
+        for file in (tmp_path / "converted.h5", folder / f"{direct}.h5")
+    )
+    assert found == pytest.approx(expected, abs=1e-8)
+
+
+@pytest.mark.parametrize(("name", "cause"), [("crystal", "periodic"), ("casscf_without_ci", "chk_ci")])
+def test_a_checkpoint_that_would_be_misread_is_refused(convert, tmp_path, name, cause):
+    done = convert(name)
+    assert done.returncode == 2
+    assert cause in done.stderr
+    assert not (tmp_path / "converted.h5").exists()

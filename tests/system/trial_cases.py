@@ -9,7 +9,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import scipy.linalg
-from pyscf import gto, mcscf, scf
+from pyscf import gto, lib, mcscf, scf
 from pyscf.pbc import gto as periodic_gto
 from pyscf.pbc import scf as periodic_scf
 
@@ -106,7 +106,23 @@ def write_variants(size, ao_norms):
     variant("open_singlet", "lih", mo__occupation=[2.0, 1, 1] + [0] * (size - 3))
     variant("unmarked_spins", "uhf", mo__spin=None)
     variant("shifted_powers", "hcl_ccecp", ecp__power=lambda old: old + 2)
+    variant("shifted_lanl", "hcl_lanl", ecp__power=lambda old: old + 2)
+    variant("shifted_stuttgart", "tungsten", ecp__power=lambda old: old + 2)
     variant("lost_ecp", "hcl_ccecp", ecp__num=None, ecp__z_core=None)
+
+
+def write_checkpoints():
+    for name, keeps_states in (("casscf", True), ("casscf_without_ci", False)):
+        start = scf.RHF(molecule("H 0 0 0; H 0 0.5 2.5", "cc-pvdz")).run(chkfile=str(FOLDER / f"{name}.chk"))
+        cas = mcscf.CASSCF(start, 2, 2).state_average_([0.5, 0.5]).run(chk_ci=keeps_states)
+        save(name, cas)
+    save("before_casscf", start)
+    lib.chkfile.save_mol(helium_crystal(), str(FOLDER / "crystal.chk"))
+    lib.chkfile.save(str(FOLDER / "crystal.chk"), "scf", lib.chkfile.load(start.chkfile, "scf"))
+
+
+def helium_crystal():
+    return periodic_gto.M(atom="He", basis="6-31g", a=4 * np.eye(3), verbose=0)
 
 
 def refusal(calculation, **options):
@@ -133,12 +149,15 @@ def main():
     save("hcl_lanl", scf.RHF(molecule(chloride, "lanl2dz", ecp={"Cl": "lanl2dz"})).run())
     small = scf.RHF(molecule("Be 0 0 0; H 0 0 2.5; H 0 2.4 -0.8", "ccecp-cc-pvdz", ecp="ccecp")).run()
     save("beh2", small, integrals=True, energy=small.e_tot, frozen=mcscf.CASCI(small, 8, 2).run().e_tot)
+    # Terms with r² and with no power of r, and projectors up to g.
+    tungsten = molecule("W", "cc-pvdz-pp", ecp="cc-pvdz-pp", charge=6)
+    save("tungsten", scf.RHF(tungsten).run(init_guess="1e"))
+    write_checkpoints()
     write_variants(lih.mol.nao, RANDOM.uniform(1, 2, lih.mol.nao))
 
     atom = molecule("He", "6-31g")
-    cell = periodic_gto.M(atom="He", basis="6-31g", a=4 * np.eye(3), verbose=0)
     ANSWERS["refusals"] = {
-        "periodic": refusal(periodic_scf.RHF(cell)),
+        "periodic": refusal(periodic_scf.RHF(helium_crystal())),
         "spinors": refusal(scf.GHF(atom).run()),
         "X2C": refusal(scf.RHF(atom).x2c().run()),
         "not been run": refusal(scf.RHF(atom)),

@@ -4,7 +4,7 @@
     write_trexio("water.h5", scf.RHF(molecule).run(), integrals=True)
 
 This module needs only PySCF and what PySCF needs, so a copy of it works alone. As a program, it converts the
-checkpoint file of an SCF calculation: python from_pyscf.py water.chk water.h5 [--integrals]
+checkpoint file of an SCF or CASSCF calculation: python from_pyscf.py water.chk water.h5 [--integrals]
 """
 
 import argparse
@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pyscf import ao2mo, gto, mcscf, scf
 from pyscf.fci import cistring
+from pyscf.lib import chkfile
 
 Floats = NDArray[np.float64]
 
@@ -65,7 +66,7 @@ def _is_cas(calculation: Any) -> bool:
 
 def _check(calculation: Any, integrals: bool) -> None:
     molecule = calculation.mol
-    if hasattr(molecule, "lattice_vectors"):
+    if vars(molecule).get("a") is not None:  # a cell keeps its lattice when it is loaded as a molecule
         raise ValueError("the system is periodic, and sigmaq takes molecules only")
     if not _is_cas(calculation) and not isinstance(calculation, scf.hf.SCF):
         raise ValueError(f"{type(calculation).__name__} is neither an SCF nor a CASCI or CASSCF calculation")
@@ -240,7 +241,8 @@ def _active_electrons(calculation: Any) -> tuple[int, int]:
 
 def _write_determinants(file: Any, calculation: Any, threshold: float) -> None:
     """PySCF's phases differ from TREXIO's by one sign for the whole state."""
-    states = calculation.ci if isinstance(calculation.ci, list | tuple) else [calculation.ci]
+    has_several = isinstance(calculation.ci, list | tuple) or np.ndim(calculation.ci) == 3
+    states = calculation.ci if has_several else [calculation.ci]
     strings = getattr(states[0], "_strs", None) or [
         cistring.make_strings(range(calculation.ncas), count) for count in _active_electrons(calculation)
     ]
@@ -280,18 +282,35 @@ def _write_integrals(file: Any, molecule: Any, orbitals: Floats) -> None:
         _append(file, "mo_2e_int", "eri_values", rows[pq, rs])
 
 
+def _load_checkpoint(path: str, only_scf: bool) -> Any:
+    """CASSCF adds its results to the checkpoint of the SCF calculation that it started from."""
+    molecule = chkfile.load_mol(path)
+    calculation = scf.hf.SCF(molecule)
+    results = None if only_scf else chkfile.load(path, "mcscf")
+    if results is None:
+        results = chkfile.load(path, "scf")
+    elif results.get("ci") is None:
+        raise ValueError("its CASSCF has no CI vector: run it with `chk_ci = True`, or add --scf")
+    else:
+        calculation = mcscf.casci.CASCI(calculation, int(results["ncas"]), tuple(results["nelecas"]))
+    if results is None:
+        raise ValueError("it holds no SCF calculation")
+    for name, value in results.items():
+        setattr(calculation, name, value)
+    return calculation
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description="Converts PySCF's checkpoint of an SCF calculation to TREXIO."
-    )
+    parser = argparse.ArgumentParser(description="Converts a PySCF checkpoint of SCF or CASSCF to TREXIO.")
     parser.add_argument("checkpoint")
     parser.add_argument("output")
     parser.add_argument("--integrals", action="store_true", help="add what sigmaq solve and select need")
+    parser.add_argument("--scf", action="store_true", help="take the SCF calculation, and not the CASSCF")
     arguments = parser.parse_args()
     try:
-        molecule, results = scf.chkfile.load_scf(arguments.checkpoint)
-        calculation = scf.hf.SCF(molecule)
-        vars(calculation).update(results)
+        if Path(arguments.output).resolve() == Path(arguments.checkpoint).resolve():
+            raise ValueError("the output would replace it")
+        calculation = _load_checkpoint(arguments.checkpoint, arguments.scf)
         write_trexio(arguments.output, calculation, integrals=arguments.integrals)
     except (OSError, KeyError, TypeError, ValueError) as error:
         parser.exit(2, f"cannot convert {arguments.checkpoint}: {error}\n")
