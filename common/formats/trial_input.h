@@ -20,7 +20,7 @@ struct TrialRequest {
 };
 
 struct TrialInput {
-  qmc::TrialFunction trial;        // with the cusp correction and the default Jastrow factor
+  qmc::TrialFunction trial;        // with the cusp correction and a Jastrow factor without parameters
   std::string description;         // one line: electrons, basis, determinants
   std::vector<std::string> notes;  // what was assumed or left out, one line each
 };

@@ -142,10 +142,11 @@ CuspFit smoothest_fit(const TrialFunction& trial, int nucleus, const NearNucleus
   for (int k = 2; k <= kRadii; ++k) {
     const double radius = largest * k / kRadii;
     // A wider region needs more functions to keep the orbitals' shape.
-    for (int functions = std::min(kCuspFunctions, 4 + int(own.charge * radius / 2));
+    for (int functions = std::min(kCuspFunctions, 4 + int(own.charge * radius / 2 + 1e-9));
          functions <= kCuspFunctions; ++functions) {
       CuspFit fit(own.charge, radius, functions);
-      if (const double found = fit.roughness(core, 1.25 * largest); found < least) {
+      // Rounding must not decide, as every machine of a run makes this choice again.
+      if (const double found = fit.roughness(core, 1.25 * largest); found < (1 - 1e-6) * least - 1e-12) {
         least = found;
         best = std::move(fit);
       }

@@ -23,7 +23,7 @@ constexpr int kBumps = 5;
 constexpr std::array kShapedBumps = {1, 3};
 constexpr std::array kDipoleBumps = {1, 3};
 constexpr double kPairScale = 0.25;
-// cusp(r) = -slope · y^n / (n · scale) for the n of this bump: short in range, so that it is safe alone.
+// cusp(r) = -slope · y^n / (n · scale) for the n of this bump: short in range, to need little balancing.
 constexpr int kCuspBump = 2;
 
 constexpr int power_of_bump(int bump) { return 2 << bump; }

@@ -56,6 +56,66 @@ class Chain {
   std::vector<double> positions_;
 };
 
+// VMC of one trial function, under changing Jastrow factors.
+class Sampler {
+ public:
+  Sampler(const TrialFunction& trial, const OptimisationOptions& options)
+      : model_(*prepare_model(trial)),
+        options_(options),
+        // Nuclei of one element share parameters, so a large molecule needs fewer samples.
+        unit_(options.effort * std::clamp(200.0 / trial.electrons(), 4.0, 40.0)) {
+    for (std::uint64_t c = 0; c < kChains; ++c) chains_.emplace_back(model_, RandomStream{~options.seed, c});
+  }
+
+  std::vector<JastrowSamples> sample(const Jastrow& jastrow, std::span<const JastrowDerivative> derivatives,
+                                     int units) {
+    model_.jastrow = jastrow_form(model_.nuclei, jastrow);
+    const int rounds = std::max(1, int(unit_ * units));
+    std::vector<JastrowSamples> samples(kChains);
+    parallel_for(kChains, [&](std::size_t c) {
+      samples[c] = chains_[c].sample(model_, derivatives, rounds, options_.poll);
+    });
+    return samples;
+  }
+
+ private:
+  Model model_;
+  const OptimisationOptions& options_;
+  double unit_;
+  std::vector<Chain> chains_;
+};
+
+// Only the upper triangle is filled.
+MatrixXd summed_stiffness(const std::vector<JastrowSamples>& chains, Eigen::Index size) {
+  MatrixXd sum = MatrixXd::Zero(size, size);
+  for (const JastrowSamples& chain : chains)
+    sum += Eigen::Map<const MatrixXd>(chain.stiffness.data(), size, size);
+  return sum;
+}
+
+// The electron-electron cusp alone pushes electrons out of dense regions, which costs argon four hartree. The
+// one-body terms that make the mean of |∇J|² least cancel that push, and leave the orbitals their density.
+Jastrow balanced_jastrow(const TrialFunction& trial, Sampler& sampler) {
+  const JastrowTerms terms = trial.jastrow.terms;
+  const std::vector<JastrowDerivative> all = jastrow_derivatives(trial.nuclei, terms);
+  std::vector<JastrowDerivative> parts;
+  const auto is_one_body = [](const JastrowDerivative& part) { return part.electrons_a_term == 1; };
+  std::ranges::copy_if(all, std::back_inserter(parts), is_one_body);
+  const Eigen::Index size = std::ssize(parts);
+  parts.push_back({jastrow_form(trial.nuclei, {terms, {}})});
+
+  MatrixXd stiffness = summed_stiffness(sampler.sample({JastrowTerms::kNone, {}}, parts, 1), size + 1);
+  stiffness.diagonal().array() += 1e-4 * stiffness.diagonal().maxCoeff();
+  const MatrixXd among_one_body = stiffness.topLeftCorner(size, size);
+  const VectorXd push = stiffness.col(size).head(size);
+  const VectorXd one_body = -among_one_body.selfadjointView<Eigen::Upper>().llt().solve(push);
+  Jastrow jastrow{terms, {}};
+  Eigen::Index next = 0;
+  for (const JastrowDerivative& part : all)
+    jastrow.parameters.push_back(is_one_body(part) ? one_body[next++] : 0);
+  return jastrow;
+}
+
 struct Estimate {
   double energy = 0;
   double error = 0;
@@ -83,12 +143,10 @@ Estimate estimate_from(const std::vector<JastrowSamples>& chains, Eigen::Index s
   VectorXd energies(count);
   MatrixXd logarithms(size, count);
   MatrixXd slopes(size, count);
-  MatrixXd stiffness = MatrixXd::Zero(size, size);
   for (Eigen::Index c = 0; c < std::ssize(chains); ++c) {
     std::ranges::copy(chains[c].energies, &energies[c * each]);
     std::ranges::copy(chains[c].logarithms, &logarithms(0, c * each));
     std::ranges::copy(chains[c].slopes, &slopes(0, c * each));
-    stiffness += Eigen::Map<const MatrixXd>(chains[c].stiffness.data(), size, size);
   }
   Estimate estimate;
   estimate.energy = energies.mean();
@@ -100,6 +158,7 @@ Estimate estimate_from(const std::vector<JastrowSamples>& chains, Eigen::Index s
   estimate.variance = energies.squaredNorm() / double(count);
   logarithms += kVarianceWeight * slopes;
   estimate.gradient = logarithms * energies / double(count);
+  MatrixXd stiffness = summed_stiffness(chains, size);
   // Unlike a general product, this is not shared among threads, whose number would change the rounding.
   stiffness.selfadjointView<Eigen::Upper>().rankUpdate(slopes, kVarianceWeight);
   estimate.hessian = stiffness / double(count);  // only the upper triangle is whole
@@ -119,31 +178,27 @@ VectorXd newton_step(const Estimate& estimate, const VectorXd& parameters, int e
 
 }  // namespace
 
+Jastrow default_jastrow(const TrialFunction& trial, const OptimisationOptions& options) {
+  if (trial.jastrow.terms == JastrowTerms::kNone) return trial.jastrow;
+  Sampler sampler(trial, options);
+  return balanced_jastrow(trial, sampler);
+}
+
 Jastrow optimise_jastrow(const TrialFunction& trial, const OptimisationOptions& options) {
+  if (trial.jastrow.terms == JastrowTerms::kNone) return trial.jastrow;
   const std::vector<JastrowDerivative> derivatives = jastrow_derivatives(trial.nuclei, trial.jastrow.terms);
-  if (derivatives.empty()) return trial.jastrow;
   const auto jastrow_of = [&](const VectorXd& values) {
     return Jastrow{trial.jastrow.terms, {values.begin(), values.end()}};
   };
-  Model model = *prepare_model(trial);
-  std::vector<Chain> chains;
-  for (std::uint64_t c = 0; c < kChains; ++c) chains.emplace_back(model, RandomStream{~options.seed, c});
-  // Nuclei of one element share parameters, so a large molecule needs fewer samples.
-  const double unit = options.effort * std::clamp(200.0 / trial.electrons(), 4.0, 40.0);
-
-  VectorXd parameters = VectorXd::Zero(std::ssize(derivatives));
-  std::ranges::copy(trial.jastrow.parameters, parameters.begin());
+  Sampler sampler(trial, options);
+  VectorXd parameters(derivatives.size());
+  std::ranges::copy(balanced_jastrow(trial, sampler).parameters, parameters.begin());
   VectorXd last_good = parameters;
   VectorXd sum = VectorXd::Zero(parameters.size());
   Estimate last;
   for (std::size_t iteration = 0; iteration < kSchedule.size(); ++iteration) {
-    model.jastrow = jastrow_form(trial.nuclei, jastrow_of(parameters));
-    const int rounds = std::max(1, int(unit * kSchedule[iteration]));
-    std::vector<JastrowSamples> samples(kChains);
-    parallel_for(kChains, [&](std::size_t c) {
-      samples[c] = chains[c].sample(model, derivatives, rounds, options.poll);
-    });
-    const Estimate estimate = estimate_from(samples, parameters.size());
+    const Estimate estimate = estimate_from(
+        sampler.sample(jastrow_of(parameters), derivatives, kSchedule[iteration]), parameters.size());
     if (options.monitor)
       options.monitor(
           {int(iteration) + 1, int(kSchedule.size()), estimate.energy, estimate.error, estimate.variance});

@@ -23,8 +23,12 @@ struct OptimisationOptions {
   std::function<void()> poll;  // called often and from any thread; it may throw to end the work
 };
 
-// The parameters of trial.jastrow.terms that lower the VMC energy and variance, starting from
-// trial.jastrow. It uses OpenMP's threads, and the result does not depend on their number.
+// Both give parameters for trial.jastrow.terms. They use OpenMP's threads, whose number changes nothing.
+
+// The electron-electron cusp, and one-body terms that keep the orbitals' density. No energy enters.
+Jastrow default_jastrow(const TrialFunction& trial, const OptimisationOptions& options = {});
+
+// From the default, to the least VMC energy and variance.
 Jastrow optimise_jastrow(const TrialFunction& trial, const OptimisationOptions& options = {});
 
 }  // namespace sigmaq::qmc

@@ -110,6 +110,16 @@ void check(const TrialFunction& trial) {
     throw InputError("the parameters of the Jastrow factor do not fit its terms");
 }
 
+// A step then diffuses over at most half of the radius 1/Z of a 1s orbital.
+double default_time_step(const TrialFunction& trial) {
+  double heaviest = 0;
+  for (const Nucleus& nucleus : trial.nuclei)
+    if (nucleus.is_bare()) heaviest = std::max(heaviest, nucleus.charge);
+  for (const double step : {1e-2, 5e-3, 2e-3, 1e-3, 5e-4, 2e-4, 1e-4, 5e-5})
+    if (step * heaviest * heaviest <= 0.25) return step;
+  return 2e-5;
+}
+
 void truncate(TrialFunction& trial, std::size_t most) {
   const auto size_of = [&](std::size_t d) { return std::abs(trial.coefficients[d]); };
   std::vector<std::size_t> order(trial.coefficients.size());

@@ -50,7 +50,7 @@ constexpr int functions_in_shell(int degree) { return (degree + 1) * (degree + 2
 // Which terms the Jastrow factor has. Each kind includes those before it.
 enum class JastrowTerms { kNone, kTwoBody, kThreeBody };
 
-// jastrow.h gives the form. Without parameters it is the default: the electron-electron cusp alone.
+// jastrow.h gives the form. Without parameters it is the electron-electron cusp alone; see optimise.h.
 struct Jastrow {
   JastrowTerms terms = JastrowTerms::kThreeBody;
   std::vector<double> parameters;
@@ -78,6 +78,9 @@ struct TrialFunction {
 
 // Throws InputError, with a message that names no file, unless the parts fit each other.
 void check(const TrialFunction& trial);
+
+// For DMC: 0.01, or less where the core of a bare nucleus is too small for that.
+double default_time_step(const TrialFunction& trial);
 
 // Keeps the `most` largest coefficients and any that tie with the last, so that spin partners stay together.
 // Zeros always go.

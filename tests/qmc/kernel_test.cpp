@@ -130,6 +130,27 @@ TEST(Kernels, AWalkerOnTheNodeOfTheLeadingDeterminantIsEvaluatedAccurately) {
     expect_plain_ratios(*batch, plain, walker, 6, electron, {0.7, 0.9, -0.8});
 }
 
+// A stored run keeps its Jastrow parameters, but fits its cusps anew. If these numbers change, a continued
+// run would mix two wave functions: keep the old meaning for the old version of encode().
+TEST(Kernels, AnEncodedTrialFunctionKeepsItsMeaning) {
+  TrialFunction trial = random_trial({2, 1, 4, 0}, 8);
+  add_determinant(trial, {0, 1}, {0}, 0.9);
+  add_determinant(trial, {1, 3}, {2}, -0.4);
+  const auto model = prepare_model(trial);
+  const auto batch = make_batch(*model, {});
+  batch->load(std::vector{0.9, -0.4, 0.6, -0.6, -1.1, -0.7, 0.5, 0.3, -0.9});
+  // Within the cusp corrections of both bare nuclei, and outside them.
+  const std::vector<std::tuple<Point, double, double>> pins = {
+      {{0.12, 0.25, -0.27}, 2.4017827846, -111.09923536},
+      {{1.1, -0.9, 1.2}, 2.1215833244, -60.33395429},
+      {{-1, 0.8, 0.3}, -0.7606398440, 8.61553174}};
+  for (const auto& [point, ratio, laplacian] : pins) {
+    const Derivatives found = batch->ratios(0, point)[0];
+    EXPECT_NEAR(found.value, ratio, 1e-8 * std::abs(ratio));
+    EXPECT_NEAR(found.laplacian, laplacian, 1e-7 * std::abs(laplacian));
+  }
+}
+
 // -½∇²Ψ/Ψ + strength / r, at the distance r from `target`, as the mean of two opposite sides.
 double energy_near(Batch& batch, int electron, const Point& target, double strength, double r) {
   double sum = 0;

@@ -65,6 +65,15 @@ TEST(TrialFunctions, TruncationKeepsTiesTogetherAndDropsZeros) {
   EXPECT_EQ(orbitals_of(trial.determinants.alpha[2]), std::vector{1});
 }
 
+TEST(TrialFunctions, OnlyBareHeavyNucleiShortenTheTimeStep) {
+  EXPECT_EQ(default_time_step(bare_atom(4, 2, {{1, 1}})), 0.01);
+  EXPECT_EQ(default_time_step(bare_atom(8, 2, {{1, 1}})), 0.002);
+  TrialFunction argon = bare_atom(18, 2, {{1, 1}});
+  EXPECT_EQ(default_time_step(argon), 0.0005);
+  argon.nuclei[0].pseudopotential = {{kLocalChannel, -1, 18, 5}};
+  EXPECT_EQ(default_time_step(argon), 0.01);
+}
+
 TEST(TrialFunctions, EqualOccupiedOrbitalsAreRefused) {
   TrialFunction trial = random_trial({2, 0, 2}, 1);
   std::copy_n(trial.orbitals.begin(), trial.basis_size(), &trial.orbitals[trial.basis_size()]);
