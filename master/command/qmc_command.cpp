@@ -59,7 +59,7 @@ fs::path new_run_directory(const QmcRequest& request) {
   const fs::path file = absolute(request.trial.trexio).lexically_normal();
   const std::string stem = (file.has_filename() ? file : file.parent_path()).stem();
   for (int number = 1;; ++number) {
-    fs::path folder = fmt::format("{}-{}-{}.qmc", stem, name_of(request.series[0].parameters.method), number);
+    fs::path folder = fmt::format("{}-{}-{}.qmc", stem, name_of(request.parameters.method), number);
     std::error_code error;
     if (create_directory(folder, error)) return folder;
     if (error && error != std::errc::file_exists)
@@ -82,7 +82,8 @@ TrialInput requested_trial(const QmcRequest& request) {
   return input;
 }
 
-qmc::Jastrow optimised_jastrow(const qmc::TrialFunction& trial, const std::function<bool()>& stop_requested) {
+qmc::Jastrow fitted_jastrow(const qmc::TrialFunction& trial, bool optimises,
+                            const std::function<bool()>& stop_requested) {
   qmc::OptimisationOptions options;
   options.monitor = [](const qmc::OptimisationStep& step) {
     show_progress(
@@ -93,7 +94,7 @@ qmc::Jastrow optimised_jastrow(const qmc::TrialFunction& trial, const std::funct
   options.poll = [&] {
     if (stop_requested()) throw Stopped("stopped while the Jastrow factor was optimised");
   };
-  return qmc::optimise_jastrow(trial, options);
+  return optimises ? qmc::optimise_jastrow(trial, options) : qmc::default_jastrow(trial, options);
 }
 
 // The stored trial function is the one to go on with, since it has the optimised Jastrow factor.
@@ -128,11 +129,10 @@ qmc::TrialFunction begin_or_continue(RunDirectory& directory, const QmcRequest& 
   const bool is_optimised = request.jastrow_from
                                 ? StoredRun::open(*request.jastrow_from).description().is_optimised
                                 : request.optimises;
-  RunDescription wanted{title_of(input, is_optimised), {}, request.series, is_optimised};
+  RunDescription wanted{title_of(input, is_optimised), {}, request.series_for(input.trial), is_optimised};
   if (directory.stored())
     return trial_to_continue(*directory.stored(), wanted, input.trial, request.jastrow_from.has_value());
-  if (request.optimises && !request.jastrow_from)
-    input.trial.jastrow = optimised_jastrow(input.trial, stop_requested);
+  if (!request.jastrow_from) input.trial.jastrow = fitted_jastrow(input.trial, is_optimised, stop_requested);
   directory.begin(std::move(wanted), qmc::encode(input.trial));
   return std::move(input.trial);
 }
@@ -170,7 +170,6 @@ int qmc_command(std::span<char* const> arguments) {
   const Stopwatch clock;
   const auto request = parse_qmc_request(arguments);
   if (!request) return kExitSuccess;
-  check_fit(request->outputs, request->series.size());
   exit_at_once_on_stop_signals();
   omp_set_num_threads(request->resources.threads);
   std::optional<RemoteStream> remote;
@@ -180,8 +179,9 @@ int qmc_command(std::span<char* const> arguments) {
                    request->local_work ? request->resources.threads : 0);
   }
   TrialInput input = requested_trial(*request);
-  if (request->local_work)
-    require_room_for_walkers(input.trial.electrons(), request->series, request->resources);
+  const std::vector<QmcSeries> series = request->series_for(input.trial);
+  check_fit(request->outputs, series.size());
+  if (request->local_work) require_room_for_walkers(input.trial.electrons(), series, request->resources);
   const fs::path folder = checked_run_directory(*request);
   RunDirectory directory(folder);
   // Short enough for programs that read JSON numbers as doubles.

@@ -141,15 +141,16 @@ options::options_description qmc_options() {
       ("max-determinants", word("N"), "keep the N largest coefficients")                                //
       ("nonorthogonal", "accept orbitals that are not orthonormal")                                     //
       ("jastrow", word("TERMS"), "none, two-body or three-body (default)")                              //
-      ("no-optimise,no-optimize", "keep the Jastrow factor's default parameters")                       //
-      ("jastrow-from", word("DIR"), "take them from another run, so that the two can be combined")      //
+      ("no-optimise,no-optimize", "only balance the Jastrow factor's cusp term, which is quick")        //
+      ("jastrow-from", word("DIR"), "take its parameters from another run, to combine the two")         //
       ("no-cusp", "leave the orbitals uncorrected at the nuclei");
   options::options_description sampling("Sampling", 100);
   sampling.add_options()                                                                        //
       ("method", word("vmc|dmc"), "variational, or fixed-node diffusion Monte Carlo")           //
       ("walkers", word("N"), with_default("walkers of each worker", defaults.walkers).c_str())  //
       ("time-step", word("A[,B,...]"),
-       with_default("of DMC, in 1/hartree; several are extrapolated to 0", defaults.time_step).c_str())    //
+       "of DMC, in 1/hartree; several are extrapolated to 0 (default: 0.01, and less for all-electron atoms "
+       "beyond boron)")                                                                                    //
       ("extrapolate", "run 1, 2 and 4 times the time step, and extrapolate to 0")                          //
       ("warm-up", word("T"), with_default("DMC time before a worker measures", defaults.warm_up).c_str())  //
       ("weight-memory", word("T"),
@@ -185,22 +186,19 @@ QmcOutputs outputs_of(const Typed& typed) {
 }
 
 std::vector<double> time_steps_in(const Typed& typed) {
-  std::vector<double> steps{qmc::Parameters().time_step};
-  if (typed.has("time-step")) {
-    std::vector<std::string> words;
-    boost::split(words, typed.text("time-step"), [](char letter) { return letter == ','; });
-    steps.resize(words.size());
-    std::ranges::transform(words, steps.begin(),
-                           [](const auto& text) { return Typed::number_in("time-step", text); });
-  }
-  if (typed.has("extrapolate") && steps.size() == 1) steps = {steps[0], 2 * steps[0], 4 * steps[0]};
+  if (!typed.has("time-step")) return {};
+  std::vector<std::string> words;
+  boost::split(words, typed.text("time-step"), [](char letter) { return letter == ','; });
+  std::vector<double> steps(words.size());
+  std::ranges::transform(words, steps.begin(),
+                         [](const auto& text) { return Typed::number_in("time-step", text); });
   std::ranges::sort(steps);
   if (std::ranges::adjacent_find(steps) != steps.end() || steps.size() > kMostTimeSteps)
     throw InputError("--time-step takes at most {} values, each once", kMostTimeSteps);
   return steps;
 }
 
-std::vector<QmcSeries> series_in(const Typed& typed) {
+qmc::Parameters parameters_in(const Typed& typed) {
   if (!typed.has("method")) throw InputError("say --method vmc or --method dmc");
   qmc::Parameters parameters;
   parameters.method = qmc::Method(*typed.choice("method", {"vmc", "dmc"}));
@@ -210,13 +208,7 @@ std::vector<QmcSeries> series_in(const Typed& typed) {
   parameters.walkers = std::uint32_t(typed.count("walkers", 1, UINT32_MAX).value_or(parameters.walkers));
   parameters.warm_up = typed.number("warm-up").value_or(parameters.warm_up);
   parameters.weight_memory = typed.number("weight-memory").value_or(parameters.weight_memory);
-  std::vector<QmcSeries> series;
-  for (const double time_step : time_steps_in(typed)) {
-    parameters.time_step = time_step;
-    qmc::check(parameters);
-    series.push_back(series_of(parameters));
-  }
-  return series;
+  return parameters;
 }
 
 StopConditions stop_conditions_in(const Typed& typed) {
@@ -230,6 +222,21 @@ StopConditions stop_conditions_in(const Typed& typed) {
 }
 
 }  // namespace
+
+std::vector<QmcSeries> QmcRequest::series_for(const qmc::TrialFunction& trial) const {
+  qmc::Parameters each = parameters;
+  std::vector<double> steps = time_steps;
+  if (steps.empty())
+    steps = {each.method == qmc::Method::kDmc ? qmc::default_time_step(trial) : each.time_step};
+  if (extrapolates && steps.size() == 1) steps = {steps[0], 2 * steps[0], 4 * steps[0]};
+  std::vector<QmcSeries> series;
+  for (const double step : steps) {
+    each.time_step = step;
+    qmc::check(each);
+    series.push_back(series_of(each));
+  }
+  return series;
+}
 
 std::optional<QmcRequest> parse_qmc_request(std::span<char* const> arguments) {
   auto given =
@@ -253,7 +260,9 @@ std::optional<QmcRequest> parse_qmc_request(std::span<char* const> arguments) {
     request.jastrow = qmc::JastrowTerms(*terms);
   request.corrects_cusps = !typed.has("no-cusp");
   request.optimises = !typed.has("no-optimise") && request.jastrow != qmc::JastrowTerms::kNone;
-  request.series = series_in(typed);
+  request.parameters = parameters_in(typed);
+  request.time_steps = time_steps_in(typed);
+  request.extrapolates = typed.has("extrapolate");
   request.until = stop_conditions_in(typed);
   request.seed = typed.count("seed", 0, UINT64_MAX);
   request.resources = chosen_resources(typed.given());

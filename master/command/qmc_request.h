@@ -22,13 +22,18 @@ struct QmcRequest {
   qmc::JastrowTerms jastrow = qmc::JastrowTerms::kThreeBody;
   bool corrects_cusps = true;
   bool optimises = true;
-  std::vector<QmcSeries> series;  // by time step
+  qmc::Parameters parameters;
+  std::vector<double> time_steps;  // ascending; none for the default
+  bool extrapolates = false;
   StopConditions until;
   std::optional<std::uint64_t> seed;
   Resources resources;
   std::optional<std::filesystem::path> run_directory, jastrow_from, job_file;
   bool local_work = true;
   QmcOutputs outputs;
+
+  // By time step, whose default depends on the nuclei. Throws InputError.
+  std::vector<QmcSeries> series_for(const qmc::TrialFunction& trial) const;
 };
 
 struct QmcResultRequest {

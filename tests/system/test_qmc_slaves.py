@@ -18,6 +18,12 @@ def helium(tmp_path):
     return Helium().write(tmp_path / "he.h5")
 
 
+def await_work(*programs):
+    """An idle program would take over a minute to use so much CPU time."""
+    goals = {each.process.pid: cpu_seconds(each.process.pid) + 0.4 for each in programs}
+    eventually(lambda: all(cpu_seconds(pid) > goals[pid] for pid in goals), "sampling", timeout=50)
+
+
 def test_kills_newcomers_a_cut_link_and_restarts_lose_no_block_and_leave_the_mean_unbiased(cluster, helium):
     ordeal = run_under_faults(cluster, helium, "--method", "vmc", *PLAIN)
     assert (ordeal.lost, ordeal.flaws, ordeal.uncounted) == (0, 0, 0)
@@ -28,11 +34,16 @@ def test_kills_newcomers_a_cut_link_and_restarts_lose_no_block_and_leave_the_mea
 
 
 def test_the_master_and_a_slave_sample_together_and_the_slave_alone_goes_on_to_an_error(cluster, helium):
-    cluster.server().address()
+    server = cluster.server()
+    server.address()
     slave = cluster.slave()
     cluster.await_groups(1)
     vmc = [helium, "--method", "vmc", *PLAIN, "--threads", 1]
     master = start_master(cluster, *vmc, "--time", "1h")
+    eventually(lambda: cluster.status()["groups"][0]["state"] == "streaming", "the slave's worker")
+    server.signal(signal.SIGSTOP)
+    await_work(master, slave)  # workers wait for nobody
+    server.signal(signal.SIGCONT)
     eventually(lambda: len({each.stream for each in stored_records(cluster.folder / "run")}) == 2, "both")
     master.signal(signal.SIGINT)
     assert master.wait() == 3, master.output
@@ -53,8 +64,7 @@ def test_a_slave_that_is_ended_and_sigmaq_stop_both_deliver_the_partial_blocks(c
     slaves = [cluster.slave(), cluster.slave()]
     master = start_master(cluster, helium, *SLOW, "--no-local-work", "--time", "1h")
     eventually(lambda: [job["workers"] for job in cluster.status()["jobs"]] == [2], "two workers")
-    warm = {slave.process.pid: cpu_seconds(slave.process.pid) + 0.2 for slave in slaves}
-    eventually(lambda: all(cpu_seconds(pid) > warm[pid] for pid in warm), "the end of the warm-up")
+    await_work(*slaves)
     shown = cluster.ask("status").stdout
     assert "2 workers; warming up" in shown
     assert shown.count("streaming") == 2
