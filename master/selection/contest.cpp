@@ -7,7 +7,7 @@ namespace sigmaq {
 namespace {
 
 constexpr double kDegenerate = 1e-7;
-constexpr std::size_t kMostExtraGuards = 14;
+constexpr double kFirstDrift = 0.3;  // of the gain
 // Beyond this size a space suits the states that it was grown for, and a new guard would show nothing.
 constexpr std::size_t kLargestOpenTrack = 5000;
 
@@ -15,22 +15,41 @@ constexpr std::size_t kLargestOpenTrack = 5000;
 double fall_of(const Track::State& state) { return state.screened.gain / (1 + state.screened.norm); }
 double estimate_of(const Track::State& state) { return state.solved.energy - fall_of(state); }
 
-// Two states' estimates err alike as far as their corrections are alike.
-bool may_lie_below(const Track::State& state, const Track::State& other) {
+// Two states' estimates err alike as far as their corrections are alike. Under strong correlation they err by
+// more than their corrections, which only their drift from step to step shows.
+bool may_lie_below(const Track::State& state, const Track::State& other, double drift) {
   const double own = state.screened.gain, others = other.screened.gain;
-  return estimate_of(state) - 0.25 * std::min(own, others) - 0.6 * std::abs(own - others) <
+  return estimate_of(state) - 0.25 * std::min(own, others) - 0.6 * std::abs(own - others) - drift <
          estimate_of(other) - kDegenerate;
 }
 
-const Track::State* last_wanted(const std::vector<Track>& tracks, std::size_t roots) {
-  const Track::State* last = nullptr;
-  std::size_t count = 0;
+using Ranking = std::vector<std::pair<Track::State*, int>>;  // with their families, lowest estimate first
+
+// Another family counts only if its lowest state is not above family 0's. While that is in doubt, its states
+// are wanted, and those that would take their places stay in the contest.
+struct Standing {
+  bool may_count = true;
+  bool counts = true;
+};
+
+std::map<int, Standing> standings_of(const Ranking& ranked, double drift) {
+  std::map<int, Standing> standings;
+  const auto zero = std::ranges::find(ranked, 0, &Ranking::value_type::second);
+  for (const auto& [state, family] : ranked) {
+    const auto [standing, is_first] = standings.try_emplace(family);
+    if (!is_first || family == 0 || zero == ranked.end()) continue;
+    const bool is_lower = estimate_of(*state) <= estimate_of(*zero->first) + kDegenerate;
+    standing->second = {is_lower || may_lie_below(*state, *zero->first, drift),
+                        is_lower && !may_lie_below(*zero->first, *state, drift)};
+  }
+  return standings;
+}
+
+const Track::State* state_at_the_bar(const std::vector<Track>& tracks) {
   for (const Track& track : tracks)
-    for (const Track::State& state : track.states) {
-      count += state.is_wanted ? 1 : 0;
-      if (state.is_wanted && (last == nullptr || estimate_of(state) > estimate_of(*last))) last = &state;
-    }
-  return count < roots ? nullptr : last;
+    for (const Track::State& state : track.states)
+      if (state.sets_the_bar) return &state;
+  return nullptr;
 }
 
 void balance(std::vector<Track>& tracks) {
@@ -56,29 +75,31 @@ void keep_contenders(Track& track) {
 
 }  // namespace
 
-void judge_states(std::vector<Track>& tracks, std::size_t roots) {
-  std::vector<std::pair<Track::State*, int>> ranked;
+double judge_states(std::vector<Track>& tracks, std::size_t roots, std::optional<double> earlier_estimate) {
+  Ranking ranked;
   for (Track& track : tracks)
     for (Track::State& state : track.states) ranked.emplace_back(&state, track.family);
   std::ranges::stable_sort(ranked, {}, [](const auto& entry) { return estimate_of(*entry.first); });
-  // Another family counts only if its lowest state is not above family 0's.
-  const auto first_of_zero = std::ranges::find(ranked, 0, &std::pair<Track::State*, int>::second);
-  std::map<int, bool> counts, may_count;
-  for (const auto& [state, family] : ranked) {
-    const bool is_free = family == 0 || first_of_zero == ranked.end();
-    counts[family] |= is_free || estimate_of(*state) <= estimate_of(*first_of_zero->first) + kDegenerate;
-    may_count[family] |= counts[family] || may_lie_below(*state, *first_of_zero->first);
+  const auto lowest = std::span(ranked).first(std::min(roots, ranked.size()));
+  double mean = 0, gain = 0;
+  for (const auto& [state, family] : lowest)
+    mean += estimate_of(*state) / double(lowest.size()), gain += state->screened.gain / double(lowest.size());
+  const double drift = earlier_estimate ? std::abs(mean - *earlier_estimate) : kFirstDrift * gain;
+  const std::map<int, Standing> standings = standings_of(ranked, drift);
+  for (std::size_t possible = 0, certain = 0; const auto& [state, family] : ranked) {
+    state->is_wanted = standings.at(family).may_count && ++possible <= roots;
+    state->sets_the_bar = standings.at(family).counts && ++certain == roots;
   }
-  for (std::size_t wanted = 0; const auto& [state, family] : ranked)
-    state->is_wanted = counts[family] && wanted++ < roots;
-  const Track::State* const last = last_wanted(tracks, roots);
-  for (const auto& [state, family] : ranked)
-    state->is_contender =
-        state->is_wanted || (may_count[family] && (last == nullptr || may_lie_below(*state, *last)));
+  const Track::State* const last = state_at_the_bar(tracks);
+  for (bool is_past = false; const auto& [state, family] : ranked) {
+    state->is_contender = standings.at(family).may_count && (!is_past || may_lie_below(*state, *last, drift));
+    is_past |= state == last;
+  }
+  return mean;
 }
 
 bool follow_contenders(std::vector<Track>& tracks, std::size_t roots) {
-  const Track::State* const last = last_wanted(tracks, roots);
+  const Track::State* const last = state_at_the_bar(tracks);
   const double bar = last == nullptr ? HUGE_VAL : estimate_of(*last);
   const double fall_at_bar = last == nullptr ? 0 : fall_of(*last);
   balance(tracks);
@@ -110,6 +131,7 @@ void dismiss_guards(std::vector<Track>& tracks) {
       if (!track.states[k].is_wanted) track.weights[k] = 0;
     }
     keep_contenders(track);
+    track.family = 0;
   }
   std::erase_if(tracks, [](const Track& track) { return track.weights.empty(); });
 }

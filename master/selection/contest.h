@@ -5,13 +5,14 @@
 namespace sigmaq {
 
 // Marks the states whose estimate of the full-CI energy is lowest as wanted, and those that might yet be
-// lower as contenders.
-void judge_states(std::vector<Track>& tracks, std::size_t roots);
+// lower as contenders. Returns the mean of the lowest estimates, for the next step.
+double judge_states(std::vector<Track>& tracks, std::size_t roots, std::optional<double> earlier_estimate);
 
 // Stops following what is out of the contest, sends further guards where it may reach higher, and gives the
 // states that lag behind more say. Returns whether any guard is left.
 bool follow_contenders(std::vector<Track>& tracks, std::size_t roots);
 
+// Ends the contest, and with it the doubt about which families count.
 void dismiss_guards(std::vector<Track>& tracks);
 
 }  // namespace sigmaq

@@ -34,7 +34,10 @@ std::size_t next_size(std::size_t size, std::size_t limit) {
   return std::size_t(std::ceil(double(size) * std::pow(double(limit) / double(size), 1 / steps_left)));
 }
 
-std::size_t foot_of_ladder(std::size_t limit) { return std::size_t(double(limit) / std::pow(kGrowth, 3)); }
+std::array<std::size_t, 3> last_rungs(std::size_t limit) {
+  const auto below = [&](int steps) { return std::size_t(double(limit) / std::pow(kGrowth, steps)); };
+  return {below(3), below(2), below(1)};
+}
 
 double size_for_pt2(std::span<const SelectionStep> steps, double pt2) {
   if (steps.size() < 2) return HUGE_VAL;

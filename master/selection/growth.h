@@ -7,8 +7,8 @@ namespace sigmaq {
 // The size after `size`, on a ladder of even steps that ends at `limit`.
 std::size_t next_size(std::size_t size, std::size_t limit);
 
-// A size from which the ladder has steps enough for an extrapolation.
-std::size_t foot_of_ladder(std::size_t limit);
+// The sizes before `limit` that an extrapolation needs, smallest first.
+std::array<std::size_t, 3> last_rungs(std::size_t limit);
 
 // The size at which the largest PT2 should fall below `pt2`, judging by the last steps.
 double size_for_pt2(std::span<const SelectionStep> steps, double pt2);

@@ -128,9 +128,9 @@ double Perturber::wanted_error(double pt2) const {
 }
 
 // Each attempt stands alone. Pooling them would favour those whose error happens to look small.
-void Perturber::sample_pt2(std::size_t t, std::uint64_t turn) {
+void Perturber::sample_pt2(std::size_t t) {
   Track& track = tracks_[t];
-  Key seed = scramble(scramble(goal_.seed) + turn) + track.label;
+  Key seed = scramble(scramble(goal_.seed) + track.size()) + track.label;
   double terms = std::max(kFewestTerms / 2, kSampledForADeterminant * double(track.size()));
   for (double excess = HUGE_VAL; excess > 1; terms *= 1.5 * excess) {
     const PassResult result =
@@ -150,9 +150,9 @@ void Perturber::sample_pt2(std::size_t t, std::uint64_t turn) {
   }
 }
 
-void Perturber::complete_pt2(std::uint64_t turn) {
+void Perturber::complete_pt2() {
   for (std::size_t t = 0; t < tracks_.size(); ++t)
-    if (!sets_[t].has_exact_pt2 && tracks_[t].is_wanted()) sample_pt2(t, turn);
+    if (!sets_[t].has_exact_pt2 && tracks_[t].is_wanted()) sample_pt2(t);
 }
 
 }  // namespace sigmaq

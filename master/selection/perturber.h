@@ -20,7 +20,7 @@ class Perturber {
   void screen();
 
   // Fills the PT2 of the wanted states, from a sample unless the screened sums were exact.
-  void complete_pt2(std::uint64_t turn);
+  void complete_pt2();
 
  private:
   struct Set {
@@ -34,7 +34,7 @@ class Perturber {
   PassResult run(std::size_t track, const Screening& screening, std::size_t candidates) const;
   bool is_worth_an_exact_pass(std::size_t track, double terms) const;
   double wanted_error(double pt2) const;
-  void sample_pt2(std::size_t track, std::uint64_t turn);
+  void sample_pt2(std::size_t track);
 
   const Problem& whole_;
 

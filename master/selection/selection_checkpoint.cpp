@@ -54,10 +54,12 @@ std::optional<SelectionState> SelectionCheckpoint::load(const Problem& whole) co
   folder_.load([&](ByteView body) {
     ByteReader reader(body);
     SelectionState& state = saved.emplace();
-    for (std::uint64_t* count : {&state.turn, &state.filled, &state.iterations, &state.products})
+    for (std::uint64_t* count : {&state.filled, &state.iterations, &state.products})
       *count = reader.get<std::uint64_t>();
     state.expected_pt2 = reader.get<double>();
-    for (bool* flag : {&state.has_guards, &state.awaits_start}) *flag = reader.get<std::uint8_t>() != 0;
+    if (const auto estimate = reader.get<double>(); !std::isnan(estimate)) state.estimate = estimate;
+    for (bool* flag : {&state.has_guards, &state.is_precise, &state.awaits_start})
+      *flag = reader.get<std::uint8_t>() != 0;
     for (auto count = reader.get<std::uint64_t>(); count > 0; --count)
       state.steps.push_back({reader.get<std::uint64_t>(), reader.get_array<SelectionStep::State>()});
     for (auto count = reader.get<std::uint64_t>(); count > 0; --count)
@@ -76,10 +78,11 @@ std::optional<SelectionState> SelectionCheckpoint::load(const Problem& whole) co
 void SelectionCheckpoint::save(const SelectionState& state) const {
   static_assert(sizeof(SelectionStep::State) == 32, "it is stored as it lies in memory");
   ByteWriter writer = folder_.begin_manifest();
-  for (const std::uint64_t count : {state.turn, state.filled, state.iterations, state.products})
-    writer.put(count);
+  for (const std::uint64_t count : {state.filled, state.iterations, state.products}) writer.put(count);
   writer.put(state.expected_pt2);
-  for (const bool flag : {state.has_guards, state.awaits_start}) writer.put<std::uint8_t>(flag);
+  writer.put<double>(state.estimate.value_or(NAN));
+  for (const bool flag : {state.has_guards, state.is_precise, state.awaits_start})
+    writer.put<std::uint8_t>(flag);
   writer.put<std::uint64_t>(state.steps.size());
   for (const SelectionStep& step : state.steps) writer.put(step.determinants), writer.put_array(step.states);
   writer.put<std::uint64_t>(state.tracks.size());
@@ -104,7 +107,7 @@ void SelectionCheckpoint::save(const SelectionState& state) const {
 
 // Named by what it holds: a space that could not be saved, or rotated integrals, may come out otherwise next
 // time.
-std::filesystem::path SelectionCheckpoint::folder_of_solve(const Track& track,
+std::filesystem::path SelectionCheckpoint::folder_of_solve(const Track& track, std::size_t roots,
                                                            const Integrals& integrals) const {
   ByteWriter writer;
   writer.put_array(integrals.one_body[kAlpha]);
@@ -112,7 +115,7 @@ std::filesystem::path SelectionCheckpoint::folder_of_solve(const Track& track,
   for (const StringList* strings :
        {&track.wave_function.determinants.alpha, &track.wave_function.determinants.beta})
     writer.put(hash_of(std::as_bytes(std::span(strings->bits()))));
-  writer.put<std::uint64_t>(track.weights.size());
+  writer.put<std::uint64_t>(roots);
   return folder_.path() / fmt::format("{}{}", kSolvePrefix, to_hex(hash_of(writer.take())));
 }
 

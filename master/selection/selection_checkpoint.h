@@ -20,7 +20,8 @@ class SelectionCheckpoint {
   std::optional<SelectionState> load(const Problem& whole) const;
   // Throws std::system_error if it cannot write; the state saved before then still stands.
   void save(const SelectionState& state) const;
-  std::filesystem::path folder_of_solve(const Track& track, const Integrals& integrals) const;
+  std::filesystem::path folder_of_solve(const Track& track, std::size_t roots,
+                                        const Integrals& integrals) const;
 
  private:
   CheckpointFolder folder_;

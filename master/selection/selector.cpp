@@ -16,8 +16,8 @@
 namespace sigmaq {
 namespace {
 
-// However few determinants are asked for, the contest between the states may use this many.
-constexpr std::size_t kRoomForTheContest = 10000;
+// However few determinants are asked for, the contest between the states may go on towards this many.
+constexpr std::size_t kRoomForTheContest = 25000;
 // The iterations of smaller ones would only bury the table in a log.
 constexpr std::size_t kSmallestShownSpace = 2000;
 
@@ -88,7 +88,7 @@ class Selector {
   // Returns whether another is to come.
   bool take_step() {
     const bool is_full = state_.filled >= limit_ && !state_.has_guards;
-    is_precise_ |= is_full;
+    state_.is_precise |= is_full;
     solve_tracks();
     const std::size_t size = size_that_counts();
     const std::size_t room = state_.has_guards ? std::max(limit_, kRoomForTheContest) : limit_;
@@ -100,10 +100,10 @@ class Selector {
       follow_contenders(state_.tracks, whole_.states.roots);
       if (grow_wanted(size_to_aim_at(size))) return show_step(), true;
     }
-    if (is_precise_) return show_step(), keep_wave_function(), false;
+    if (state_.is_precise) return show_step(), keep_wave_function(), false;
     // This space has turned out to be the last, so it is solved again, to the full tolerance.
     forget_step();
-    return is_precise_ = true;
+    return state_.is_precise = true;
   }
 
   // Guards in other labels grow beside the wanted states, and do not use up their room.
@@ -115,11 +115,11 @@ class Selector {
   void solve_tracks() {
     // An error in the energy of a thousandth of the PT2 harms neither the selection nor the extrapolation.
     const double rough = std::clamp(0.01 * std::sqrt(state_.expected_pt2), 0.0, 1e-3);
-    const double tolerance = std::max(whole_.states.tolerance, is_precise_ ? 0 : rough);
+    const double tolerance = std::max(whole_.states.tolerance, state_.is_precise ? 0 : rough);
     const std::size_t size = total_size(state_.tracks);
     for (Track& track : state_.tracks) {
       const std::string why_not =
-          solver_.solve(track, tolerance, is_precise_,
+          solver_.solve(track, {tolerance, state_.is_precise, state_.has_guards},
                         [&](const SolveProgress& progress) { show_progress(size, describe(progress)); });
       if (why_not.empty()) continue;
       if (!state_.has_guards && !options_.stop_requested()) keep_unfinished();
@@ -127,19 +127,22 @@ class Selector {
     }
   }
 
+  void judge() { state_.estimate = judge_states(state_.tracks, whole_.states.roots, state_.estimate); }
+
   bool needs_pt2() const { return goal_.needs_pt2 || goal_.pt2_below; }
 
   void perturb(double growth) {
     std::size_t followed = 0;
     for (const Track& track : state_.tracks) followed += track.states.size();
     const bool screens = growth > 1 || state_.has_guards || followed > whole_.states.roots;
-    if (!screens && !needs_pt2()) return judge_states(state_.tracks, whole_.states.roots);
+    if (!screens && !needs_pt2()) return judge();
     const Stopwatch clock;
     show_progress(total_size(state_.tracks), "perturbation");
-    Perturber perturber(whole_, counter_, goal_, executor_, options_, state_.tracks, {growth, is_precise_});
+    Perturber perturber(whole_, counter_, goal_, executor_, options_, state_.tracks,
+                        {growth, state_.is_precise});
     if (screens) perturber.screen();
-    judge_states(state_.tracks, whole_.states.roots);
-    if (needs_pt2()) perturber.complete_pt2(state_.turn);
+    judge();
+    if (needs_pt2()) perturber.complete_pt2();
     result_.perturbation_seconds += clock.seconds();
   }
 
@@ -192,8 +195,8 @@ class Selector {
   std::size_t size_to_aim_at(std::size_t size) {
     std::size_t aim = next_size(size, limit_);
     const double enough = goal_.pt2_below ? size_for_pt2(state_.steps, *goal_.pt2_below) : HUGE_VAL;
-    is_precise_next_ = enough < double(aim);
-    if (is_precise_next_) aim = std::size_t(enough) + 1;
+    aims_at_the_end_ = enough < double(aim);
+    if (aims_at_the_end_) aim = std::size_t(enough) + 1;
     if (const std::string why = why_too_large(whole_, aim, options_); !why.empty())
       show_step(), throw Stopped("the PT2 is not yet small enough, but " + why);
     return aim;
@@ -208,18 +211,22 @@ class Selector {
     while (choice.size == 0 && choice.is_limited && aim < limit_)
       choice = grow(wanted, aim = next_size(aim, limit_), completes_spin_);
     if (choice.is_limited && aim >= limit_) state_.filled = limit_;
-    if (choice.size != 0) is_precise_ = std::exchange(is_precise_next_, false);
+    if (choice.size != 0) state_.is_precise = std::exchange(aims_at_the_end_, false);
     return choice.size != 0;
   }
 
   void decide_contest(double growth, std::size_t room) {
     const std::size_t size = size_that_counts();
+    const bool has_served_guards = std::ranges::any_of(state_.tracks, [](const Track& track) {
+      return track.is_wanted() && !track.states.back().is_wanted;
+    });
     const bool is_out_of_room =
         next_size(size, room) >= room || is_accurate_enough() ||
         (state_.awaits_start && size > std::max(options_.start.determinants.size(), kRoomForTheContest));
     if (follow_contenders(state_.tracks, whole_.states.roots) && !is_out_of_room && grow_all(growth)) {
       // Only spaces that the result could grow from belong in the table.
-      if (state_.awaits_start || result_.determinants > foot_of_ladder(limit_)) return forget_step();
+      if (state_.awaits_start || 3 * result_.determinants > 2 * last_rungs(limit_).front())
+        return forget_step();
       return show_step();
     }
     forget_step();
@@ -227,10 +234,29 @@ class Selector {
     state_.has_guards = false;
     if (std::exchange(state_.awaits_start, false))
       join_start();
-    else if (const std::size_t foot = std::max(foot_of_ladder(limit_), 30 * whole_.states.roots);
-             total_size(state_.tracks) > foot && size <= kRoomForTheContest)
-      shrink(state_.tracks, foot, whole_.symmetry, completes_spin_);
+    else if (has_served_guards && 2 * total_size(state_.tracks) < 3 * limit_)
+      // A deeper cut could let a more compact state slip under a wanted one.
+      shrink(state_.tracks, total_size(state_.tracks) * 2 / 3, whole_.symmetry, completes_spin_);
     fit_into_limit(state_);
+    if (needs_pt2()) fill_in_rungs();
+  }
+
+  // The contest, or a start, may have passed the sizes that the extrapolation needs. Cut-down copies make up
+  // for them.
+  void fill_in_rungs() {
+    const std::size_t size = total_size(state_.tracks);
+    for (const std::size_t rung : last_rungs(limit_)) {
+      if (rung < 20 * whole_.states.roots || 3 * rung > 2 * size) continue;
+      std::vector<Track> kept = state_.tracks;
+      const double expected_pt2 = state_.expected_pt2;
+      if (!shrink(state_.tracks, rung, whole_.symmetry, completes_spin_)) continue;
+      solve_tracks();
+      perturb(1);
+      record();
+      show_step();
+      state_.tracks = std::move(kept);
+      state_.expected_pt2 = expected_pt2;
+    }
   }
 
   // Returns whether anything has changed.
@@ -259,7 +285,7 @@ class Selector {
   }
 
   void keep_unfinished() {
-    judge_states(state_.tracks, whole_.states.roots);
+    judge();
     record(false);
     keep_wave_function();
   }
@@ -290,7 +316,6 @@ class Selector {
   // A full disk must not end a selection that can still finish.
   void save() {
     for (Track& track : state_.tracks) track.candidates = {};
-    ++state_.turn;
     try {
       if (checkpoint_ != nullptr) checkpoint_->save(state_);
     } catch (const std::system_error& error) {
@@ -308,8 +333,7 @@ class Selector {
   TrackSolver solver_;
   SelectionState state_;
   TermCounter counter_;
-  bool is_precise_ = false;  // this step may be the last
-  bool is_precise_next_ = false;
+  bool aims_at_the_end_ = false;
   Selection result_;
 };
 

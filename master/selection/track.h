@@ -5,6 +5,9 @@
 
 namespace sigmaq {
 
+// In one track, beyond the number of roots.
+constexpr std::size_t kMostExtraGuards = 14;
+
 // The space of one symmetry label, and the lowest states that are followed in it. Some are wanted; the others
 // are guards, which might yet turn out lower.
 struct Track {
@@ -21,6 +24,7 @@ struct Track {
     EnergyEstimate pt2{};
     bool is_wanted = false;
     bool is_contender = false;  // wanted, or a guard that is still needed
+    bool sets_the_bar = false;  // which a guard must be able to pass
   };
   std::vector<State> states{};
   ScoredList candidates{};
@@ -40,10 +44,11 @@ inline std::size_t total_size(const std::vector<Track>& tracks) {
 struct SelectionState {
   std::vector<Track> tracks{};
   std::vector<SelectionStep> steps{};
-  std::uint64_t turn = 0;    // counts the changes of the spaces
-  std::uint64_t filled = 0;  // the limit on determinants that they have reached, if any
-  double expected_pt2 = 1;   // the smallest that these spaces are likely to have
+  std::uint64_t filled = 0;          // the limit on determinants that they have reached, if any
+  double expected_pt2 = 1;           // the smallest that these spaces are likely to have
+  std::optional<double> estimate{};  // see judge_states
   bool has_guards = true;
+  bool is_precise = false;    // this step may be the last
   bool awaits_start = false;  // the user's determinants are still to join
   std::uint64_t iterations = 0;
   std::uint64_t products = 0;

@@ -7,18 +7,26 @@ namespace sigmaq {
 // Solves the spaces of a selection, and keeps count of what that costs.
 class TrackSolver {
  public:
+  struct Settings {
+    double tolerance;
+    bool is_last;
+    bool is_contested;
+  };
+
   // `whole` is the full-CI problem. `checkpoint` may be null.
   TrackSolver(const Problem& whole, Executor& executor, const SelectOptions& options,
               const SelectionCheckpoint* checkpoint);
 
   // Replaces the track's wave function and states. Returns why it did not converge, or nothing.
-  std::string solve(Track& track, double tolerance, bool is_last,
+  std::string solve(Track& track, const Settings& settings,
                     const std::function<void(const SolveProgress&)>& show_progress);
 
   // Only the counts and times are set.
   const Solution& totals() const { return totals_; }
 
  private:
+  void count(const Solution& solution);
+
   const Problem& whole_;
   Executor& executor_;
   const SelectOptions& options_;

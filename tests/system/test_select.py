@@ -172,7 +172,7 @@ def test_the_starting_determinants_stay_in_the_space(tmp_path):
 def test_an_output_is_taken_further_as_a_guess(large, tmp_path):
     first = select(large, "--max-dets", 2000, "--output", tmp_path / "out.wf")
     further, direct = (select(large, "--max-dets", 8000, *g) for g in (["--guess", tmp_path / "out.wf"], []))
-    assert further["steps"][0]["determinants"] >= first["determinants"]
+    assert any(0 <= step["determinants"] - first["determinants"] < 1000 for step in further["steps"])
     assert energies(further) == pytest.approx(energies(direct), abs=-0.05 * direct["states"][0]["pt2"])
 
 
