@@ -9,7 +9,7 @@ sigmaq_room(formats
     input.cpp line_reader.cpp listed_integrals.cpp missing_integrals.cpp namelist.cpp npy.cpp occupation_table.cpp
     output.cpp permutation_symmetry.cpp point_group.cpp shapes.cpp spin_layout.cpp stored_wave_function.cpp
     string_text.cpp trexio_densities.cpp trexio_file.cpp trexio_reader.cpp trexio_text_list.cpp trexio_writer.cpp
-    trexio_input.cpp trexio_molecule.cpp trial_input.cpp
+    trexio_input.cpp trexio_molecule.cpp trial_input.cpp determinant_phases.cpp
   USES sigmaq_chemistry sigmaq_qmc
   PRIVATELY_USES FastFloat::fast_float PkgConfig::isal ${CMAKE_DL_LIBS})
 

@@ -171,8 +171,8 @@ WaveFunction read_states(const TrexioFile& file, int orbitals) {
   if (!has_list) return result;
   result.determinants = read_determinant_list(file, orbitals);
   const std::vector<std::size_t> places = keep_distinct(result.determinants);
-  // Files of version 2.3 and later count all states, but hold one.
-  const int states = file.has(SIGMAQ_TREXIO(has_state_num)) ? file.get(SIGMAQ_TREXIO(read_state_num)) : 1;
+  // Files of version 2.3 and later count all states, but hold one. Some earlier ones do not count theirs.
+  const int states = file.has(SIGMAQ_TREXIO(has_state_num)) ? file.get(SIGMAQ_TREXIO(read_state_num)) : 1000;
   for (int state = 0; state < std::max(states, 1); ++state) {
     if (state > 0) file.call(SIGMAQ_TREXIO(set_state), state);
     if (!file.has(SIGMAQ_TREXIO(has_determinant_coefficient))) break;

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "common/formats/byte_stream.h"
+#include "common/formats/determinant_phases.h"
 #include "common/formats/list_orbitals.h"
 #include "common/formats/lists.h"
 #include "common/formats/trexio_molecule.h"
@@ -218,6 +219,10 @@ TrialInput read_trial_function(const TrialRequest& request) {
   trial.nuclei = molecule.nuclei;
   trial.shells = molecule.shells;
   choose_state(request, read_expansion(request, molecule, input.notes), trial);
+  if (undo_interleaved_phases(trial.determinants, trial.coefficients))
+    input.notes.emplace_back(
+        "the determinants' signs are read for the order 1a 1b 2a 2b ..., as only then has the state one "
+        "spin");
 
   const std::size_t listed = trial.coefficients.size();
   const double whole = sum_of_squares(trial.coefficients);

@@ -47,6 +47,12 @@ def vmc(run_qmc):
     return run
 
 
+@pytest.fixture
+def fingerprint(vmc):
+    """The energy of a few steps, which are the same for equal wave functions."""
+    return lambda file, state: vmc(file, "--state", state, *BARE, blocks=2, error=1)["energy"]
+
+
 def assert_energy(result, exact):
     """The random numbers depend on the processor, so the bound is four standard errors."""
     assert result["energy"] == pytest.approx(exact, abs=4 * result["error"])
@@ -76,6 +82,20 @@ def test_orbitals_gradients_and_laplacians_up_to_g_match_pyscf(folder, answers, 
 def test_other_writers_habits_give_the_same_occupied_orbitals(folder, name, clean):
     found, expected = (orbitals_at(folder / f"{file}.h5", [[0.3, 0.9, 1.1]]) for file in (name, clean))
     assert np.sort(found, axis=0) == pytest.approx(np.sort(expected, axis=0), abs=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("name", "clean", "state"),
+    [
+        ("interleaved_singlet", "singlet", 1),
+        ("interleaved_doublet", "doublet", 1),
+        ("uncounted_states", "casscf", 2),
+    ],
+)
+def test_other_writers_habits_give_the_same_determinants(folder, fingerprint, name, clean, state):
+    assert fingerprint(folder / f"{name}.h5", state) == pytest.approx(
+        fingerprint(folder / f"{clean}.h5", state), abs=1e-8
+    )
 
 
 def test_vmc_of_one_determinant_gives_the_scf_energy_and_dipole(folder, answers, vmc):
@@ -121,6 +141,11 @@ def test_the_defaults_find_most_of_the_correlation_energy(folder, answers, vmc):
     exact = -8.0705
     assert exact < result["energy"] < exact + 0.1 * (answers["lih"]["energy"] - exact)
     assert result["variance"] < 0.06
+
+
+def test_the_unoptimised_jastrow_factor_helps_even_a_dense_atom(folder, answers, vmc):
+    result = vmc(folder / "argon.h5", "--no-optimise", blocks=200, error=0.05)
+    assert result["energy"] < answers["argon"]["energy"] - 4 * result["error"]
 
 
 @pytest.mark.parametrize(
@@ -179,13 +204,12 @@ def convert(folder, pyscf_python, tmp_path):
     ("words", "direct", "state"),
     [(["lih"], "lih", 1), (["casscf"], "casscf", 2), (["casscf_without_ci", "--scf"], "before_casscf", 1)],
 )
-def test_a_checkpoint_gives_the_same_wave_function(folder, convert, vmc, tmp_path, words, direct, state):
+def test_a_checkpoint_gives_the_same_wave_function(
+    folder, convert, fingerprint, tmp_path, words, direct, state
+):
     assert convert(*words).returncode == 0
-    found, expected = (
-        vmc(file, "--state", state, *BARE, blocks=2, error=1)["energy"]
-        for file in (tmp_path / "converted.h5", folder / f"{direct}.h5")
-    )
-    assert found == pytest.approx(expected, abs=1e-8)
+    expected = fingerprint(folder / f"{direct}.h5", state)
+    assert fingerprint(tmp_path / "converted.h5", state) == pytest.approx(expected, abs=1e-8)
 
 
 @pytest.mark.parametrize(("name", "cause"), [("crystal", "periodic"), ("casscf_without_ci", "chk_ci")])

@@ -1,5 +1,6 @@
 """Run by PySCF's interpreter: writes the TREXIO files of test_trial_functions.py, and PySCF's answers."""
 
+import itertools
 import json
 import runpy
 import shutil
@@ -76,6 +77,14 @@ def variant(name, source, **changes):
                 place[field] = value
 
 
+def interleaving_signs(name):
+    """From all alpha operators before all beta ones to 1a 1b 2a 2b ..., by counting inversions."""
+    with h5py.File(FOLDER / f"{name}.h5") as file:
+        pairs = file["determinant/determinant_list"][()].reshape(-1, 2).tolist()
+    places = [[2 * p + spin for spin in (0, 1) for p in range(64) if pair[spin] >> p & 1] for pair in pairs]
+    return [(-1) ** sum(a > b for a, b in itertools.combinations(order, 2)) for order in places]
+
+
 def write_variants(size, ao_norms):
     """Of the same wave functions in other writers' habits, and of files that must be refused."""
     variant("full_charges", "hcl_ccecp", nucleus__charge=[17.0, 1.0])
@@ -92,6 +101,11 @@ def write_variants(size, ao_norms):
     reverse = {f"mo__{field}": lambda old: old[::-1] for field in ("coefficient", "occupation", "energy")}
     variant("reversed_orbitals", "lih", **reverse)
     variant("only_energies", "reversed_orbitals", mo__occupation=None)
+
+    for name in ("singlet", "doublet"):
+        signs = interleaving_signs(name)
+        variant(f"interleaved_{name}", name, determinant__coefficient=lambda old, signs=signs: old * signs)
+    variant("uncounted_states", "casscf", state__num=None)
 
     variant("periodic", "lih", pbc__periodic=1)
     variant("complex", "lih", mo__coefficient_im=np.full((size, size), 0.01))
@@ -152,6 +166,9 @@ def main():
     # Terms with r² and with no power of r, and projectors up to g.
     tungsten = molecule("W", "cc-pvdz-pp", ecp="cc-pvdz-pp", charge=6)
     save("tungsten", scf.RHF(tungsten).run(init_guess="1e"))
+    save("argon", scf.RHF(molecule("Ar", "cc-pvdz")).run())
+    save("singlet", mcscf.CASCI(small, 6, 4).run())
+    save("doublet", mcscf.CASCI(stretched.to_rhf(), 5, (2, 1)).run())
     write_checkpoints()
     write_variants(lih.mol.nao, RANDOM.uniform(1, 2, lih.mol.nao))
 

@@ -21,10 +21,10 @@ Word = str | int | float | Path
 
 # Exact energies, and how far above them the nodes may leave DMC.
 EXACT = {"he": (-2.903724, 0.0), "h2": (-1.174476, 0.0), "lih": (-8.0705, 5e-4), "be": (-14.66736, 5e-4)}
-DMC_ERRORS = {"he": 5e-5, "h2": 5e-5, "lih": 1.5e-4, "be": 1.5e-4}
+DMC_ERRORS = {"he": 1e-4, "h2": 1e-4, "lih": 2.5e-4, "be": 2.5e-4}
 VMC_ERRORS = {"lih": 5e-4, "lih_ci": 5e-4, "h2o_ecp": 1.5e-3, "h2o_ecp_ci": 1.5e-3}
 BARE_VMC = ("--method", "vmc", "--jastrow", "none", "--no-cusp")
-QWALKS_MOST_DETERMINANTS = 10_000
+QWALKS_MOST_DETERMINANTS = {"n2": 10_000}  # and else 1,000: its start alone would take minutes
 
 
 def _trial(inputs: Inputs, settings: Settings, name: str) -> tuple[Path, Any]:
@@ -137,22 +137,23 @@ def _population_bias(inputs: Inputs, settings: Settings) -> Iterator[Target]:
     yield from _excess("DMC", "h2, 8 walkers, no carried weights", biased, known)
 
 
-def _speeds(settings: Settings, case: str, file: Path, determinants: int) -> tuple[float, list[Target]]:
+def _speeds(settings: Settings, name: str, file: Path, determinants: int) -> tuple[float, list[Target]]:
     """Ours without a Jastrow factor, and the rows."""
 
     def ours(jastrow: str, lanes: str) -> float:
         return float(_walk(settings, "speed", file, determinants, jastrow, lanes)[1])
 
-    case = f"{case}, {determinants} det"
+    case = f"{name}, {determinants} det"
     speed = ours("none", "vector")
     rows = [
         Target("QMC: steps a second", case, speed),
         Target("QMC: steps a second with the Jastrow factor", case, ours("three-body", "vector")),
         Target("QMC: speed over the scalar build's", case, speed / ours("none", "scalar")),
     ]
-    if "qwalk" in settings.peers and determinants <= QWALKS_MOST_DETERMINANTS:
+    if "qwalk" in settings.peers and determinants <= QWALKS_MOST_DETERMINANTS.get(name, 1000):
         peer = [settings.peers["pyscf"], SCRIPTS / "benchmark" / "qwalk_peer.py", settings.peers["qwalk"]]
         theirs = json.loads(processes.run([*peer, file, determinants], 1).output)["steps_per_second"]
+        rows.append(Target("QMC: QWalk's steps a second", case, theirs))
         rows.append(Target("QMC: speed over QWalk's", case, speed / theirs))
     return speed, rows
 
@@ -185,5 +186,7 @@ STUDIES = [
     Study("dmc_population", "qmc_energy", _population_bias, _PYSCF),
     Study("qmc_electrons", "qmc_speed", _electrons, _PYSCF),
     Study("qmc_n2", "qmc_speed", partial(_determinants, "n2", (1, 100, 1000, 10_000, 100_000)), _PYSCF),
-    Study("qmc_water_10", "qmc_speed", partial(_determinants, "water_10", (1, 10_000, 100_000)), _PYSCF),
+    Study(
+        "qmc_water_10", "qmc_speed", partial(_determinants, "water_10", (1, 1000, 10_000, 100_000)), _PYSCF
+    ),
 ]
