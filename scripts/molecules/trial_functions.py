@@ -41,6 +41,7 @@ CALCULATIONS = {
     "h2": Calculation("H 0 0 0; H 0 0 1.4", "cc-pvtz"),
     "lih": Calculation(LITHIUM_HYDRIDE, "cc-pvtz"),
     "be": Calculation("Be", "cc-pvtz", (4, 2)),
+    "be_ecp": Calculation("Be", "ccecp-cc-pvtz", (4, 2), options={"ecp": "ccecp"}),
     "lih_ci": Calculation(LITHIUM_HYDRIDE, "cc-pvtz", (8, 4)),
     "h2o_ecp": Calculation(water_cluster(1), "ccecp-cc-pvtz", options={"ecp": "ccecp"}),
     "h2o_ecp_ci": Calculation(water_cluster(1), "ccecp-cc-pvtz", (6, 6), options={"ecp": "ccecp"}),
