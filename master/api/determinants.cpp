@@ -141,9 +141,9 @@ WaveFunction published(sigmaq::WaveFunction wave_function, std::vector<int> orbi
   LoopCheck::run();
   WaveFunction result{
       {list.alpha.orbitals(), list.alpha.bits(), list.beta.bits()}, {}, {}, std::move(orbital_labels)};
-  for (auto& [energy, coefficients] : wave_function.states) {
-    result.energies.push_back(energy);
-    result.coefficients.push_back(std::move(coefficients));
+  for (auto& state : wave_function.states) {
+    result.energies.push_back(state.energy);
+    result.coefficients.push_back(std::move(state.coefficients));
   }
   return result;
 }

@@ -8,6 +8,7 @@
 #include "master/api/arrays.h"
 #include "master/api/call.h"
 #include "master/api/determinants.h"
+#include "master/density/natural_orbitals.h"
 
 namespace sigmaq::api {
 namespace {
@@ -19,6 +20,24 @@ std::shared_ptr<const Hamiltonian::Data> reduced(std::shared_ptr<const Input> in
   System system = orbitals.reduce(input->system);
   return std::make_shared<const Hamiltonian::Data>(
       Hamiltonian::Data{std::move(input), std::move(file), std::move(orbitals), std::move(system)});
+}
+
+void check_rotation(const std::vector<double>& u, const std::vector<int>& irreps) {
+  constexpr double kRounding = 1e-9;
+  const std::size_t n = irreps.size();
+  if (u.size() != n * n) throw InputError("a rotation of {} orbitals needs {} numbers", n, n * n);
+  for (std::size_t p = 0; p < n; ++p)
+    for (std::size_t q = 0; q <= p; ++q) {
+      double overlap = 0;
+      for (std::size_t k = 0; k < n; ++k) {
+        const double term = u[p * n + k] * u[q * n + k];
+        if (irreps[p] != irreps[q] && std::abs(term) > kRounding)
+          throw InputError("new orbital {} mixes orbitals {} and {}, whose irreps differ", k, q, p);
+        overlap += term;
+      }
+      if (!(std::abs(overlap - (p == q ? 1 : 0)) < kRounding))
+        throw InputError("the rotation is not orthogonal");
+    }
 }
 
 }  // namespace
@@ -49,6 +68,15 @@ Hamiltonian Hamiltonian::with_spin_penalty(double strength) const {
   data->system.integrals =
       sigmaq::with_spin_penalty(data_->system.integrals, strength, std::ranges::min(electrons()));
   return Hamiltonian(std::move(data));
+}
+
+Hamiltonian Hamiltonian::rotated(const std::vector<double>& orbitals) const {
+  return Hamiltonian(reporting_bad_input([&] {
+    check_rotation(orbitals, data_->system.orbital_irreps);
+    auto input = std::make_shared<Input>();
+    input->system = rotate(data_->system, {{}, orbitals, {}});
+    return reduced(std::move(input), {}, 0, {});
+  }));
 }
 
 int Hamiltonian::orbitals() const { return data_->system.integrals.orbitals; }

@@ -215,9 +215,9 @@ void write_states(const std::string& path, const py::dict& states, const Hamilto
   without_gil([&] { write_wave_function(path, wave_function, hamiltonian); });
 }
 
-void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param): pybind11's type
+void translate(std::exception_ptr thrown) {
   try {
-    std::rethrow_exception(thrown);
+    std::rethrow_exception(std::move(thrown));
   } catch (const BadInput& error) {
     PyErr_SetObject(py::module_::import("sigmaq").attr("InputError").ptr(), text_of(error.what()).ptr());
   } catch (const std::system_error& error) {
@@ -234,6 +234,7 @@ void define(py::module_& module) {
       .def(py::init(&from_arrays))
       .def("active_space", &Hamiltonian::active_space, unlocked)
       .def("with_spin_penalty", &Hamiltonian::with_spin_penalty, unlocked)
+      .def("rotated", &Hamiltonian::rotated, unlocked)
       .def("orbitals", &Hamiltonian::orbitals)
       .def("electrons", &Hamiltonian::electrons)
       .def("core_energy", &Hamiltonian::core_energy)

@@ -285,11 +285,23 @@ def test_selection_reports_the_pt2_of_its_space_and_ends_at_full_ci(package):
         package.select(hamiltonian_of(package, MODEL))
 
 
-def test_selection_in_natural_orbitals_says_which_they_are(package):
+def test_selection_in_natural_orbitals_says_which_they_are_and_can_be_stored(package, solve, tmp_path):
     model = models.random_model(4, 8, (3, 3))
     result = package.select(hamiltonian_of(package, model), 600, natural_orbitals=True, needs_pt2=False)
     assert result.states[0].pt2 is None
     assert_eigenvectors(model.rotated(result.natural_orbitals), result)
+    natural = hamiltonian_of(package, model).rotated(result.natural_orbitals)
+    result.wave_function.write(tmp_path / "natural.h5", natural)
+    assert energies(solve(tmp_path / "natural.h5")) == pytest.approx(result.energies, abs=1e-8)
+
+
+@pytest.mark.parametrize(
+    "matrix, cause",
+    [(np.eye(6), "49 numbers"), (2 * np.eye(7), "not orthogonal"), (np.eye(7) - 2 / 7, "irreps differ")],
+)
+def test_a_rotation_that_cannot_be_one_is_refused(package, matrix, cause):
+    with pytest.raises(package.InputError, match=cause):
+        hamiltonian_of(package, LABELLED).rotated(matrix)
 
 
 def test_a_capped_solve_raises_with_its_states_and_they_serve_as_a_guess(package):

@@ -68,6 +68,9 @@ class Hamiltonian {
   Hamiltonian active_space(int frozen, std::optional<int> active = {}) const;
   // H + strength × (S² - S(S + 1)) for S = |M_s|, which raises the higher spins without adding determinants.
   Hamiltonian with_spin_penalty(double strength) const;
+  // Over other orbitals, such as Result::natural_orbitals: an orthogonal [old, new] that keeps the irreps
+  // apart. Frozen orbitals stay behind in the core energy.
+  Hamiltonian rotated(const std::vector<double>& orbitals) const;
 
   int orbitals() const;
   std::array<int, 2> electrons() const;
@@ -166,7 +169,8 @@ struct [[nodiscard]] Result {
   std::uint64_t iterations = 0;
   std::uint64_t products = 0;
   std::vector<Step> steps{};  // from select
-  // [given orbital, natural orbital], if select has put the wave function over those.
+  // [given orbital, natural orbital], if select has put the wave function over those. It then belongs to
+  // hamiltonian.rotated(natural_orbitals).
   std::vector<double> natural_orbitals{};
 };
 

@@ -79,6 +79,10 @@ class Hamiltonian:
         """H + strength × (S² − S(S + 1)) for S = |M_s|: it raises higher spins, and adds no determinants."""
         return self._around(self._native.with_spin_penalty(strength))
 
+    def rotated(self, orbitals: ArrayLike) -> "Hamiltonian":
+        """Over the columns of an orthogonal matrix that keeps the irreps apart, such as natural orbitals."""
+        return self._around(self._native.rotated(real_array(orbitals, "orbitals").ravel().tolist()))
+
     @property
     def orbitals(self) -> int:
         return self._native.orbitals()

@@ -42,7 +42,8 @@ class Result:
     iterations: int
     products: int
     steps: list[Step]  # from select
-    natural_orbitals: Floats | None  # as columns, if select has put the wave function over those
+    # As columns, if select has used them. The wave function then belongs to hamiltonian.rotated(these).
+    natural_orbitals: Floats | None
 
     @property
     def energies(self) -> Floats:
