@@ -44,7 +44,7 @@ class _Comparison:
             ours = processes.run([*script, json.dumps(options)], settings.threads)
             seconds, energy = map(float, ours.output.split())
             times.append((seconds, theirs.seconds))
-        python, shell = map(statistics.median, zip(*times, strict=True))
+        python, shell = (statistics.median(pair[side] for pair in times) for side in (0, 1))
         error = abs(energy - json.loads(theirs.output)["states"][0]["energy"])
         yield Target(
             "Python: energy's distance from the command's", self.case, error, most=1e-8, is_check=True
