@@ -96,10 +96,10 @@ class MinorPlanner {
       slots_.push_back(holes.size() == 1 ? entry_slot(holes[0], particles[0]) : 0);
       if (holes.size() < 2) continue;
       toggle(string, particles.back());
-      for (auto hole = holes.rbegin(); hole != holes.rend(); ++hole) {
-        toggle(string, *hole);
-        terms_.push_back({entry_slot(*hole, particles.back()), minors_.insert(string)});
-        toggle(string, *hole);
+      for (std::size_t k = holes.size(); k-- > 0;) {
+        toggle(string, holes[k]);
+        terms_.push_back({entry_slot(holes[k], particles.back()), minors_.insert(string)});
+        toggle(string, holes[k]);
       }
     }
     return true;

@@ -58,15 +58,16 @@ HWY_INLINE Real pull_back_run(const MinorTable& table, const MinorTable::Run& ru
 inline Real pull_back_minors(const MinorTable& table, const std::vector<MinorTable::Run>& runs,
                              const Real* values, const Real* weights, Real* slopes) {
   Real sum = 0;
-  for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
-    if (run->size == 2)
-      sum += pull_back_run<2>(table, *run, values, weights, slopes);
-    else if (run->size == 3)
-      sum += pull_back_run<3>(table, *run, values, weights, slopes);
-    else if (run->size == 4)
-      sum += pull_back_run<4>(table, *run, values, weights, slopes);
+  for (std::size_t k = runs.size(); k-- > 0;) {
+    const MinorTable::Run& run = runs[k];
+    if (run.size == 2)
+      sum += pull_back_run<2>(table, run, values, weights, slopes);
+    else if (run.size == 3)
+      sum += pull_back_run<3>(table, run, values, weights, slopes);
+    else if (run.size == 4)
+      sum += pull_back_run<4>(table, run, values, weights, slopes);
     else
-      sum += pull_back_run<0>(table, *run, values, weights, slopes);
+      sum += pull_back_run<0>(table, run, values, weights, slopes);
   }
   return sum;
 }

@@ -131,9 +131,9 @@ def _dmc(name: str, inputs: Inputs, settings: Settings) -> list[Target]:
 
 
 def _population_bias(inputs: Inputs, settings: Settings) -> Iterator[Target]:
-    """The fewest walkers and a poor trial function, so that there is a bias to remove."""
+    """Few walkers and no optimisation make a bias. Without the cusps, the time step would add its own."""
     file, known = _trial(inputs, settings, "h2")[0], EXACT["h2"][0]
-    options = ("--method", "dmc", "--walkers", 8, "--jastrow", "none", "--error", 2.5e-4)
+    options = ("--method", "dmc", "--walkers", 8, "--no-optimise", "--error", 2e-4)
     yield from _agreement("DMC", "h2, 8 walkers", _qmc(settings, file, *options), known)
     biased = _qmc(settings, file, *options, "--weight-memory", 0)
     yield from _excess("DMC", "h2, 8 walkers, no carried weights", biased, known)
