@@ -46,7 +46,8 @@ void write_outputs(const QmcOutputs& outputs, const std::string& title, const Le
   const std::array files{outputs.json, outputs.csv, outputs.blocks_csv, outputs.plot, outputs.fit_plot};
   if (std::ranges::count(files, fs::path("-")) == 0) write_result("-", qmc_text(title, result));
   if (outputs.json) write_result(*outputs.json, qmc_json(result, session));
-  const Histories histories = outputs.csv || outputs.plot ? history_of(ledger, result) : Histories();
+  const Histories histories =
+      outputs.csv || outputs.plot ? history_of(ledger, result, /*energy_only=*/!outputs.csv) : Histories();
   if (outputs.csv) write_result(*outputs.csv, history_csv(result, histories));
   if (outputs.blocks_csv) write_result(*outputs.blocks_csv, blocks_csv(ledger));
   if (outputs.plot) write_result(*outputs.plot, convergence_svg(result, histories));

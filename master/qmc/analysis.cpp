@@ -12,6 +12,8 @@ struct Window {
   double fraction = 1;
 };
 
+int count_properties(bool energy_only) { return energy_only ? kEnergy + 1 : kProperties; }
+
 double sum_of(Property property, const qmc::Block& sums, double mean_energy) {
   switch (property) {
     case kEnergy:
@@ -99,7 +101,7 @@ void extrapolate(QmcResult& result, int properties, int degree) {
 }  // namespace
 
 QmcResult analyse(const Ledger& ledger, const AnalysisOptions& options) {
-  const int properties = options.energy_only ? kEnergy + 1 : kProperties;
+  const int properties = count_properties(options.energy_only);
   QmcResult result;
   for (const Ledger::Series& series : ledger.series()) {
     const WarmUp dropped =
@@ -119,7 +121,8 @@ QmcResult analyse(const Ledger& ledger, const AnalysisOptions& options) {
   return result;
 }
 
-std::vector<std::vector<Averages>> history_of(const Ledger& ledger, const QmcResult& result) {
+std::vector<std::vector<Averages>> history_of(const Ledger& ledger, const QmcResult& result,
+                                              bool energy_only) {
   constexpr int kMoments = 40;
   std::vector<std::vector<Averages>> histories;
   for (const SeriesResult& last : result.series) {
@@ -127,8 +130,8 @@ std::vector<std::vector<Averages>> history_of(const Ledger& ledger, const QmcRes
         *std::ranges::find(ledger.series(), last.parameters, &QmcSeries::parameters);
     std::vector<Averages>& history = histories.emplace_back();
     for (int moment = 1; moment <= kMoments; ++moment) {
-      const Averages averages =
-          averages_of(series, {last.dropped.blocks, double(moment) / kMoments}, kProperties);
+      const Averages averages = averages_of(series, {last.dropped.blocks, double(moment) / kMoments},
+                                            count_properties(energy_only));
       if (averages.of[kEnergy].error >= 0 && (history.empty() || averages.samples > history.back().samples))
         history.push_back(averages);
     }

@@ -52,6 +52,7 @@ struct AnalysisOptions {
 QmcResult analyse(const Ledger& ledger, const AnalysisOptions& options = {});
 
 // What each series of `result` was while its workers had done ever more of their blocks. The last is itself.
-std::vector<std::vector<Averages>> history_of(const Ledger& ledger, const QmcResult& result);
+std::vector<std::vector<Averages>> history_of(const Ledger& ledger, const QmcResult& result,
+                                              bool energy_only = false);
 
 }  // namespace sigmaq
