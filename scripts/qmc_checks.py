@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -62,9 +63,9 @@ def deviation(result: Result, exact: float) -> float:
 
 
 def results_of_seeds(programs: Path, arguments: Sequence[object], seeds: range) -> list[Result]:
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(2) as pool:
         runs = (["--seed", seed, "--run-dir", Path(folder, str(seed))] for seed in seeds)
-        return [answer_of(programs, "qmc", *arguments, *run) for run in runs]
+        return list(pool.map(lambda run: answer_of(programs, "qmc", *arguments, *run), runs))
 
 
 def share_within(errors: float, found: Sequence[float]) -> float:
