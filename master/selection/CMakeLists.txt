@@ -1,4 +1,4 @@
 sigmaq_room(selector
   SOURCES contest.cpp extrapolation.cpp first_tracks.cpp growth.cpp perturber.cpp  selection.cpp
-          selection_checkpoint.cpp selector.cpp track_solver.cpp
+          selection_checkpoint.cpp selector.cpp track.cpp track_solver.cpp
   USES sigmaq_solver sigmaq_density)

@@ -1,7 +1,6 @@
 #include "master/selection/selector.h"
 
 #include <cmath>
-#include <map>
 #include <system_error>
 
 #include "common/support/errors.h"
@@ -114,7 +113,7 @@ class Selector {
 
   void solve_tracks() {
     // An error in the energy of a thousandth of the PT2 harms neither the selection nor the extrapolation.
-    const double rough = std::clamp(0.01 * std::sqrt(state_.expected_pt2), 0.0, 1e-3);
+    const double rough = std::clamp(0.01 * std::sqrt(state_.expected_pt2), 1e-6, 1e-3);
     const double tolerance = std::max(whole_.states.tolerance, state_.is_precise ? 0 : rough);
     const std::size_t size = total_size(state_.tracks);
     for (Track& track : state_.tracks) {
@@ -146,17 +145,6 @@ class Selector {
     result_.perturbation_seconds += clock.seconds();
   }
 
-  // The wanted states, lowest first.
-  std::vector<std::pair<Track*, std::size_t>> wanted_states() {
-    std::vector<std::pair<Track*, std::size_t>> wanted;
-    for (Track& track : state_.tracks)
-      for (std::size_t k = 0; k < track.states.size(); ++k)
-        if (track.states[k].is_wanted) wanted.emplace_back(&track, k);
-    std::ranges::stable_sort(wanted, {},
-                             [](const auto& at) { return at.first->states[at.second].solved.energy; });
-    return wanted;
-  }
-
   void record(bool has_pt2 = true) {
     result_.determinants = 0;
     for (const Track& track : state_.tracks) result_.determinants += track.is_wanted() ? track.size() : 0;
@@ -164,7 +152,7 @@ class Selector {
     result_.solution.states.clear();
     result_.states.clear();
     state_.expected_pt2 = 1;
-    for (const auto& [track, k] : wanted_states()) {
+    for (const auto& [track, k] : wanted_states(state_.tracks)) {
       const Track::State& state = track->states[k];
       result_.solution.states.push_back(state.solved);
       step.states.push_back(row_of(state.solved, state.pt2, track->label));
@@ -234,7 +222,7 @@ class Selector {
     state_.has_guards = false;
     if (std::exchange(state_.awaits_start, false))
       join_start();
-    else if (has_served_guards && 2 * total_size(state_.tracks) < 3 * limit_)
+    else if (has_served_guards && !is_accurate_enough() && 2 * total_size(state_.tracks) < 3 * limit_)
       // A deeper cut could let a more compact state slip under a wanted one.
       shrink(state_.tracks, total_size(state_.tracks) * 2 / 3, whole_.symmetry, completes_spin_);
     fit_into_limit(state_);
@@ -290,22 +278,7 @@ class Selector {
     keep_wave_function();
   }
 
-  void keep_wave_function() {
-    WaveFunction& all = result_.solution.wave_function;
-    all.determinants = {StringList(whole_.shape.orbitals), StringList(whole_.shape.orbitals)};
-    std::map<const Track*, std::size_t> first;
-    for (Track& track : state_.tracks) {
-      if (!track.is_wanted()) continue;
-      first[&track] = all.determinants.size();
-      all.determinants.append(std::exchange(track.wave_function.determinants, {}));
-    }
-    for (const auto& [track, k] : wanted_states()) {
-      std::vector<double>& coefficients =
-          all.states.emplace_back(std::move(track->wave_function.states[k])).coefficients;
-      coefficients.insert(coefficients.begin(), first[track], 0.0);
-      coefficients.resize(all.determinants.size());
-    }
-  }
+  void keep_wave_function() { result_.solution.wave_function = take_wanted_states(state_.tracks); }
 
   void show_progress(std::size_t size, std::string_view text) const {
     if (size < kSmallestShownSpace) return;

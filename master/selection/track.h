@@ -34,11 +34,13 @@ struct Track {
   bool is_wanted() const { return std::ranges::any_of(states, &State::is_wanted); }
 };
 
-inline std::size_t total_size(const std::vector<Track>& tracks) {
-  std::size_t size = 0;
-  for (const Track& track : tracks) size += track.size();
-  return size;
-}
+std::size_t total_size(const std::vector<Track>& tracks);
+
+// Each as its track and its place there, lowest first.
+std::vector<std::pair<Track*, std::size_t>> wanted_states(std::vector<Track>& tracks);
+
+// Moves them out of their tracks, into one wave function.
+WaveFunction take_wanted_states(std::vector<Track>& tracks);
 
 // All that a selection needs to go on: spaces that have grown and are still to be solved.
 struct SelectionState {

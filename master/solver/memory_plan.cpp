@@ -69,7 +69,7 @@ MemoryPlan plan_memory(const Problem& problem, const Resources& resources, const
 
 void require_fit(const Problem& problem, const MemoryPlan& plan, const Resources& resources) {
   const char* advice = std::holds_alternative<Excitations>(problem.source)
-                           ? "try --frozen, --active, a lower --space or a list"
+                           ? "try sigmaq select, --frozen, --active or a lower --space"
                            : "try fewer determinants or roots";
   const double size = 2 * problem.largest_block();
   if (!std::isfinite(plan.least) || size > 1e15)

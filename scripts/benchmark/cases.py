@@ -35,11 +35,13 @@ class Case:
         return Case(f"{self.name}_{suffix}", group, self.space, slow=self.slow, base=self.name)
 
 
+N2_100K = Space("n2_ccpvdz", "list", file="n2_ccpvdz_100k.dets.gz", energy=-109.2736545131, tolerance=1e-8)
+
+
 def _lists() -> list[Case]:
     both, one = ("yardstick", "dice"), ("yardstick",)
-    given = Space("n2_ccpvdz", "list", file="n2_ccpvdz_100k.dets.gz", energy=-109.2736545131, tolerance=1e-8)
     return [
-        Case("n2_100k", "lists", given, both),
+        Case("n2_100k", "lists", N2_100K, both),
         Case("n2_1m", "lists", Space("n2_ccpvdz", "list", 10**6), both),
         Case("cr2_1m", "lists", Space("cr2_24e30o", "list", 10**6), one, ("dice",)),
         Case("c2_300k", "lists", Space("c2_72orb", "list", 300_000), both),

@@ -6,7 +6,8 @@ import re
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -72,8 +73,9 @@ def _solve_in_least_memory(arguments: Command, settings: Settings) -> Measuremen
             mebibytes = math.ceil(1.01 * max(asked, mebibytes))
 
 
-def _solve_through_slaves(arguments: Command, settings: Settings) -> Measurement:
-    """One one-thread slave for each thread. They have joined before the clock starts."""
+@contextmanager
+def slaves(settings: Settings) -> Iterator[Command]:
+    """The options that give all work to one one-thread slave for each thread. They have joined already."""
     with tempfile.TemporaryDirectory() as scratch, Cluster(settings.programs, Path(scratch)) as cluster:
         try:
             cluster.server().address()
@@ -82,9 +84,7 @@ def _solve_through_slaves(arguments: Command, settings: Settings) -> Measurement
             cluster.await_groups(settings.threads)
         except (OSError, RuntimeError) as error:
             raise Failed(f"the slaves did not start: {error}") from error
-        return _solve(
-            [*arguments, "--job-file", cluster.job_file, "--no-local-work"], settings.threads, settings
-        )
+        yield ["--job-file", cluster.job_file, "--no-local-work"]
 
 
 def sigmaq(case: Case, inputs: Inputs, settings: Settings) -> Measurement:
@@ -94,7 +94,8 @@ def sigmaq(case: Case, inputs: Inputs, settings: Settings) -> Measurement:
     if case.mode == "no-index":
         return _solve_in_least_memory(arguments, settings)
     if case.mode == "slaves":
-        return _solve_through_slaves(arguments, settings)
+        with slaves(settings) as options:
+            return _solve([*arguments, *options], settings.threads, settings)
     return _solve(arguments, 1 if case.mode == "one-thread" else settings.threads, settings)
 
 

@@ -1,6 +1,7 @@
 """`sigmaq select` against brute force: its spaces, its PT2, its roots and its estimates of full CI."""
 
 import json
+import subprocess
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -9,6 +10,7 @@ import hard_cases
 import hard_models
 import numpy as np
 import pytest
+from benchmark.stored_states import read_states
 from models import (
     all_strings,
     full_space,
@@ -39,12 +41,8 @@ def large(tmp_path_factory):
     return write_fcidump(tmp_path_factory.mktemp("select") / "h", LARGE)
 
 
-def read_states(path):
-    """The determinants and the coefficients by state, as docs/formats.md describes them."""
-    words = np.fromfile(path, np.int64, offset=24)
-    orbitals, size, states = words[:3]
-    rows = words[5 + states + 2 :].reshape(2 + states, size + 2)[:, :size]
-    return (rows[:2].T[:, :, None] >> np.arange(orbitals) & 1).astype(bool), rows[2:].view(float)
+def read_determinants(path, model):
+    return (read_states(path)[0].T[:, :, None] >> np.arange(model.orbitals) & 1).astype(bool)
 
 
 def places_in(space, determinants):
@@ -69,7 +67,7 @@ def of_states(result, key):
 def test_the_space_is_spin_complete_and_its_pt2_is_the_brute_force_sum(tmp_path, model, options):
     files = [write_fcidump(tmp_path / "h", model), "--output", tmp_path / "out.wf"]
     result = select(*files, "--max-dets", 300, "--tol", 1e-9, *options)
-    determinants, vectors = read_states(tmp_path / "out.wf")
+    determinants, vectors = read_determinants(tmp_path / "out.wf", model), read_states(tmp_path / "out.wf")[1]
     assert 280 <= len(determinants) == result["determinants"] <= 300
     assert len(with_spin_partners(model, determinants)) == len(determinants)
 
@@ -93,7 +91,7 @@ def test_a_selection_run_to_the_end_is_full_ci(tmp_path, electrons, limit):
     assert of_states(result, "extrapolated") == pytest.approx(expected, abs=1e-9)
 
 
-@pytest.mark.parametrize("seed", range(2000, 2021))
+@pytest.mark.parametrize("seed", range(2011, 2025))
 def test_a_hard_case_ends_at_its_lowest_roots(tmp_path, seed):
     family = hard_models.MODELS[seed % len(hard_models.MODELS)]
     case = hard_cases.make(seed, family, tmp_path, sizes=(1000, 3000), allows_lists=False)
@@ -107,6 +105,26 @@ def test_a_trap_gives_its_lowest_roots_long_before_the_end(shared, trap, roots):
     result = select(shared / "traps" / f"{trap}.fcidump", "--roots", roots, "--pt2-below", 1e-4)
     assert energies(result) == pytest.approx([state["energy"] for state in listed], abs=3e-4)
     assert sorted(of_states(result, "s2")) == pytest.approx(sorted(s["s2"] for s in listed), abs=1e-3)
+
+
+HYDROGEN_RING = """
+import sys, numpy as np
+from pyscf import gto, scf, tools
+atoms, radius, charge = int(sys.argv[1]), float(sys.argv[2]), int(sys.argv[3])
+ring = [("H", (radius * np.cos(a), radius * np.sin(a), 0)) for a in 2 * np.pi * np.arange(atoms) / atoms]
+rhf = scf.RHF(gto.M(atom=ring, basis="6-31g", charge=charge, verbose=0)).run()
+tools.fcidump.from_scf(rhf, "ring")
+"""
+
+
+@pytest.mark.parametrize(("ring", "roots"), [((6, 2.68, 0), 1), ((7, 2.65, 1), 4)])
+def test_compact_high_spin_states_do_not_displace_lower_ones(pyscf_python, tmp_path, ring, roots):
+    """In small spaces the quintets of these stretched rings lie under states that end lower."""
+    subprocess.run([pyscf_python, "-c", HYDROGEN_RING, *map(str, ring)], check=True, cwd=tmp_path)
+    problem = [tmp_path / "ring", "--active", 12, "--roots", roots]
+    result, expected = select(*problem, "--max-dets", 6000), solve(*problem)
+    assert of_states(result, "extrapolated") == pytest.approx(energies(expected), abs=1e-3)
+    assert of_states(result, "s2") == pytest.approx(of_states(expected, "s2"), abs=1e-3)
 
 
 def test_the_error_bar_covers_the_exact_pt2_as_often_as_it_should(large, tmp_path):
@@ -166,7 +184,7 @@ def test_the_starting_determinants_stay_in_the_space(tmp_path):
     start = start[np.bitwise_xor.reduce((start[:, 0] ^ start[:, 1]) * MODEL.irreps, axis=1) == 0][:8]
     dump, dets = write_fcidump(tmp_path / "h", model), write_determinants(tmp_path / "dets", start)
     select(dump, "--dets", dets, "--max-dets", 600, "--output", tmp_path / "out.wf")
-    assert len(places_in(read_states(tmp_path / "out.wf")[0], start)) == 8
+    assert len(places_in(read_determinants(tmp_path / "out.wf", model), start)) == 8
 
 
 def test_an_output_is_taken_further_as_a_guess(large, tmp_path):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmark import processes
-from benchmark.cases import Space
+from benchmark.cases import N2_100K, Space
 from benchmark.inputs import Inputs
 from benchmark.processes import Command, Failed
 from benchmark.settings import SCRIPTS, Settings
@@ -78,9 +78,8 @@ def _against_pyscf(inputs: Inputs, settings: Settings) -> Iterator[Target]:
     )
 
 
-_N2_100K = Space("n2_ccpvdz", "list", file="n2_ccpvdz_100k.dets.gz")
 _COSTS = [
-    _Cost("n2_100k", _N2_100K),
+    _Cost("n2_100k", N2_100K),
     _Cost("n2_1m", Space("n2_ccpvdz", "list", 10**6)),
     _Cost("cr2_1m", Space("cr2_24e30o", "list", 10**6)),
     _Cost("cr2_select", Space("cr2_24e30o"), selected=200_000),
@@ -90,7 +89,7 @@ _COSTS = [
     _Cost("n2_631g", Space("n2_631g")),
     _Cost("h12_sto3g", Space("h12_sto3g")),
     _Cost("n2_strings_1m", Space("n2_ccpvdz", "strings", 1000)),
-    _Cost("n2_100k_transition", _N2_100K, True),
+    _Cost("n2_100k_transition", N2_100K, True),
     _Cost("n2_cisdtq_transition", Space("n2_ccpvdz", "cisdtq"), True),
     _Cost("h2o_631g_transition", Space("h2o_631g"), True),
 ]
