@@ -21,9 +21,10 @@ Word = str | int | float | Path
 
 # Exact energies, and how far above them nodes or T-moves may leave DMC.
 EXACT = {"he": (-2.903724, 0.0), "h2": (-1.174476, 0.0), "lih": (-8.0705, 5e-4), "be": (-14.66736, 5e-4)}
+EXACT["lih_ci"] = EXACT["lih"]
 # Two electrons under a pseudopotential: PySCF's full CI in ccecp-cc-pVQZ and 5Z, extrapolated as 1/X³.
 EXACT["be_ecp"] = (-1.01022, 5e-4)
-DMC_ERRORS = {"he": 1e-4, "h2": 1e-4, "lih": 1.5e-4, "be": 2.5e-4, "be_ecp": 1e-4}
+DMC_ERRORS = {"he": 1e-4, "h2": 1e-4, "lih": 1.5e-4, "lih_ci": 1.5e-4, "be": 2.5e-4, "be_ecp": 1e-4}
 VMC_ERRORS = {"lih": 5e-4, "lih_ci": 5e-4, "h2o_ecp": 1.5e-3, "h2o_ecp_ci": 1.5e-3}
 BARE_VMC = ("--method", "vmc", "--jastrow", "none", "--no-cusp")
 QWALKS_MOST_DETERMINANTS = {"n2": 10_000}  # and else 1,000: its start alone would take minutes
