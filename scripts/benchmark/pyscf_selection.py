@@ -1,6 +1,6 @@
 """Prints, as JSON, the PT2 of a stored state summed over the whole space, and PySCF's full-CI energy.
 
-It runs under PySCF's interpreter, on the file of `sigmaq select --output`.
+It runs under PySCF's interpreter, on a state that `sigmaq select` found.
 """
 
 import argparse
@@ -9,17 +9,16 @@ import json
 import numpy as np
 from pyscf.fci import cistring, direct_spin1
 from pyscf.tools import fcidump
-from stored_states import read_states
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("fcidump", help="not compressed")
-    parser.add_argument("states", help="in sigmaq's own format")
+    parser.add_argument("states", help="a .npz file of the two arrays of read_states")
     given = parser.parse_args()
 
     dump = fcidump.read(given.fcidump, molpro_orbsym=False, verbose=False)
-    strings, coefficients = read_states(given.states)
+    strings, coefficients = np.load(given.states).values()
     orbitals, electrons = dump["NORB"], tuple(int(string).bit_count() for string in strings[:, 0])
     inside = tuple(cistring.strs2addr(orbitals, n, own) for n, own in zip(electrons, strings, strict=True))
     problem = (dump["H1"], dump["H2"], orbitals, electrons)

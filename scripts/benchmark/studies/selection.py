@@ -8,11 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from benchmark import processes, solvers
 from benchmark.cases import N2_100K, Case, Space
 from benchmark.inputs import Inputs
 from benchmark.processes import Command, Finished
 from benchmark.settings import SCRIPTS, Settings
+from benchmark.stored_states import read_states
 from benchmark.studies import Study
 from benchmark.targets import Target
 
@@ -34,8 +37,10 @@ def _against_pyscf(inputs: Inputs, settings: Settings) -> Iterator[Target]:
     with tempfile.TemporaryDirectory() as scratch:
         stored = Path(scratch, "state.wf")
         partial, _ = _select(settings, integrals, "--max-dets", 5000, "--pt2-error", 0, "--output", stored)
+        arrays = Path(scratch, "state.npz")
+        np.savez(arrays, *read_states(stored))
         peer: Command = [settings.peers["pyscf"], SCRIPTS / "benchmark" / "pyscf_selection.py"]
-        exact = json.loads(processes.run([*peer, integrals, stored], settings.threads).output)
+        exact = json.loads(processes.run([*peer, integrals, arrays], settings.threads).output)
     error = abs(partial["states"][0]["pt2"] - exact["pt2"])
     yield Target("selection: PT2 less the brute-force sum", case, error, most=1e-10, is_check=True)
     whole, _ = _select(settings, integrals, "--pt2-below", 1e-11)
