@@ -52,13 +52,17 @@ SpaceChoice choose_space(const Request& request, Loaded& loaded) {
 
 }  // namespace
 
-Loaded load(const Request& request) {
+Loaded load(const Request& request, bool only_starts) {
   Loaded loaded;
   loaded.input = read_input(request.input, request.resources);
   const System& system = loaded.input.system;
   loaded.orbitals = choose_orbitals(loaded.input, request.frozen, request.active, request.input.string());
-  loaded.problem = make_problem(loaded.orbitals.reduce(system), choose_space(request, loaded), request.states,
-                                request.resources.memory);
+  SpaceChoice space = choose_space(request, loaded);
+  loaded.is_listed = !std::holds_alternative<int>(space);
+  StateChoice states = request.states;
+  if (only_starts && loaded.is_listed) states.multiplicity = states.irrep = std::nullopt;
+  loaded.problem =
+      make_problem(loaded.orbitals.reduce(system), std::move(space), states, request.resources.memory);
   if (request.guess) {
     WaveFunction guess = read_list(*request.guess, system, loaded.orbitals);
     if (guess.states.empty())

@@ -13,12 +13,13 @@ struct Loaded {
   Input input;
   ActiveSpace orbitals;
   std::string space_name;
+  bool is_listed = false;  // the space is a list or a product of strings
   Problem problem;
   WaveFunction guess;
   MemoryPlan memory;
 };
 
-// Throws InputError.
-Loaded load(const Request& request);
+// Throws InputError. A list that `only_starts` a selection need not hold the spin or irrep that is asked for.
+Loaded load(const Request& request, bool only_starts = false);
 
 }  // namespace sigmaq

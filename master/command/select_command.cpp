@@ -25,7 +25,8 @@ WaveFunction starting_wave_function(const Request& request, Loaded& loaded) {
                           : build_given_space(problem);
   if (start.states.empty()) start.determinants = {StringList(space.orbitals()), StringList(space.orbitals())};
   start = shift_spin_projection(std::move(start), problem.given_alpha_electrons);
-  fill_out(start, space, problem.labels_in_use());
+  // Under ISYM=1, any irrep may turn out to count.
+  fill_out(start, space, problem.labels_in_use({1, 2, 3, 4, 5, 6, 7, 8}));
   return start;
 }
 
@@ -64,7 +65,7 @@ int select_command(std::span<char* const> arguments) {
       /*selects=*/true);
   if (!request) return kExitSuccess;
   Run run(*request);
-  Loaded loaded = load(*request);
+  Loaded loaded = load(*request, /*only_starts=*/true);
   WaveFunction start = starting_wave_function(*request, loaded);
   const TrexioBasis basis = request->goal.uses_natural_orbitals && request->output
                                 ? prepare_natural_output(*request, loaded)
@@ -80,6 +81,7 @@ int select_command(std::span<char* const> arguments) {
               .computes_locally = request->local_work,
               .finds_occupations = true,
               .start = std::move(start),
+              .start_chooses_states = loaded.is_listed,
               .checkpoint = request->checkpoint,
               .scratch = request->scratch,
               .show_step =

@@ -84,11 +84,22 @@ bool shrink(std::vector<Track>& tracks, std::size_t size, const Symmetry& symmet
   return true;
 }
 
-void join(Track& track, const WaveFunction& other, const Symmetry& symmetry) {
+std::size_t join(Track& track, const WaveFunction& other, const Symmetry& symmetry) {
   DeterminantList both = other.determinants;
   both.append(track.wave_function.determinants);
-  track.wave_function =
-      moved_to(both, other.states.empty() ? track.wave_function : other, track.label, symmetry);
+  WaveFunction own = moved_to(both, track.wave_function, track.label, symmetry);
+  std::size_t replaced = 0;
+  for (WaveFunction::State& given : moved_to(both, other, track.label, symmetry).states) {
+    const double norm = dot(given.coefficients, given.coefficients);
+    const auto alike = std::ranges::find_if(own.states, [&](const WaveFunction::State& state) {
+      return std::pow(dot(state.coefficients, given.coefficients), 2) >
+             0.5 * norm * dot(state.coefficients, state.coefficients);
+    });
+    replaced += alike == own.states.end() ? 0 : 1;
+    (alike == own.states.end() ? own.states.emplace_back() : *alike) = std::move(given);
+  }
+  track.wave_function = std::move(own);
+  return replaced;
 }
 
 }  // namespace sigmaq

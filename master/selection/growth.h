@@ -21,7 +21,8 @@ Choice grow(std::span<Track* const> tracks, std::size_t size, bool completes_spi
 // nothing, if that would leave a track empty.
 bool shrink(std::vector<Track>& tracks, std::size_t size, const Symmetry& symmetry, bool completes_spin);
 
-// Adds the determinants of `other`, and takes its states if it has any.
-void join(Track& track, const WaveFunction& other, const Symmetry& symmetry);
+// Adds the determinants of `other`, and its states: each replaces the one that it resembles, if any. Returns
+// how many do.
+std::size_t join(Track& track, const WaveFunction& other, const Symmetry& symmetry);
 
 }  // namespace sigmaq

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <set>
 
+#include "common/chemistry/spin.h"
 #include "common/support/errors.h"
 #include "master/density/density_calculator.h"
 #include "master/selection/selector.h"
@@ -14,16 +15,17 @@ namespace {
 // Natural orbitals hardly improve beyond this many determinants.
 constexpr std::size_t kMostForNaturalOrbitals = 100000;
 
-// As a list is solved as given, a start decides M_s and the irreps.
 Problem whole_problem(System system, const StateChoice& states, const SelectOptions& options) {
   const DeterminantList& start = options.start.determinants;
-  if (start.size() == 0) return make_problem(std::move(system), kFullCi, states, options.resources.memory);
+  if (start.size() == 0 || !(options.start_chooses_states || options.follows_start))
+    return make_problem(std::move(system), kFullCi, states, options.resources.memory);
   system.electrons = {electrons_in(start.alpha[0]), electrons_in(start.beta[0])};
   system.isym.reset();
   Problem whole = make_problem(std::move(system), kFullCi, states, options.resources.memory);
   if (whole.given_alpha_electrons != whole.system.electrons[kAlpha])
     throw InputError("--multiplicity {} is impossible with the M_s of the starting determinants",
                      states.multiplicity.value_or(0));
+  if (states.irrep) return whole;
   std::set<int> irreps;
   for (std::size_t d = 0; d < start.size(); ++d)
     irreps.insert(
@@ -32,17 +34,21 @@ Problem whole_problem(System system, const StateChoice& states, const SelectOpti
     return !irreps.contains(whole.irrep_of(block.sector.label));
   });
   if (whole.blocks.empty())
-    throw InputError("no starting determinant has irrep {}", states.irrep.value_or(0));
+    throw InputError("the irreps of the starting determinants hold no state of multiplicity {}",
+                     states.multiplicity.value_or(0));
   return whole;
+}
+
+bool all_fits(const Problem& whole, const SelectionGoal& goal, const SelectOptions& options) {
+  return !goal.pt2_below && whole.determinants() <= double(goal.most_determinants) &&
+         plan_memory(whole, options.resources, {options.computes_locally, 2 * whole.states.roots})
+                 .least_without_disk <= double(options.resources.memory);
 }
 
 // The full-CI kernel is much faster than a list of the same determinants.
 std::optional<Selection> solve_if_all_fits(const Problem& whole, const SelectionGoal& goal,
                                            Executor& executor, const SelectOptions& options) {
-  if (goal.pt2_below || whole.determinants() > double(goal.most_determinants) ||
-      !(plan_memory(whole, options.resources, {options.computes_locally, 2 * whole.states.roots})
-            .least_without_disk <= double(options.resources.memory)))
-    return std::nullopt;
+  if (!all_fits(whole, goal, options)) return std::nullopt;
   SolveOptions particulars;
   particulars.guess = options.start;
   particulars.follows_guess = options.follows_start;
@@ -112,9 +118,13 @@ Selection select(const System& system, const StateChoice& states, const Selectio
     throw InputError(
         "--natural-orbitals needs restricted orbitals: these integrals differ between the spins");
   const Problem whole = whole_problem(system, states, options);
-  if (auto selection = solve_if_all_fits(whole, goal, executor, options)) return std::move(*selection);
+  options.start = shift_spin_projection(std::move(options.start), whole.given_alpha_electrons);
+  if (options.start.determinants.size() == 0) options.start = {};
+  const bool ends_as_full_ci = goal.uses_natural_orbitals && all_fits(whole, goal, options);
+  if (!goal.uses_natural_orbitals)
+    if (auto selection = solve_if_all_fits(whole, goal, executor, options)) return std::move(*selection);
   if (const std::string why = why_too_large(whole, goal.most_determinants, options);
-      !why.empty() && !goal.pt2_below)
+      !why.empty() && !goal.pt2_below && !ends_as_full_ci)
     throw InputError("{}: lower --max-dets", why);
 
   std::unique_ptr<SelectionCheckpoint> checkpoint;
@@ -140,6 +150,14 @@ Selection select(const System& system, const StateChoice& states, const Selectio
   }
   options.start = {};
   const Problem rotated = in_natural_orbitals(whole, *state.natural_orbitals);
+  if (checkpoint)
+    options.checkpoint = checkpoint->folder_of_solve({}, states.roots, rotated.system.integrals);
+  if (auto selection = solve_if_all_fits(rotated, goal, executor, options)) {
+    selection->solution.iterations += state.iterations;
+    selection->solution.products += state.products;
+    selection->natural_orbitals = std::move(state.natural_orbitals);
+    return std::move(*selection);
+  }
   return run_selection(rotated, goal, executor, options, checkpoint.get(), std::move(state));
 }
 

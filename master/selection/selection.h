@@ -48,6 +48,8 @@ struct SelectOptions {
   bool computes_locally = true;
   bool finds_occupations = false;
   WaveFunction start;  // determinants to begin with; coefficients are optional
+  // As a list is solved as given, `start` decides M_s, and the irreps unless those are asked for.
+  bool start_chooses_states = false;
   // Follow the lowest states in `start` rather than search all symmetries first. With a start that fills
   // `most_determinants`, this solves in a fixed space.
   bool follows_start = false;

@@ -264,12 +264,20 @@ class Selector {
   }
 
   void join_start() {
+    std::size_t served = 0;
     for (const Track& given : tracks_of_start(whole_, options_.start))
       for (Track& track : state_.tracks)
-        if (track.label == given.label) join(track, given.wave_function, whole_.symmetry);
-    if (total_size(state_.tracks) > limit_ && options_.start.states.empty())
-      options_.show_note(
-          "the starting determinants and their spin partners exceed --max-dets, so some are left out");
+        if (track.label == given.label) served += join(track, given.wave_function, whole_.symmetry);
+    const bool serves_all = served >= whole_.states.roots;
+    const std::size_t size = total_size(state_.tracks), last_rung = last_rungs(limit_).back();
+    if (options_.start.states.empty()) {
+      if (size > limit_)
+        options_.show_note(
+            "the starting determinants and their spin partners exceed --max-dets, so some are left out");
+    } else if (!serves_all && size > (options_.start_chooses_states ? limit_ : last_rung)) {
+      // The other states need a step of their own.
+      shrink(state_.tracks, last_rung, whole_.symmetry, completes_spin_);
+    }
   }
 
   void keep_unfinished() {

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <numeric>
 
 #include "master/solver/state_vectors.h"
 
@@ -24,9 +23,6 @@ std::optional<std::vector<double>> inherited_weights(const Track& track, const W
   const Space part = space.sector_of({track.label, 0});
   const std::vector<Vector> before = Guess(track.wave_function, space).project_on(part),
                             after = Guess(now, space).project_on(part);
-  const auto dot = [](const Vector& x, const Vector& y) {
-    return std::inner_product(x.begin(), x.end(), y.begin(), 0.0);
-  };
   std::vector<double> weights(std::max(after.size(), track.weights.size()), 1.0);
   for (std::size_t j = 0; j < std::min(before.size(), track.weights.size()); ++j) {
     const double norm = dot(before[j], before[j]);

@@ -7,6 +7,10 @@
 
 namespace sigmaq {
 
+double dot(std::span<const double> x, std::span<const double> y) {
+  return std::inner_product(x.begin(), x.end(), y.begin(), 0.0);
+}
+
 Guess::Guess(const WaveFunction& wave_function, const Space& space)
     : wave_function_(wave_function),
       determinants_(wave_function.determinants.size()),
@@ -40,10 +44,10 @@ std::vector<Vector> Guess::project_on(const Space& part) const {
             vectors[k][*function] += weight * states[k].coefficients[d];
       }
     });
-  const auto squares = [](const auto& x) { return std::inner_product(x.begin(), x.end(), x.begin(), 0.0); };
   std::vector<Vector> kept;
   for (std::size_t k = 0; k < vectors.size(); ++k)
-    if (squares(vectors[k]) > 0.01 * squares(states[k].coefficients)) kept.push_back(std::move(vectors[k]));
+    if (dot(vectors[k], vectors[k]) > 0.01 * dot(states[k].coefficients, states[k].coefficients))
+      kept.push_back(std::move(vectors[k]));
   return kept;
 }
 

@@ -10,6 +10,8 @@ namespace sigmaq {
 
 // Between wave functions, which list their determinants, and vectors over a sector.
 
+double dot(std::span<const double> x, std::span<const double> y);
+
 // A wave function's determinants, looked up once in a space. The wave function must outlive it.
 class Guess {
  public:

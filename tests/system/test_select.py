@@ -194,6 +194,46 @@ def test_an_output_is_taken_further_as_a_guess(large, tmp_path):
     assert energies(further) == pytest.approx(energies(direct), abs=-0.05 * direct["states"][0]["pt2"])
 
 
+@pytest.mark.parametrize(
+    "states", [["--roots", 3, "--irrep", "all"], ["--irrep", 3], ["--multiplicity", 3, "--irrep", "all"]]
+)
+@pytest.mark.parametrize("start", ["--guess", "--dets"])
+def test_a_start_does_not_overrule_the_states_that_are_asked_for(dump, tmp_path, start, states):
+    select(dump, "--max-dets", 1, "--output", tmp_path / "closed.wf")
+    result = select(dump, start, tmp_path / "closed.wf", *states, *TO_THE_END)
+    assert energies(result) == pytest.approx(energies(solve(dump, *states)), abs=1e-8)
+
+
+def test_a_list_chooses_the_irrep_and_a_guess_does_not(dump, tmp_path):
+    high = tmp_path / "high.wf"
+    solve(write_fcidump(tmp_path / "ms2", replace(MODEL, electrons=(5, 3))), "--irrep", 3, "--output", high)
+    listed, guessed = (select(dump, start, high, *TO_THE_END) for start in ("--dets", "--guess"))
+    expected = solve(dump, "--irrep", 3, "--multiplicity", 3)
+    assert energies(listed) == pytest.approx(energies(expected), abs=1e-8)
+    assert energies(guessed) == pytest.approx(energies(solve(dump)), abs=1e-8)
+
+
+def test_a_truncated_ci_as_the_start_hides_no_lower_irrep(tmp_path):
+    dump = write_fcidump(tmp_path / "h", random_model(8, 7, (3, 2), irreps=[0, 0, 1, 0, 1, 0, 1]))
+    result = select(dump, "--space", "cis", *TO_THE_END)
+    assert of_states(result, "irrep") == [2]
+    assert energies(result) == pytest.approx(energies(solve(dump)), abs=1e-8)
+
+
+def test_a_guess_of_one_state_leaves_room_for_the_others(large, tmp_path):
+    select(large, "--max-dets", 3000, "--output", tmp_path / "out.wf")
+    same = [large, "--max-dets", 3000, "--roots", 3]
+    guessed, direct = (of_states(select(*same, *g), "pt2") for g in (["--guess", tmp_path / "out.wf"], []))
+    assert min(guessed) > 1.5 * min(direct)
+
+
+def test_full_ci_is_also_given_in_natural_orbitals(dump, tmp_path):
+    for _ in range(2):
+        result = select(dump, "--max-dets", 10**6, "--natural-orbitals", "--checkpoint", tmp_path / "saved")
+        assert result["natural_orbitals"] and of_states(result, "pt2") == [0]
+        assert energies(result) == pytest.approx(energies(solve(dump)), abs=1e-8)
+
+
 def test_the_table_and_the_plot_show_every_state(tmp_path):
     dump = write_fcidump(tmp_path / "<a> & b", MODEL)
     files = ["--json", tmp_path / "json", "--plot", tmp_path / "plot.svg"]
