@@ -56,12 +56,15 @@ std::array<double, 2> spin_impurities(const DeterminantList& list, std::span<con
 
 }  // namespace
 
-bool undo_interleaved_phases(const DeterminantList& list, std::span<double> coefficients) {
+bool has_one_spin_only_if_interleaved(const DeterminantList& list, std::span<const double> coefficients) {
   const auto [as_written, interleaved] = spin_impurities(list, coefficients);
-  const bool is_interleaved = as_written > 1e-6 && interleaved < std::min(1e-5, as_written / 100);
-  for (std::size_t d = 0; is_interleaved && d < list.size(); ++d)
+  // A list that was cut at a threshold is only nearly pure.
+  return as_written > 1e-6 && interleaved < std::min(0.01, as_written / 10);
+}
+
+void undo_interleaved_phases(const DeterminantList& list, std::span<double> coefficients) {
+  for (std::size_t d = 0; d < list.size(); ++d)
     coefficients[d] *= interleaving_sign(list.alpha[d], list.beta[d]);
-  return is_interleaved;
 }
 
 }  // namespace sigmaq

@@ -29,6 +29,7 @@ struct TrexioMolecule {
   std::vector<double> occupations;
   std::vector<double> energies;
   bool has_determinants = false;
+  bool has_states_from_gamess = false;
   std::vector<std::string> notes;
 };
 

@@ -100,6 +100,17 @@ void choose_state(const TrialRequest& request, WaveFunction expansion, qmc::Tria
     throw InputError("{}: the coefficients of all determinants are 0", name);
 }
 
+void settle_signs(bool is_from_gamess, TrialInput& input) {
+  qmc::TrialFunction& trial = input.trial;
+  if (!has_one_spin_only_if_interleaved(trial.determinants, trial.coefficients)) return;
+  if (is_from_gamess) undo_interleaved_phases(trial.determinants, trial.coefficients);
+  input.notes.emplace_back(is_from_gamess ? "the signs from GAMESS are read for the order 1a 1b 2a 2b ..., "
+                                            "as only then has the state one spin"
+                                          : "the state mixes spins, as written; it would have one spin if "
+                                            "its signs were for the order 1a 1b 2a "
+                                            "2b ..., which is not TREXIO's");
+}
+
 // Renumbers the orbitals that are ever occupied, which keeps their order and so all phases. Returns them.
 std::vector<int> drop_empty_orbitals(DeterminantList& list) {
   std::vector<Word> any(list.alpha.words());
@@ -219,10 +230,7 @@ TrialInput read_trial_function(const TrialRequest& request) {
   trial.nuclei = molecule.nuclei;
   trial.shells = molecule.shells;
   choose_state(request, read_expansion(request, molecule, input.notes), trial);
-  if (undo_interleaved_phases(trial.determinants, trial.coefficients))
-    input.notes.emplace_back(
-        "the determinants' signs are read for the order 1a 1b 2a 2b ..., as only then has the state one "
-        "spin");
+  settle_signs(molecule.has_states_from_gamess && !request.wave_function, input);
 
   const std::size_t listed = trial.coefficients.size();
   const double whole = sum_of_squares(trial.coefficients);

@@ -88,6 +88,7 @@ def test_other_writers_habits_give_the_same_occupied_orbitals(folder, name, clea
     ("name", "clean", "state"),
     [
         ("interleaved_singlet", "singlet", 1),
+        ("interleaved_nearly_singlet", "nearly_singlet", 1),
         ("interleaved_doublet", "doublet", 1),
         ("uncounted_states", "casscf", 2),
     ],
@@ -95,6 +96,13 @@ def test_other_writers_habits_give_the_same_occupied_orbitals(folder, name, clea
 def test_other_writers_habits_give_the_same_determinants(folder, fingerprint, name, clean, state):
     assert fingerprint(folder / f"{name}.h5", state) == pytest.approx(
         fingerprint(folder / f"{clean}.h5", state), abs=1e-8
+    )
+
+
+@pytest.mark.parametrize("name", ["mixed_spins", "own_mixed_spins"])
+def test_a_state_of_mixed_spins_keeps_its_signs(folder, answers, vmc, name):
+    assert_energy(
+        vmc(folder / f"{name}.h5", *BARE, blocks=100, error=0.005), answers["mixed_spins"]["energy"]
     )
 
 

@@ -19,6 +19,7 @@ CONVERTER = Path(__file__).resolve().parents[2] / "master" / "python" / "sigmaq"
 write_trexio = runpy.run_path(str(CONVERTER))["write_trexio"]
 RANDOM = np.random.default_rng(1)
 ANSWERS = {}
+FROM_GAMESS = {"metadata__code": np.array(["gamess"], dtype=h5py.string_dtype("ascii"))}
 LITHIUM_HYDRIDE = "Li 0.1 0.2 0.3; H 1.9 -1.2 2.3"
 
 
@@ -65,6 +66,14 @@ def save_random_states(name, mean_field, orbitals, electrons):
     save(name, cas, energies=energies)
 
 
+def save_mixed_spins():
+    """A UHF determinant over restricted orbitals. With interleaved signs it would be a pure singlet."""
+    cas = mcscf.CASCI(scf.RHF(molecule("H 0 0 0; H 0 0 4", "6-31g")).run(), 2, 2)
+    cas.ci = np.outer([0.8, 0.6], [0.8, -0.6])
+    one_body, core = cas.get_h1eff()
+    save("mixed_spins", cas, energy=core + cas.fcisolver.energy(one_body, cas.get_h2eff(), cas.ci, 2, 2))
+
+
 def variant(name, source, **changes):
     """A copy in which group__field gets a value or a function of the old one, or is deleted by None."""
     with h5py.File(shutil.copy(FOLDER / f"{source}.h5", FOLDER / f"{name}.h5"), "r+") as file:
@@ -102,9 +111,17 @@ def write_variants(size, ao_norms):
     variant("reversed_orbitals", "lih", **reverse)
     variant("only_energies", "reversed_orbitals", mo__occupation=None)
 
-    for name in ("singlet", "doublet"):
+    variant(
+        "nearly_singlet",
+        "singlet",
+        determinant__coefficient=lambda old: old * (1 + 0.2 * np.cos(range(len(old)))),
+    )
+    for name in ("singlet", "nearly_singlet", "doublet"):
         signs = interleaving_signs(name)
-        variant(f"interleaved_{name}", name, determinant__coefficient=lambda old, signs=signs: old * signs)
+        changes = {"determinant__coefficient": lambda old, signs=signs: old * signs, **FROM_GAMESS}
+        variant(f"interleaved_{name}", name, **changes)
+    labels = np.array(["E=-1"], dtype=h5py.string_dtype("ascii"))
+    variant("own_mixed_spins", "mixed_spins", state__label=labels, **FROM_GAMESS)
     variant("uncounted_states", "casscf", state__num=None)
 
     variant("periodic", "lih", pbc__periodic=1)
@@ -169,6 +186,7 @@ def main():
     save("argon", scf.RHF(molecule("Ar", "cc-pvdz")).run())
     save("singlet", mcscf.CASCI(small, 6, 4).run())
     save("doublet", mcscf.CASCI(stretched.to_rhf(), 5, (2, 1)).run())
+    save_mixed_spins()
     write_checkpoints()
     write_variants(lih.mol.nao, RANDOM.uniform(1, 2, lih.mol.nao))
 
