@@ -36,9 +36,7 @@ std::vector<NearNucleus> split_orbitals(const TrialFunction& trial, int nucleus)
 
 // The one combination of the leading determinant's orbitals that does not vanish at the nucleus.
 NearNucleus core_orbital(const TrialFunction& trial, const std::vector<NearNucleus>& orbitals) {
-  const std::size_t leading =
-      std::ranges::max_element(trial.coefficients, {}, [](double c) { return std::abs(c); }) -
-      trial.coefficients.begin();
+  const std::size_t leading = trial.leading_determinant();
   NearNucleus core = {orbitals[0].s_part, 0};
   for (Primitive& primitive : core.s_part.primitives) primitive.coefficient = 0;
   for (const String string : {trial.determinants.alpha[leading], trial.determinants.beta[leading]})

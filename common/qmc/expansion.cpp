@@ -53,11 +53,14 @@ std::vector<int> only_in(String string, String other) {
 // A minor is named by the string whose determinant it gives.
 class MinorPlanner {
  public:
-  MinorPlanner(const DistinctStrings& distinct, const std::vector<int>& orbitals, std::size_t reference)
+  // What the reference occupies past `orbitals` stands for blends.
+  MinorPlanner(const DistinctStrings& distinct, const std::vector<int>& orbitals, String reference)
       : distinct_(distinct),
-        reference_(distinct.strings[reference]),
+        reference_(reference),
+        electrons_(electrons_in(reference)),
         minors_(distinct.strings.orbitals()),
         place_(distinct.strings.orbitals()) {
+    for_each_orbital(reference_, [&](int p) { place_[p] = electrons_below(reference_, p); });
     for (std::uint32_t column = 0; column < orbitals.size(); ++column) {
       auto& side = occupies(reference_, orbitals[column]) ? table_.occupied : table_.empty;
       place_[orbitals[column]] = side.size();
@@ -80,7 +83,7 @@ class MinorPlanner {
 
  private:
   std::uint32_t entry_slot(int hole, int particle) const {
-    return 1 + place_[particle] * table_.occupied.size() + place_[hole];
+    return 1 + place_[particle] * electrons_ + place_[hole];
   }
 
   // The table of minors grows while it is read. Terms name minors by their number there, for now.
@@ -113,7 +116,7 @@ class MinorPlanner {
       if (sizes_[id] > 1) order.push_back(id);
     std::ranges::stable_sort(order, {},
                              [&](std::uint32_t id) { return std::pair(bool(is_leaf[id]), sizes_[id]); });
-    table_.first_leaf = table_.slots = 1 + table_.occupied.size() * table_.empty.size();
+    table_.first_leaf = table_.slots = 1 + electrons_ * table_.empty.size();
     for (const std::uint32_t id : order) {
       auto& runs = is_leaf[id] ? table_.leaves : table_.inner;
       if (runs.empty() || runs.back().size != sizes_[id])
@@ -136,6 +139,7 @@ class MinorPlanner {
 
   const DistinctStrings& distinct_;
   String reference_;
+  std::size_t electrons_;
   StringTable minors_;
   std::vector<std::uint32_t> place_;  // by orbital, among the occupied or the empty ones
   std::vector<std::uint32_t> sizes_;  // this and the next two by minor
@@ -145,6 +149,19 @@ class MinorPlanner {
   MinorTable table_;
 };
 
+std::optional<MinorTable> plan_with_blends(const DistinctStrings& own, const std::vector<int>& orbitals) {
+  const int first_blend = own.strings.orbitals();
+  const int electrons = electrons_in(own.strings[0]);
+  DistinctStrings wide{StringList(first_blend + electrons, own.strings.size()), own.weights, {}};
+  std::vector<Word> reference(wide.strings.words(), ~Word{0});
+  for (std::size_t s = 0; s < own.strings.size(); ++s) {
+    std::ranges::copy(own.strings[s], wide.strings[s].begin());
+    for (std::size_t w = 0; w < reference.size(); ++w) reference[w] &= wide.strings[s][w];
+  }
+  for (int blend = first_blend; electrons_in(reference) < electrons; ++blend) toggle(reference, blend);
+  return MinorPlanner(wide, orbitals, reference).plan();
+}
+
 SpinExpansion lay_out_spin(const DistinctStrings& own, const DistinctStrings& other,
                            const std::vector<double>& coefficients) {
   SpinExpansion expansion;
@@ -152,7 +169,7 @@ SpinExpansion lay_out_spin(const DistinctStrings& own, const DistinctStrings& ot
   for (std::size_t w = 0; w < own.strings.bits().size(); ++w) any[w % any.size()] |= own.strings.bits()[w];
   expansion.orbitals = orbitals_of(any);
   for (std::size_t reference = 0; reference < std::min(kReferences, own.strings.size()); ++reference) {
-    std::optional<MinorTable> table = MinorPlanner(own, expansion.orbitals, reference).plan();
+    std::optional<MinorTable> table = MinorPlanner(own, expansion.orbitals, own.strings[reference]).plan();
     if (table)
       expansion.tables.push_back(std::move(*table));
     else if (reference == 0)
@@ -160,6 +177,8 @@ SpinExpansion lay_out_spin(const DistinctStrings& own, const DistinctStrings& ot
           "the {} distinct strings of one spin need more than {} minors: keep fewer determinants",
           own.strings.size(), kMostMinors);
   }
+  expansion.blended_table = std::async(std::launch::deferred, plan_with_blends,
+                                       DistinctStrings{own.strings, own.weights, {}}, expansion.orbitals);
 
   std::vector<std::size_t> order(coefficients.size());
   std::iota(order.begin(), order.end(), 0);

@@ -2,6 +2,8 @@
 
 #include <array>
 #include <cstdint>
+#include <future>
+#include <optional>
 #include <vector>
 
 #include "common/qmc/trial_function.h"
@@ -33,7 +35,8 @@ struct MinorTable {
     float sign;
   };
 
-  std::vector<std::uint32_t> occupied;  // columns of the orbitals
+  // Columns of the orbitals. Where the occupied ones are fewer than the electrons, blends complete A.
+  std::vector<std::uint32_t> occupied;
   std::vector<std::uint32_t> empty;
   std::vector<Run> inner;
   std::vector<Run> leaves;
@@ -49,6 +52,10 @@ struct MinorTable {
 struct SpinExpansion {
   std::vector<int> orbitals;       // those that some string occupies: the columns
   std::vector<MinorTable> tables;  // with the first few strings as references
+  // Over orbitals on distant fragments, those strings may all vanish where others do not. This table's
+  // reference has the orbitals that all strings share, and random blends of the others, so it vanishes only
+  // by chance. It needs more minors, is planned when it is first wanted, and is absent if they are too many.
+  std::shared_future<std::optional<MinorTable>> blended_table;
   // String s forms determinants start[s] to start[s + 1] with strings of the other spin.
   std::vector<std::size_t> start;
   std::vector<std::uint32_t> partners;

@@ -50,13 +50,10 @@ std::shared_ptr<const Model> prepare_model(const TrialFunction& trial) {
   model->orbitals =
       lay_out_orbitals(trial, {model->expansion[kAlpha].orbitals, model->expansion[kBeta].orbitals});
   model->jastrow = jastrow_form(trial.nuclei, trial.jastrow);
-  for (const Spin spin : {kAlpha, kBeta}) {
-    const SpinExpansion& expansion = model->expansion[spin];
-    std::vector<int> occupied;
-    for (const std::uint32_t column : expansion.tables[0].occupied)
-      occupied.push_back(expansion.orbitals[column]);
-    model->sites[spin] = scatter_sites(trial, occupied);
-  }
+  // Not from each spin's heaviest string: those two may form no determinant.
+  const std::size_t leading = trial.leading_determinant();
+  model->sites = {scatter_sites(trial, orbitals_of(trial.determinants.alpha[leading])),
+                  scatter_sites(trial, orbitals_of(trial.determinants.beta[leading]))};
   return model;
 }
 

@@ -42,8 +42,8 @@ class Population::State {
     const Block block = parameters_.method == Method::kVmc || legs_ < kSettlingLegs ? sample() : diffuse();
     if (!std::isfinite(block.energy_squared))
       throw std::runtime_error(
-          "a local energy is not a finite number: the leading determinants of the trial function all vanish "
-          "where others do not, as with orbitals localised on far distant fragments");
+          "a local energy is not a finite number; if the orbitals are localised on distant fragments, keep "
+          "fewer determinants");
     return legs_++ < warm_legs_ ? Block{} : block;
   }
 

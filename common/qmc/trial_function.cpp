@@ -98,6 +98,11 @@ bool TrialFunction::has_pseudopotentials() const {
   return std::ranges::any_of(nuclei, [](const Nucleus& nucleus) { return !nucleus.pseudopotential.empty(); });
 }
 
+std::size_t TrialFunction::leading_determinant() const {
+  return std::ranges::max_element(coefficients, {}, [](double c) { return std::abs(c); }) -
+         coefficients.begin();
+}
+
 void check(const TrialFunction& trial) {
   check_nuclei(trial.nuclei);
   check_shells(trial);

@@ -74,6 +74,7 @@ struct TrialFunction {
   }
   int electrons() const { return electrons(kAlpha) + electrons(kBeta); }
   bool has_pseudopotentials() const;
+  std::size_t leading_determinant() const;
 };
 
 // Throws InputError, with a message that names no file, unless the parts fit each other.

@@ -130,6 +130,55 @@ TEST(Kernels, AWalkerOnTheNodeOfTheLeadingDeterminantIsEvaluatedAccurately) {
     expect_plain_ratios(*batch, plain, walker, 6, electron, {0.7, 0.9, -0.8});
 }
 
+TEST(Kernels, OrbitalsOnDistantFragmentsAreEvaluatedAccuratelyWhereverTheElectronsAre) {
+  constexpr int kAtoms = 3, kEach = 3;
+  for (const double spacing : {9.0, 12.0, 100.0}) {
+    SCOPED_TRACE(spacing);
+    TrialFunction trial = bare_atom(1, 1, {{1, 1}});
+    trial.nuclei.clear(), trial.shells.clear(), trial.coefficients.clear();
+    for (int atom = 0; atom < kAtoms; ++atom) {
+      trial.nuclei.push_back({{atom * spacing, 0, 0}, 2, {}});
+      for (const double exponent : {0.25, 0.7, 2.0}) trial.shells.push_back({atom, 0, {{exponent, 1}}});
+    }
+    constexpr int kSize = kAtoms * kEach;
+    trial.orbitals.assign(std::size_t{kSize} * kSize, 0);
+    for (int p = 0; p < kSize; ++p) trial.orbitals[p * kSize + p] = 1;
+    // Orbital 0 is in every string. The heaviest strings of the two spins form no determinant.
+    add_determinant(trial, {0, 1, 2, 3}, {4}, 3);
+    for (int p = 1; p < kSize; ++p)
+      for (int q = p + 1; q < kSize; ++q)
+        for (int r = q + 1; r < kSize; ++r)
+          if (r > 3) add_determinant(trial, {0, p, q, r}, {8}, std::cos(p + 3 * q + 7 * r));
+    const auto model = prepare_model(trial);
+    const PlainPsi plain(trial);
+    on_every_instruction_set([&] {
+      const auto batch = make_batch(*model, {});
+      std::vector<double> walkers = placed_walkers(*model, batch->lanes()), energies(batch->lanes());
+      for (int leg = 0; leg < 2; ++leg) {
+        // The first electron stays, the last is the beta one, and the others are dealt out over the atoms.
+        for (std::size_t w = 0; w < batch->lanes() && leg == 1; ++w)
+          for (std::size_t i = 0; i < 5; ++i) {
+            const std::size_t atom = i == 0 ? 0 : i == 4 ? 2 : 1 + (w + i) % 2;
+            std::ranges::copy(Point{double(atom) * spacing + 0.3 * double(i), 0.2, -0.4},
+                              &walkers[3 * (5 * w + i)]);
+          }
+        batch->load(walkers);
+        EXPECT_TRUE(std::isfinite(batch->sample(4, energies).energy_squared));
+        batch->store(walkers);
+        for (const int electron : {1, 3}) {
+          Point near = electrons_of(walkers, 0, 5)[electron];
+          near[1] += 0.3;
+          const std::vector<Derivatives> found = batch->ratios(electron, near);
+          std::vector<Point> at = electrons_of(walkers, 0, 5);
+          const double before = plain(at);
+          at[electron] = near;
+          EXPECT_NEAR(found[0].value, plain(at) / before, 1e-6 * (1 + std::abs(found[0].value)));
+        }
+      }
+    });
+  }
+}
+
 // A stored run keeps its Jastrow parameters, but fits its cusps anew. If these numbers change, a continued
 // run would mix two wave functions: keep the old meaning for the old version of encode().
 TEST(Kernels, AnEncodedTrialFunctionKeepsItsMeaning) {

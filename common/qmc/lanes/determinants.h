@@ -14,12 +14,8 @@ class SpinDeterminants {
         strings_(table_->strings.size()),
         row_(electrons_),
         column_(electrons_),
-        work_(electrons_ * (columns_ + electrons_)) {
-    for (const MinorTable& table : expansion.tables) {
-      values_.resize(std::max<std::size_t>(values_.size(), table.slots));
-      slopes_.resize(std::max<std::size_t>(slopes_.size(), table.first_leaf));
-    }
-    weights_.resize(values_.size());
+        work_(electrons_ * (columns_ + 2 * electrons_)) {
+    for (const MinorTable& table : expansion.tables) make_room_for(table);
     values_[0] = 1;
   }
 
@@ -27,7 +23,7 @@ class SpinDeterminants {
   Field* orbitals_at(std::size_t electron) { return &orbitals_[electron * columns_]; }
 
   // Starts anew from the orbitals. The reference is the first that is well conditioned in all lanes, or else
-  // the best.
+  // the best. Blends are slower, so they come only when that is far off.
   void factorise() {
     const MinorTable* best = expansion_.tables.data();
     double least = HUGE_VAL;
@@ -37,6 +33,7 @@ class SpinDeterminants {
       least = std::min(least, excess);
       if (excess <= 1) break;
     }
+    if (least > kTolerableExcess) least = try_blends(best, least);
     if (best != table_) solve_for(*best);
     largest_entry_ = table_->largest_entry * std::max(1.0, 2 * least);
     has_weights_ = has_inner_minors_ = has_slopes_ = false;
@@ -48,7 +45,7 @@ class SpinDeterminants {
     Field* orbitals = orbitals_at(electron);
     for (std::size_t p = 0; p < columns_; ++p) orbitals[p] = choose(moves, fresh[p], orbitals[p]);
     const std::size_t n = electrons_;
-    for (std::size_t h = 0; h < n; ++h) row_[h] = orbitals[table_->occupied[h]].value;
+    write_reference_row(orbitals, row_.data());
     const Real scale = only(moves, 1 / dot(row_.data(), &inverse_[electron * n], n));
     for (std::size_t h = 0; h < n; ++h) column_[h] = scale * inverse_[electron * n + h];
     for (std::size_t j = 0; j < n; ++j) update_column(&inverse_[j * n], j == electron ? 1 : 0);
@@ -61,11 +58,12 @@ class SpinDeterminants {
     if (largest_entry() > largest_entry_) factorise();
   }
 
-  // Ψ is linear in the orbitals at one electron. These are their factors, over Ψ.
+  // Ψ is linear in the orbitals at one electron. These are their factors, over Ψ. A blend's is 0.
   void find_cofactors(std::size_t electron, SpinDeterminants& other, Real* cofactors) {
     const std::size_t n = electrons_;
     const Real* inverse = &inverse_[electron * n];
-    for (std::size_t h = 0; h < n; ++h) cofactors[table_->occupied[h]] = inverse[h];
+    const std::size_t occupied = table_->occupied.size();
+    for (std::size_t h = 0; h < occupied; ++h) cofactors[table_->occupied[h]] = inverse[h];
     if (table_->empty.empty()) return;
 
     if (!has_weights_ || other_version_ != other.version_) weigh_strings(other);
@@ -73,11 +71,48 @@ class SpinDeterminants {
     for (std::size_t p = 0; p < table_->empty.size(); ++p) {
       const Real factor = dot(&slopes_[1 + p * n], inverse, n) * inverse_sum_;
       cofactors[table_->empty[p]] = factor;
-      for (std::size_t h = 0; h < n; ++h) cofactors[table_->occupied[h]] -= factor * values_[1 + p * n + h];
+      for (std::size_t h = 0; h < occupied; ++h)
+        cofactors[table_->occupied[h]] -= factor * values_[1 + p * n + h];
     }
   }
 
  private:
+  static constexpr double kTolerableExcess = 10;
+
+  void make_room_for(const MinorTable& table) {
+    values_.resize(std::max<std::size_t>(values_.size(), table.slots));
+    slopes_.resize(std::max<std::size_t>(slopes_.size(), table.first_leaf));
+    weights_.resize(values_.size());
+  }
+
+  // Makes the blended table the best if some blends are tolerable, and returns the best's excess.
+  HWY_NOINLINE double try_blends(const MinorTable*& best, double least) {
+    constexpr int kTries = 16;
+    const std::optional<MinorTable>& table = expansion_.blended_table.get();
+    if (!table) return least;
+    make_room_for(*table);
+    blends_.resize((electrons_ - table->occupied.size()) * table->empty.size());
+    for (int tried = 1; tried <= kTries; ++tried) {
+      for (double& share : blends_) share = std::uniform_real_distribution(-1.0, 1.0)(blender_);
+      const double excess = solve_for(*table) / table->largest_entry;
+      if (excess > kTolerableExcess && (tried < kTries || excess >= least)) continue;
+      best = &*table;
+      return excess;
+    }
+    return least;
+  }
+
+  // One electron's row of A.
+  HWY_INLINE void write_reference_row(const Field* orbitals, Real* row) const {
+    for (const std::uint32_t p : table_->occupied) *row++ = orbitals[p].value;
+    const double* share = blends_.data();
+    for (std::size_t h = table_->occupied.size(); h < electrons_; ++h) {
+      Real blend = 0;
+      for (const std::uint32_t p : table_->empty) blend += *share++ * orbitals[p].value;
+      *row++ = blend;
+    }
+  }
+
   // Makes the column solve its equation again, whose right side at the moved electron is `wanted`.
   HWY_INLINE void update_column(Real* column, Real wanted) {
     const std::size_t n = electrons_;
@@ -101,17 +136,18 @@ class SpinDeterminants {
   double solve_for(const MinorTable& table) {
     table_ = &table;
     const std::size_t n = electrons_;
-    const std::size_t width = columns_ + n;
+    const std::size_t empty = table.empty.size();
+    const std::size_t width = n + empty + n;
     for (std::size_t i = 0; i < n; ++i) {
-      Real* entry = &work_[i * width];
-      for (const std::uint32_t p : table.occupied) *entry++ = orbitals_at(i)[p].value;
+      write_reference_row(orbitals_at(i), &work_[i * width]);
+      Real* entry = &work_[i * width + n];
       for (const std::uint32_t p : table.empty) *entry++ = orbitals_at(i)[p].value;
       for (std::size_t j = 0; j < n; ++j) *entry++ = i == j ? 1 : 0;
     }
     for (std::size_t k = 0; k < n; ++k) eliminate(k, width);
     for (std::size_t h = 0; h < n; ++h) {
-      for (std::size_t p = 0; p < columns_ - n; ++p) values_[1 + p * n + h] = work_[h * width + n + p];
-      for (std::size_t j = 0; j < n; ++j) inverse_[j * n + h] = work_[h * width + columns_ + j];
+      for (std::size_t p = 0; p < empty; ++p) values_[1 + p * n + h] = work_[h * width + n + p];
+      for (std::size_t j = 0; j < n; ++j) inverse_[j * n + h] = work_[h * width + n + empty + j];
     }
     return largest_entry();
   }
@@ -200,6 +236,8 @@ class SpinDeterminants {
   std::vector<Real> row_;
   std::vector<Real> column_;
   std::vector<Real> work_;
+  std::vector<double> blends_;  // each over the table's empty orbitals
+  std::minstd_rand blender_;
   double largest_entry_ = 0;
   std::uint64_t version_ = 0;  // rises when the strings' values change
   std::uint64_t other_version_ = 0;
