@@ -95,6 +95,7 @@ class Sampler {
   // The pool is the newest walkers.
   void take(const QmcParcel& parcel) {
     directory_.add(parcel.records);
+    records_ += parcel.records.size();
     std::vector<double>& pool = start_.walkers;
     pool.insert(pool.end(), parcel.walkers.begin(), parcel.walkers.end());
     const std::size_t length = 3 * electrons_, most = kPoolBytes / sizeof(double) / length * length;
@@ -159,6 +160,17 @@ class Sampler {
     return std::isfinite(left) ? std::optional(std::max(left, 0.0)) : std::nullopt;
   }
 
+  // Enough for the last blocks of every worker. A backlog beyond that stays with its groups.
+  void receive_the_rest() {
+    constexpr std::size_t kSpareRecords = 250'000, kLastRecordsOfAStream = 4;
+    const std::size_t streams =
+        (streams_in(directory_.ledger()) - streams_before_) * directory_.ledger().series().size();
+    const std::size_t most = records_ + kSpareRecords + kLastRecordsOfAStream * streams;
+    while (records_ < most && options_.remote->await_more()) receive();
+    if (records_ >= most)
+      show_note("note: the groups may hold more blocks, and keep them for the next start");
+  }
+
   void finish() {
     if (options_.remote != nullptr) options_.remote->close();
     if (local_) {
@@ -167,7 +179,7 @@ class Sampler {
       if (options_.remote == nullptr && !last.walkers.empty()) start_.walkers.clear();
       take(last);
     }
-    while (options_.remote != nullptr && options_.remote->await_more()) receive();
+    if (options_.remote != nullptr) receive_the_rest();
     directory_.sync();
     if (pool_has_changed_) directory_.save_walkers(start_.walkers);
   }
@@ -181,6 +193,7 @@ class Sampler {
   QmcStart start_;
   std::uint64_t blocks_before_;
   std::size_t streams_before_;
+  std::size_t records_ = 0;  // that have come
   std::unique_ptr<Stream> local_;
   Estimate energy_;
   bool pool_has_changed_ = false;

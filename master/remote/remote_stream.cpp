@@ -9,6 +9,8 @@
 namespace sigmaq {
 namespace {
 
+constexpr std::size_t kBytesAtOnce = std::size_t(16) << 20;
+
 JobId id_of_contents(const JobSpec& job) {
   JobId id = hash_of(std::as_bytes(std::span(job.kind)))[0];
   for (const BlobRef& blob : job.blobs) id = derived_id(id, blob.hash[0]);
@@ -21,16 +23,18 @@ struct RemoteStream::State {
   State(const std::filesystem::path& job_file, int threads)
       : local_threads(threads), session({job_file, std::nullopt}) {}
 
-  // A group that has stopped answering is given up after one lease; one with a hung rank never is.
+  // A group that has stopped answering is given up after one lease; one with a hung rank or a slow link
+  // never is.
   bool is_drained() {
     return session.has_ended() || client->is_drained(session.now()) ||
-           since_news.seconds() > Tuning().lease + Tuning().patience;
+           since_news.seconds() > Tuning().lease + Tuning().patience || waited > 2 * Tuning().lease;
   }
 
   int local_threads;
   bool error_was_shown = false;
   std::string reason_shown;
   Stopwatch since_news;
+  Seconds waited = 0;  // for parcels, since the stream was closed
   std::optional<MasterClient> client;
   Session session;  // last, so that its thread ends before the rest does
 };
@@ -73,9 +77,13 @@ void RemoteStream::set_progress(const std::string& progress, std::optional<doubl
 void RemoteStream::receive(const std::function<bool(ByteView)>& take,
                            const std::function<void()>& make_safe) {
   Session::Lock lock = state_->session.lock();
-  const std::vector<MasterClient::Arrival> arrivals = state_->client->arrivals();
+  std::vector<MasterClient::Arrival> arrivals = state_->client->arrivals();
   if (arrivals.empty()) return;
   lock.unlock();
+  std::size_t count = 0;
+  for (std::size_t bytes = 0; count < arrivals.size() && bytes < kBytesAtOnce; ++count)
+    bytes += arrivals[count].data.view.size();
+  arrivals.resize(count);
   std::vector<bool> taken(arrivals.size());
   for (std::size_t index = 0; index < arrivals.size(); ++index)
     taken[index] = take(arrivals[index].data.view);
@@ -92,6 +100,7 @@ void RemoteStream::receive(const std::function<bool(ByteView)>& take,
 void RemoteStream::close() {
   const Session::Lock lock = state_->session.lock();
   state_->client->close_stream();
+  state_->waited = 0;
   state_->since_news = {};
   state_->session.wake();
 }
@@ -100,7 +109,9 @@ bool RemoteStream::await_more() {
   Session::Lock lock = state_->session.lock();
   while (state_->client->arrivals().empty()) {
     if (state_->is_drained()) return false;
+    const Stopwatch watch;
     state_->session.wait(lock);
+    state_->waited += watch.seconds();
   }
   return true;
 }

@@ -24,13 +24,14 @@ class RemoteStream {
   // For `sigmaq status`.
   void set_progress(const std::string& progress, std::optional<double> seconds_left);
 
-  // Calls `take` on each parcel that has come, then `make_safe`, and only then lets the groups forget them. A
-  // parcel may have gone to an earlier master too. A group whose parcel `take` refuses is not used again.
+  // Calls `take` on the parcels that have come, oldest first and only a few where many wait, then
+  // `make_safe`, and only then lets the groups forget them. A parcel may have gone to an earlier master too.
+  // A group whose parcel `take` refuses is not used again.
   void receive(const std::function<bool(ByteView)>& take, const std::function<void()>& make_safe);
 
   // Has the groups finish their streams.
   void close();
-  // After close(), waits for a parcel to receive(). Returns false when no more will come.
+  // After close(), waits for a parcel to receive(). Returns false when no more will come in time.
   bool await_more();
   // By `sigmaq stop`.
   bool is_asked_to_stop();

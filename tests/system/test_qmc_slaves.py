@@ -92,3 +92,10 @@ def test_one_server_and_master_take_every_block_of_a_hundred_thousand_workers(cl
     assert (crowd.result["workers"], crowd.result["blocks"]) == (100_000, crowd.made)
     assert crowd.result["error"] == pytest.approx((3 * crowd.made) ** -0.5, rel=0.02)
     assert crowd.result["energy"] == pytest.approx(-1, abs=4.5 * crowd.result["error"])
+
+
+def test_a_master_that_lags_behind_its_workers_stops_without_their_backlog(cluster, helium):
+    """Each group's first batch has at least 100,000 blocks."""
+    crowd = run_crowd(cluster, helium, groups=12, workers=100, blocks=2, pace=1e-3)
+    assert crowd.result["stopped_by"] == "blocks"
+    assert crowd.result["blocks"] < 0.7 * crowd.made
