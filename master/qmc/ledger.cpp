@@ -1,5 +1,6 @@
 #include "master/qmc/ledger.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace sigmaq {
@@ -14,10 +15,23 @@ std::size_t Ledger::include(const QmcSeries& series) {
 bool Ledger::add(const BlockRecord& record) {
   Series& series = series_.at(record.series);
   Chain& chain = series.chains[record.stream];
-  if (record.first < chain.end) return false;
-  chain.end = record.first + record.strides;
+  const Cell cell{record.first, record.strides, record.sums};
+  const std::uint64_t end = record.first + record.strides;
+  if (record.first >= chain.end) {
+    if (record.first > chain.end) chain.gaps.emplace_back(chain.end, record.first);
+    chain.end = end;
+    append(cell, series.block_strides, chain.cells);
+  } else {
+    const auto gap = std::ranges::find_if(chain.gaps, [&](const auto& missing) {
+      return missing.first <= record.first && end <= missing.second;
+    });
+    if (gap == chain.gaps.end()) return false;
+    if (const std::uint64_t from = std::exchange(gap->first, end); from < record.first)
+      chain.gaps.emplace_back(from, record.first);
+    chain.cells.insert(std::ranges::upper_bound(chain.cells, cell.first, {}, &Cell::first), cell);
+    ++cells_;
+  }
   series.strides += record.strides;
-  append({record.first, record.strides, record.sums}, series.block_strides, chain.cells);
   while (cells_ > most_cells_ && cells_per_doubling_ > 1) coarsen();
   return true;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <utility>
 #include <vector>
 
 #include "common/jobs/qmc_job.h"
@@ -18,6 +19,8 @@ class Ledger {
   struct Chain {
     std::vector<Cell> cells;
     std::uint64_t end = 0;  // of its latest record
+    // From where to where strides are missing. A group that outlives its master may serve two directories.
+    std::vector<std::pair<std::uint64_t, std::uint64_t>> gaps;
   };
   struct Series : QmcSeries {
     std::map<std::uint64_t, Chain> chains;  // by stream
@@ -30,7 +33,7 @@ class Ledger {
 
   // The index of the series with that time step, which is added if it is new.
   std::size_t include(const QmcSeries& series);
-  // A stream's records come in order. Returns false, and changes nothing, if this one's place is taken.
+  // Returns false, and changes nothing, if this one's place is taken.
   bool add(const BlockRecord& record);
 
   const std::vector<Series>& series() const { return series_; }

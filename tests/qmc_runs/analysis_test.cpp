@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <random>
 
@@ -29,6 +30,18 @@ TEST(Ledger, CountsARepeatedBlockOnce) {
   EXPECT_DOUBLE_EQ(result.of[kEnergy].mean, 3);
   EXPECT_DOUBLE_EQ(result.of[kVariance].mean, 8.0 / 3);
   EXPECT_DOUBLE_EQ(result.of[kDipoleZ].mean, 6);
+}
+
+TEST(Ledger, TakesTheBlocksOfAStreamInAnyOrder) {
+  Ledger ledger;
+  ledger.include(dmc_series(0.01));
+  const std::array numbers{5, 6, 2, 9, 0, 1, 4, 3, 8, 7};
+  for (const int number : numbers) EXPECT_TRUE(ledger.add(block_of(7, 0, number, number)));
+  for (const int number : numbers) EXPECT_FALSE(ledger.add(block_of(7, 0, number, number)));
+  EXPECT_TRUE(std::ranges::is_sorted(ledger.series()[0].chains.at(7).cells, {}, &Ledger::Cell::first));
+  const QmcResult result = analyse(ledger);
+  EXPECT_EQ(result.blocks, 10);
+  EXPECT_DOUBLE_EQ(result.of[kEnergy].mean, 4.5);
 }
 
 TEST(Ledger, StaysSmallOverALongRunAndKeepsItsMeansAndErrors) {
