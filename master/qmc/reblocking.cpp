@@ -116,7 +116,7 @@ std::vector<Stretch> without_first(double blocks, std::span<const Stretch> stret
 }
 
 WarmUp find_warm_up(std::span<const Stretch> stretches) {
-  constexpr double kSignificant = 4.5;  // standard errors
+  constexpr double kSignificant = 4.5, kBeyondABurst = 3;  // standard errors
   // Window 0 is block 0, and window k the blocks from 2^(k-1) up to 2^k.
   std::vector<Stretch> windows(64);
   double tail_weight = 0;
@@ -139,8 +139,13 @@ WarmUp find_warm_up(std::span<const Stretch> stretches) {
     // Where the local energy has no variance, rounding alone must not count.
     const double noise =
         tail.error * std::sqrt(1 + tail_weight / window.weight) + 1e-12 * std::abs(tail.mean);
-    if (std::abs(window.sum / window.weight - tail.mean) > kSignificant * noise)
-      return {std::min(most, std::ldexp(2, index)), index < early - 1};
+    const double shift = std::abs(window.sum / window.weight - tail.mean);
+    if (shift <= kSignificant * noise) continue;
+    // A rare burst of one chain also scatters its window. It belongs to the mean, and dropping it would bias.
+    std::vector<Stretch> own = without_first(std::floor(std::ldexp(0.5, index)), stretches);
+    std::erase_if(own, [&](const Stretch& stretch) { return stretch.first >= std::ldexp(1, index); });
+    if (shift <= kBeyondABurst * reblock(std::move(own)).error) continue;
+    return {std::min(most, std::ldexp(2, index)), index < early - 1};
   }
   return {};
 }

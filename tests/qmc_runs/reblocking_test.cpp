@@ -114,6 +114,15 @@ TEST(WarmUp, ADriftThatNeverEndsIsNamed) {
   EXPECT_FALSE(find_warm_up(stretches).is_over);
 }
 
+TEST(WarmUp, ARareBurstOfOneChainIsKept) {
+  std::mt19937_64 random(7);
+  for (const int chains : {1, 20}) {
+    std::vector<Stretch> stretches = Process{chains, 128}.draw(random);
+    for (int block = 0; block < 4; ++block) stretches[20 + block].sum -= std::ldexp(40 * chains, -block);
+    EXPECT_EQ(find_warm_up(stretches).blocks, 0);
+  }
+}
+
 TEST(WarmUp, ChainsInEquilibriumAlmostNeverLoseBlocks) {
   std::mt19937_64 random(6);
   int dropped = 0;
