@@ -114,13 +114,22 @@ StoredRun::Contents StoredRun::read(const std::function<void(std::vector<BlockRe
   return contents;
 }
 
-void StoredRun::require_same_as(const StoredRun& other, bool time_steps_count) const {
-  std::string differs = difference(description_, other.description_, time_steps_count);
+void StoredRun::require_same_as(const StoredRun& other, bool shares_directory) const {
+  std::string differs = difference(description_, other.description_, shares_directory);
   if (differs.empty() && description_.trial != other.description_.trial) {
     const qmc::TrialFunction own = trial(), others = other.trial();
     differs = difference(own, others);
-    if (differs.empty() && !have_same_jastrow(own, others))
-      differs = "another Jastrow factor; start such runs with --jastrow-from the first";
+    if (differs.empty() && !have_same_jastrow(own, others)) {
+      // The title says how the Jastrow factor was fitted.
+      if (description_.title != other.description_.title)
+        differs = "another Jastrow factor; start such runs with --jastrow-from the first";
+      else if (shares_directory)
+        differs = "another fit of the Jastrow factor; sigmaq qmc-result takes such runs together";
+      else
+        show_note(
+            fmt::format("note: {} has another fit of the Jastrow factor than {}; the means are over both",
+                        folder_.string(), other.folder_.string()));
+    }
   }
   if (!differs.empty())
     throw InputError("{} cannot be combined with {}: it has {}", folder_.string(), other.folder_.string(),

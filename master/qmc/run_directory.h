@@ -32,8 +32,9 @@ class StoredRun {
   // Shows a note if it passes over damage.
   Contents read(const std::function<void(std::vector<BlockRecord>)>& take) const;
 
-  // Throws unless the blocks of both sample the same thing.
-  void require_same_as(const StoredRun& other, bool time_steps_count) const;
+  // Throws unless the blocks of both sample the same thing. Runs that are only analysed together may differ
+  // in their time steps, and by the noise of fitting their Jastrow factors in the same way.
+  void require_same_as(const StoredRun& other, bool shares_directory) const;
   // Adds its blocks to those of other runs.
   void read_into(Ledger& ledger) const;
 

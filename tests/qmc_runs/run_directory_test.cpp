@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "common/support/errors.h"
+#include "tests/qmc/trials.h"
 #include "tests/support/temporary_folder.h"
 
 namespace sigmaq {
@@ -49,6 +50,20 @@ class SmallRun : public testing::Test {
   std::vector<std::uint64_t> ends;
   std::string whole;
 };
+
+TEST(Runs, WithTwoFitsOfOneJastrowFactorAreAnalysedTogetherButNotMerged) {
+  const TemporaryFolder temporary;
+  const auto run_of = [&](const char* name, const char* title, double change) {
+    qmc::TrialFunction trial = qmc::random_trial({1, 1, 1}, 1);
+    trial.jastrow.parameters[0] += change;
+    RunDirectory(temporary.path() / name).begin({title, {}, {{{}, 1}}, true}, qmc::encode(trial));
+    return StoredRun::open(temporary.path() / name);
+  };
+  const StoredRun first = run_of("a", "optimised", 0), second = run_of("b", "optimised", 0.01);
+  EXPECT_NO_THROW(second.require_same_as(first, false));
+  EXPECT_THROW(second.require_same_as(first, true), InputError);
+  EXPECT_THROW(run_of("c", "optimised in part", 0.01).require_same_as(first, false), InputError);
+}
 
 TEST_F(SmallRun, CutAtAnyByteKeepsEveryWholeFrameAndGoesOn) {
   for (std::size_t size = 0; size <= whole.size(); ++size) {
