@@ -20,7 +20,7 @@ constexpr std::size_t kChains = 16;
 constexpr std::size_t kChainWalkers = 8;
 constexpr int kStepsBetweenSamples = 4;
 // The samples of each iteration, in units. Early ones need few; the results of the last are averaged.
-constexpr std::array kSchedule = {1, 1, 1, 1, 2, 2, 4, 4, 4};
+constexpr std::array<int, kOptimisationSteps> kSchedule = {1, 1, 1, 1, 2, 2, 4, 4, 4};
 constexpr std::size_t kAveraged = 3;
 
 // Walkers with a random stream of their own, so that it does not matter which thread moves them.
@@ -41,7 +41,7 @@ class Chain {
     JastrowSamples samples;
     for (std::size_t first = 0; first < positions_.size(); first += size)
       for (int round = -settling; round < rounds; ++round) {
-        if (poll) poll();
+        poll();
         const auto walkers = std::span(positions_).subspan(first, size);
         batch->load(walkers);
         batch->wander(kStepsBetweenSamples);
@@ -56,6 +56,8 @@ class Chain {
   std::vector<double> positions_;
 };
 
+struct OutOfTime : std::exception {};
+
 // VMC of one trial function, under changing Jastrow factors.
 class Sampler {
  public:
@@ -68,13 +70,16 @@ class Sampler {
   }
 
   std::vector<JastrowSamples> sample(const Jastrow& jastrow, std::span<const JastrowDerivative> derivatives,
-                                     int units) {
+                                     int units, const std::function<bool()>& is_out_of_time = {}) {
+    const std::function<void()> poll = [&] {
+      if (options_.poll) options_.poll();
+      if (is_out_of_time && is_out_of_time()) throw OutOfTime();
+    };
     model_.jastrow = jastrow_form(model_.nuclei, jastrow);
     const int rounds = std::max(1, int(unit_ * units));
     std::vector<JastrowSamples> samples(kChains);
-    parallel_for(kChains, [&](std::size_t c) {
-      samples[c] = chains_[c].sample(model_, derivatives, rounds, options_.poll);
-    });
+    parallel_for(kChains,
+                 [&](std::size_t c) { samples[c] = chains_[c].sample(model_, derivatives, rounds, poll); });
     return samples;
   }
 
@@ -197,8 +202,14 @@ Jastrow optimise_jastrow(const TrialFunction& trial, const OptimisationOptions& 
   VectorXd sum = VectorXd::Zero(parameters.size());
   Estimate last;
   for (std::size_t iteration = 0; iteration < kSchedule.size(); ++iteration) {
-    const Estimate estimate = estimate_from(
-        sampler.sample(jastrow_of(parameters), derivatives, kSchedule[iteration]), parameters.size());
+    std::vector<JastrowSamples> samples;
+    try {
+      samples =
+          sampler.sample(jastrow_of(parameters), derivatives, kSchedule[iteration], options.is_out_of_time);
+    } catch (const OutOfTime&) {
+      return jastrow_of(parameters);
+    }
+    const Estimate estimate = estimate_from(samples, parameters.size());
     if (options.monitor)
       options.monitor(
           {int(iteration) + 1, int(kSchedule.size()), estimate.energy, estimate.error, estimate.variance});

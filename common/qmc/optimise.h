@@ -7,6 +7,8 @@
 
 namespace sigmaq::qmc {
 
+constexpr int kOptimisationSteps = 9;
+
 // What VMC gave for the parameters that an iteration started from.
 struct OptimisationStep {
   int iteration = 0;  // from 1
@@ -20,7 +22,9 @@ struct OptimisationOptions {
   std::uint64_t seed = 0;
   double effort = 1;                                     // scales the number of samples
   std::function<void(const OptimisationStep&)> monitor;  // called after each iteration
-  std::function<void()> poll;  // called often and from any thread; it may throw to end the work
+  // These two are called often and from any thread.
+  std::function<void()> poll;            // it may throw to end the work
+  std::function<bool()> is_out_of_time;  // then the iterations that are complete give the result
 };
 
 // Both give parameters for trial.jastrow.terms. They use OpenMP's threads, whose number changes nothing.

@@ -2,6 +2,7 @@
 
 #include <omp.h>
 
+#include <cmath>
 #include <csignal>
 
 #include "common/net/process.h"
@@ -83,19 +84,18 @@ TrialInput requested_trial(const QmcRequest& request) {
   return input;
 }
 
-qmc::Jastrow fitted_jastrow(const qmc::TrialFunction& trial, bool optimises,
-                            const std::function<bool()>& stop_requested) {
-  qmc::OptimisationOptions options;
-  options.monitor = [](const qmc::OptimisationStep& step) {
+// Returns how many steps of the optimisation are done.
+int fit_jastrow(qmc::TrialFunction& trial, bool optimises, qmc::OptimisationOptions options) {
+  int steps = 0;
+  options.monitor = [&steps](const qmc::OptimisationStep& step) {
+    steps = step.iteration;
     show_progress(
         double(step.iteration) / step.iterations,
         fmt::format("optimising the Jastrow factor, {} of {}: energy {:.5f} +/- {:.5f}, variance {:.4g}",
                     step.iteration, step.iterations, step.energy, step.error, step.variance));
   };
-  options.poll = [&] {
-    if (stop_requested()) throw Stopped("stopped while the Jastrow factor was optimised");
-  };
-  return optimises ? qmc::optimise_jastrow(trial, options) : qmc::default_jastrow(trial, options);
+  trial.jastrow = optimises ? qmc::optimise_jastrow(trial, options) : qmc::default_jastrow(trial, options);
+  return steps;
 }
 
 // The stored trial function is the one to go on with, since it has the optimised Jastrow factor.
@@ -126,14 +126,26 @@ std::string title_of(const TrialInput& input, bool is_optimised) {
 }
 
 qmc::TrialFunction begin_or_continue(RunDirectory& directory, const QmcRequest& request, TrialInput input,
-                                     const std::function<bool()>& stop_requested) {
-  const bool is_optimised = request.jastrow_from
-                                ? StoredRun::open(*request.jastrow_from).description().is_optimised
-                                : request.optimises;
-  RunDescription wanted{title_of(input, is_optimised), {}, request.series_for(input.trial), is_optimised};
+                                     const qmc::OptimisationOptions& limits) {
+  RunDescription wanted{
+      title_of(input, request.optimises), {}, request.series_for(input.trial), request.optimises};
+  if (request.jastrow_from) {
+    const RunDescription lender = StoredRun::open(*request.jastrow_from).description();
+    wanted.title = lender.title;
+    wanted.is_optimised = lender.is_optimised;
+  }
   if (directory.stored())
     return trial_to_continue(*directory.stored(), wanted, input.trial, request.jastrow_from.has_value());
-  if (!request.jastrow_from) input.trial.jastrow = fitted_jastrow(input.trial, is_optimised, stop_requested);
+  if (!request.jastrow_from) {
+    const int steps = fit_jastrow(input.trial, request.optimises, limits);
+    if (request.optimises && steps < qmc::kOptimisationSteps) {
+      const std::string done = fmt::format("{} of {} steps", steps, qmc::kOptimisationSteps);
+      wanted.title += fmt::format(" ({})", done);
+      show_note(fmt::format(
+          "note: half of --time was enough for {} of the optimisation; this run keeps that Jastrow factor",
+          done));
+    }
+  }
   directory.begin(std::move(wanted), qmc::encode(input.trial));
   return std::move(input.trial);
 }
@@ -194,15 +206,22 @@ int qmc_command(std::span<char* const> arguments) {
   const std::function<bool()> stop_requested = [&] {
     return signalled() || (remote && remote->is_asked_to_stop());
   };
-  const qmc::TrialFunction trial = begin_or_continue(directory, *request, std::move(input), stop_requested);
+  qmc::OptimisationOptions limits;
+  limits.poll = [&] {
+    if (stop_requested()) throw Stopped("stopped while the Jastrow factor was optimised");
+  };
+  limits.is_out_of_time = [&] { return 2 * clock.seconds() >= request->until.seconds.value_or(HUGE_VAL); };
+  const qmc::TrialFunction trial = begin_or_continue(directory, *request, std::move(input), limits);
   const JobDefinition job = qmc_job(trial, directory.stored()->description().series);
   const auto worker =
       request->local_work
           ? make_qmc_worker(std::vector<ByteView>(job.blobs.begin(), job.blobs.end()), request->resources)
           : nullptr;
   const Stopwatch sampling;
+  StopConditions until = request->until;
+  if (until.seconds) *until.seconds -= clock.seconds();
   const Ending ending = sample(directory, job, trial.electrons(),
-                               {request->until, seed, request->outputs.analysis.degree, worker.get(),
+                               {until, seed, request->outputs.analysis.degree, worker.get(),
                                 remote ? &*remote : nullptr, stop_requested});
   const double sampling_seconds = sampling.seconds();
   remote.reset();

@@ -160,9 +160,9 @@ options::options_description qmc_options() {
       ("run-dir", word("DIR"),
        "where the blocks are kept; one that exists is continued (default: a new one)");
   options::options_description until("When to stop (default: --error 0.001)", 100);
-  until.add_options()                                                                 //
-      ("error", word("E"), "at this standard error of the energy, in hartree")        //
-      ("time", word("10m"), "after sampling for so long: 30s, 10m, 2h, 1d, 1:30:00")  //
+  until.add_options()                                                                    //
+      ("error", word("E"), "at this standard error of the energy, in hartree")           //
+      ("time", word("10m"), "after so long, from the start: 30s, 10m, 2h, 1d, 1:30:00")  //
       ("blocks", word("N"), "when the run directory has N blocks of each time step");
   options::options_description machines("Machines", 100);
   add_resource_options(machines);

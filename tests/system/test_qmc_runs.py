@@ -200,7 +200,16 @@ def test_a_time_is_read_as_people_type_it(typed):
     words = ["he.h5", "--method", "VMC", "--no-optimize", "--threads", 1, "--error", 1e-9, "--time", typed]
     result = answer("qmc", *words, status=3)
     assert result["stopped_by"] == "time"
-    assert result["seconds"]["sampling"] >= 0.2
+    assert result["seconds"]["total"] >= 0.2
+
+
+def test_the_optimisation_gives_way_to_the_time_and_the_run_says_so():
+    done = sigmaq("qmc", *DMC, "--time", 1e-6, "--run-dir", "run")
+    assert done.returncode == 3
+    assert "half of --time was enough for 0 of 9 steps" in done.stderr
+    done = sigmaq("qmc", *DMC, "--blocks", 4, "--run-dir", "run")
+    assert done.returncode == 0
+    assert "Jastrow factor (0 of 9 steps)" in done.stdout
 
 
 def test_a_merge_counts_the_blocks_of_one_seed_once():
