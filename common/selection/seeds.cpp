@@ -1,5 +1,7 @@
 #include "common/selection/seeds.h"
 
+#include <bit>
+#include <cmath>
 #include <map>
 #include <set>
 
@@ -11,6 +13,8 @@ namespace {
 // The diagonal favours open shells, which have their exchange energy already, over closed shells, which gain
 // theirs from couplings.
 constexpr double kCostOfAnOpenShell = 0.04;
+// Unpairing two intact bonds costs more than this, with the cost of the open shells included.
+constexpr double kBrokenBondWindow = 0.25;
 
 class SeedSearch {
  public:
@@ -25,7 +29,7 @@ class SeedSearch {
       }
   }
 
-  std::vector<DeterminantList> from(String alpha, String beta) {
+  Seeds from(String alpha, String beta) {
     Seed reference{{std::vector(alpha.begin(), alpha.end()), std::vector(beta.begin(), beta.end())},
                    symmetry_.label_of(alpha) ^ symmetry_.label_of(beta)};
     for (const String string : {alpha, beta})
@@ -43,7 +47,7 @@ class SeedSearch {
     for (std::size_t label = 0; label < lists.size(); ++label)
       for (const auto& [rank, seed] : lowest_[label])
         lists[label].alpha.push_back(seed.strings[kAlpha]), lists[label].beta.push_back(seed.strings[kBeta]);
-    return lists;
+    return {std::move(lists), have_broken_bonds(std::abs(electrons_in(alpha) - electrons_in(beta)))};
   }
 
  private:
@@ -54,6 +58,19 @@ class SeedSearch {
     int label;
     Key key = 0;  // of its spatial occupations
   };
+
+  bool have_broken_bonds(int unpaired) const {
+    double lowest = HUGE_VAL, lowest_broken = HUGE_VAL;
+    for (const std::map<Rank, Seed>& seeds : lowest_)
+      for (const auto& [rank, seed] : seeds) {
+        int open = 0;
+        for (std::size_t w = 0; w < seed.strings[kAlpha].size(); ++w)
+          open += std::popcount(seed.strings[kAlpha][w] ^ seed.strings[kBeta][w]);
+        lowest = std::min(lowest, rank.first);
+        if (open >= unpaired + 4) lowest_broken = std::min(lowest_broken, rank.first);
+      }
+    return lowest_broken < lowest + kBrokenBondWindow;
+  }
 
   double repulsion(int spin, int p, int other, int r) const {
     const std::size_t n = integrals_.orbitals;
@@ -118,9 +135,43 @@ class SeedSearch {
 
 }  // namespace
 
-std::vector<DeterminantList> low_configurations(const Integrals& integrals, const Symmetry& symmetry,
-                                                String alpha, String beta, std::size_t count) {
+Seeds low_configurations(const Integrals& integrals, const Symmetry& symmetry, String alpha, String beta,
+                         std::size_t count) {
   return SeedSearch(integrals, symmetry, count).from(alpha, beta);
+}
+
+DeterminantList active_space_of_seeds(const DeterminantList& seeds, const Symmetry& symmetry) {
+  const int orbitals = seeds.alpha.orbitals();
+  const auto occupation = [&](std::size_t d, int p) {
+    return int(occupies(seeds.alpha[d], p)) + int(occupies(seeds.beta[d], p));
+  };
+  const std::array lowest{seeds.alpha[0], seeds.beta[0]};
+  DeterminantList space{StringList(orbitals), StringList(orbitals)};
+  // About 500 determinants in a label.
+  const std::size_t most = symmetry.label_count() >= 8 ? 8 : symmetry.label_count() >= 2 ? 7 : 6;
+  std::set<int> active;
+  for (std::size_t d = 0; d < seeds.size(); ++d) {
+    std::set<int> wider = active;
+    for (int p = 0; p < orbitals; ++p)
+      if (occupation(d, p) == 1 || occupation(d, p) != occupation(0, p)) wider.insert(p);
+    if (wider.size() > most) break;
+    active = std::move(wider);
+  }
+  if (active.empty()) return space;
+  std::array strings{StringList(orbitals), StringList(orbitals)};
+  for (const Spin spin : {kAlpha, kBeta})
+    for (unsigned filled = 0; filled < 1U << active.size(); ++filled) {
+      std::vector string(lowest[spin].begin(), lowest[spin].end());
+      for (int place = 0; const int p : active)
+        if (occupies(string, p) != bool(filled >> place++ & 1)) toggle(string, p);
+      if (electrons_in(string) == electrons_in(lowest[spin])) strings[spin].push_back(string);
+    }
+  const int label = symmetry.label_of(lowest[kAlpha]) ^ symmetry.label_of(lowest[kBeta]);
+  for (std::size_t a = 0; a < strings[kAlpha].size(); ++a)
+    for (std::size_t b = 0; b < strings[kBeta].size(); ++b)
+      if ((symmetry.label_of(strings[kAlpha][a]) ^ symmetry.label_of(strings[kBeta][b])) == label)
+        space.alpha.push_back(strings[kAlpha][a]), space.beta.push_back(strings[kBeta][b]);
+  return space;
 }
 
 }  // namespace sigmaq

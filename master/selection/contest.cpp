@@ -10,6 +10,9 @@ constexpr double kDegenerate = 1e-7;
 constexpr double kFirstDrift = 0.3;  // of the gain
 // Beyond this size a space suits the states that it was grown for, and a new guard would show nothing.
 constexpr std::size_t kLargestOpenTrack = 5000;
+// Stretched bonds need many configurations for a low spin, and few for a high one. In a smaller space than
+// this, the estimate of the low spin may be far too high, and nothing shows it.
+constexpr std::size_t kSmallestFairTrack = 1500;
 
 // Renormalised, because plain second order overshoots in a small space.
 double fall_of(const Track::State& state) { return state.screened.gain / (1 + state.screened.norm); }
@@ -50,6 +53,29 @@ const Track::State* state_at_the_bar(const std::vector<Track>& tracks) {
     for (const Track::State& state : track.states)
       if (state.sets_the_bar) return &state;
   return nullptr;
+}
+
+int highest_wanted_multiplicity(const std::vector<Track>& tracks) {
+  int highest = 0;
+  for (const Track& track : tracks)
+    for (const Track::State& state : track.states)
+      if (state.is_wanted) highest = std::max(highest, multiplicity_of(state.solved));
+  return highest;
+}
+
+// Keeps the best state of each spin below `highest` in the contest. Returns whether the track has them all.
+bool protect_lower_spins(Track& track, int lowest, int highest) {
+  bool has_all = true;
+  for (int multiplicity = lowest; multiplicity < highest; multiplicity += 2) {
+    Track::State* best = nullptr;
+    for (Track::State& state : track.states)
+      if (multiplicity_of(state.solved) == multiplicity &&
+          (best == nullptr || estimate_of(state) < estimate_of(*best)))
+        best = &state;
+    if (best != nullptr) best->is_contender = true;
+    has_all &= best != nullptr;
+  }
+  return has_all;
 }
 
 void balance(std::vector<Track>& tracks) {
@@ -98,10 +124,15 @@ double judge_states(std::vector<Track>& tracks, std::size_t roots, std::optional
   return mean;
 }
 
-bool follow_contenders(std::vector<Track>& tracks, std::size_t roots) {
+bool follow_contenders(std::vector<Track>& tracks, std::size_t roots,
+                       std::optional<int> lowest_multiplicity) {
   const Track::State* const last = state_at_the_bar(tracks);
   const double bar = last == nullptr ? HUGE_VAL : estimate_of(*last);
   const double fall_at_bar = last == nullptr ? 0 : fall_of(*last);
+  const int highest_multiplicity = highest_wanted_multiplicity(tracks);
+  for (Track& track : tracks)
+    track.has_new_guards = lowest_multiplicity && track.size() < kSmallestFairTrack &&
+                           !protect_lower_spins(track, *lowest_multiplicity, highest_multiplicity);
   balance(tracks);
   bool has_guards = false;
   for (Track& track : tracks) {
@@ -110,7 +141,7 @@ bool follow_contenders(std::vector<Track>& tracks, std::size_t roots) {
     const std::size_t followed = track.weights.size();
     track.has_new_guards = !track.is_closed && track.size() < kLargestOpenTrack &&
                            followed < roots + kMostExtraGuards && track.states.size() == followed &&
-                           track.states.back().solved.energy - 1.2 * deepest < bar;
+                           (track.has_new_guards || track.states.back().solved.energy - 1.2 * deepest < bar);
     if (track.has_new_guards)
       track.weights.resize(std::min(2 * followed, roots + kMostExtraGuards), 1);
     else if (last != nullptr || track.states.size() == followed)

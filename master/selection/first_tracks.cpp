@@ -12,6 +12,7 @@ namespace sigmaq {
 namespace {
 
 constexpr std::size_t kFirstGuards = 2;
+constexpr std::size_t kMostForBrokenBonds = 2500;
 
 std::map<int, int> families_by_label(const Problem& whole) {
   std::map<int, int> families;
@@ -38,6 +39,16 @@ ScoredList ranked_seeds(DeterminantList seeds, const Problem& whole) {
   return ranked;
 }
 
+void add_active_space(DeterminantList& chosen, const DeterminantList& seeds, const Problem& whole) {
+  const ScoredList active = ranked_seeds(active_space_of_seeds(seeds, whole.symmetry), whole);
+  chosen.append(
+      choose_determinants(std::array{&active}, kMostForBrokenBonds, whole.system.integrals.is_restricted())
+          .lists[0]);
+  const Space each_once = list_space(chosen, whole.symmetry);
+  chosen = {StringList(whole.shape.orbitals), StringList(whole.shape.orbitals)};
+  each_once.append_to(chosen);
+}
+
 }  // namespace
 
 // At M_s = S, every configuration has open shells enough for that spin.
@@ -53,22 +64,24 @@ std::vector<Track> seed_tracks(const Problem& whole, std::size_t most_determinan
   const Integrals& integrals = whole.system.integrals;
   const std::size_t roots = whole.states.roots;
   const StringList reference = reference_strings(whole);
-  std::vector<DeterminantList> seeds =
+  const Seeds seeds =
       low_configurations(integrals, whole.symmetry, reference[kAlpha], reference[kBeta], 24 + 4 * roots);
 
   std::vector<Track> tracks;
   double smallest = 1e300;
   for (const auto& [label, family] : families_by_label(whole)) {
-    if (seeds[label].size() == 0) continue;
-    const ScoredList ranked = ranked_seeds(std::move(seeds[label]), whole);
+    const DeterminantList& own = seeds.by_label[label];
+    if (own.size() == 0) continue;
+    const ScoredList ranked = ranked_seeds(own, whole);
     const double of_lowest = ranked.scores.front();
     smallest = std::min(smallest, of_lowest);
     const std::size_t room =
         std::max(120 + 24 * roots, std::size_t(std::min({1.5 * of_lowest, double(most_determinants), 1e18})));
     Choice choice = choose_determinants(std::array{&ranked}, room, integrals.is_restricted());
-    if (choice.size != 0)
-      tracks.push_back(
-          {label, family, std::vector(roots + kFirstGuards, 1.0), false, {std::move(choice.lists[0]), {}}});
+    if (choice.size == 0) continue;
+    DeterminantList& chosen = choice.lists[0];
+    if (seeds.have_broken_bonds) add_active_space(chosen, own, whole);
+    tracks.push_back({label, family, std::vector(roots + kFirstGuards, 1.0), false, {std::move(chosen), {}}});
   }
   if (smallest == 1e300)
     throw InputError("no determinant of that irrep lies near the lowest: give some with --dets");

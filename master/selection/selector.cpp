@@ -211,7 +211,9 @@ class Selector {
     const bool is_out_of_room =
         next_size(size, room) >= room || is_accurate_enough() ||
         (state_.awaits_start && size > std::max(options_.start.determinants.size(), kRoomForTheContest));
-    if (follow_contenders(state_.tracks, whole_.states.roots) && !is_out_of_room && grow_all(growth)) {
+    const auto [alpha, beta] = whole_.shape.electrons;
+    if (follow_contenders(state_.tracks, whole_.states.roots, std::abs(alpha - beta) + 1) &&
+        !is_out_of_room && grow_all(growth)) {
       // Only spaces that the result could grow from belong in the table.
       if (state_.awaits_start || 3 * result_.determinants > 2 * last_rungs(limit_).front())
         return forget_step();
@@ -321,8 +323,7 @@ class Selector {
 }  // namespace
 
 SelectionStep::State row_of(const Solution::State& state, EnergyEstimate pt2, int label) {
-  const auto& s2 = state.spin_squared;
-  return {state.energy, pt2, label, s2 ? int(std::lround(std::sqrt(1 + 4 * std::abs(*s2)))) : 0};
+  return {state.energy, pt2, label, multiplicity_of(state)};
 }
 
 Selection run_selection(const Problem& whole, const SelectionGoal& goal, Executor& executor,

@@ -1,8 +1,14 @@
 #include "master/selection/track.h"
 
+#include <cmath>
 #include <map>
 
 namespace sigmaq {
+
+int multiplicity_of(const Solution::State& state) {
+  const auto& s2 = state.spin_squared;
+  return s2 ? int(std::lround(std::sqrt(1 + 4 * std::abs(*s2)))) : 0;
+}
 
 std::size_t total_size(const std::vector<Track>& tracks) {
   std::size_t size = 0;

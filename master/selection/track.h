@@ -34,6 +34,9 @@ struct Track {
   bool is_wanted() const { return std::ranges::any_of(states, &State::is_wanted); }
 };
 
+// 0 for unrestricted orbitals.
+int multiplicity_of(const Solution::State& state);
+
 std::size_t total_size(const std::vector<Track>& tracks);
 
 // Each as its track and its place there, lowest first.

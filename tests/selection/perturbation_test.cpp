@@ -214,7 +214,8 @@ TEST(Configurations, TheChoiceIsSpinCompleteAndFitsItsRoom) {
 TEST(Seeds, EveryLabelIsReachedFromAnyReference) {
   const Case sample({.label_bits = 2}, 4);
   const auto seeds =
-      low_configurations(sample.integrals, sample.symmetry, sample.all.alpha[0], sample.all.beta[0], 10);
+      low_configurations(sample.integrals, sample.symmetry, sample.all.alpha[0], sample.all.beta[0], 10)
+          .by_label;
   for (int label = 0; label < 4; ++label) {
     ASSERT_EQ(configurations_of(list_space(seeds[label], sample.symmetry)).size(), 10);
     for (std::size_t d = 0; d < 10; ++d)

@@ -127,6 +127,24 @@ def test_compact_high_spin_states_do_not_displace_lower_ones(pyscf_python, tmp_p
     assert of_states(result, "s2") == pytest.approx(of_states(expected, "s2"), abs=1e-3)
 
 
+TRIPLE_BOND = """
+import sys
+from pyscf import gto, mcscf, scf, tools
+rhf = scf.RHF(gto.M(atom=sys.argv[1], basis="6-31g", verbose=0)).run()
+tools.fcidump.from_mcscf(mcscf.CASCI(rhf, 12, 6), "bond")
+"""
+
+
+@pytest.mark.parametrize(("atoms", "roots"), [("N 0 0 0; P 0 0 2.75", 1), ("N 0 0 0; N 0 0 2.5", 2)])
+def test_a_broken_triple_bond_keeps_its_states_of_low_spin(pyscf_python, tmp_path, atoms, roots):
+    """The configurations with the lowest diagonals hold only the quintet and the septet."""
+    subprocess.run([pyscf_python, "-c", TRIPLE_BOND, atoms], check=True, cwd=tmp_path)
+    problem = [tmp_path / "bond", "--roots", roots]
+    result, expected = select(*problem, "--max-dets", 5000), solve(*problem)
+    assert energies(result) + of_states(result, "pt2") == pytest.approx(energies(expected), abs=3e-4)
+    assert of_states(result, "s2") == pytest.approx([0, 2][:roots], abs=1e-3)
+
+
 def test_the_error_bar_covers_the_exact_pt2_as_often_as_it_should(large, tmp_path):
     problem = [large, "--max-dets", 6000, "--threads", 1, "--checkpoint", tmp_path]
     (pt2,) = of_states(select(*problem, "--pt2-error", 0), "pt2")
