@@ -64,9 +64,10 @@ class RowDiagonal {
     for (std::size_t first = 0; first < stride_; first += kLanes) {
       std::array<double, kLanes> sums;
       std::copy_n(&bare_[first], kLanes, sums.begin());
-      for (const auto [remainder, p] : electrons)
+      for (const RankedStrings::Electron& electron : electrons)
 #pragma omp simd
-        for (std::size_t r = 0; r < kLanes; ++r) sums[r] += repulsion_[p * stride_ + first + r];
+        for (std::size_t r = 0; r < kLanes; ++r)
+          sums[r] += repulsion_[electron.orbital * stride_ + first + r];
       std::ranges::copy(sums, &fock_[first]);
     }
     double twice = 0;
