@@ -96,7 +96,9 @@ int select_command(std::span<char* const> arguments) {
   write_results(*request, text_report(loaded, selection, measurements),
                 [&] { return json_report(loaded, selection, measurements); });
   if (request->plot) write_result(*request->plot, convergence_plot(selection, request->input.filename()));
+  selection.solution.converged |= selection.is_cut_short;  // its states are worth keeping
   write_selected_states(*request, loaded, basis, selection, run);
+  if (selection.is_cut_short) throw Stopped("not converged: " + selection.solution.why_not);
   check_standard_output();
   return kExitSuccess;
 }

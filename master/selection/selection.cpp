@@ -138,7 +138,7 @@ Selection select(const System& system, const StateChoice& states, const Selectio
   if (!state.natural_orbitals) {
     Selection first = run_selection(whole, goal_for_natural_orbitals(goal, options), executor, options,
                                     checkpoint.get(), std::move(state));
-    if (!first.solution.converged) return first;
+    if (!first.solution.converged && !first.is_cut_short) return first;
     options.show_note(
         fmt::format("starting again in the natural orbitals of {} determinants", first.determinants));
     WaveFunctionDensities densities(first.solution.wave_function, whole.symmetry, executor,

@@ -74,6 +74,9 @@ struct Selection {
   std::vector<SelectionStep> steps{};
   std::size_t resumed_steps = 0;
   double perturbation_seconds = 0;
+  // The memory ended before `pt2_below` was reached. That is no convergence, but the last space is solved in
+  // full.
+  bool is_cut_short = false;
   std::optional<NaturalOrbitals> natural_orbitals{};  // where the determinants are over those
 };
 

@@ -95,11 +95,20 @@ class Selector {
     perturb(growth);
     record();
     if (state_.has_guards) return decide_contest(growth, room), true;
+    std::string lack_of_memory;
     if (!is_full && !is_accurate_enough()) {
       follow_contenders(state_.tracks, whole_.states.roots);
-      if (grow_wanted(size_to_aim_at(size))) return show_step(), true;
+      const std::size_t aim = size_to_aim_at(size);
+      lack_of_memory = why_too_large(whole_, aim, options_);
+      if (lack_of_memory.empty() && grow_wanted(aim)) return show_step(), true;
     }
-    if (state_.is_precise) return show_step(), keep_wave_function(), false;
+    if (state_.is_precise) {
+      show_step();
+      keep_wave_function();
+      result_.is_cut_short = !lack_of_memory.empty();
+      if (result_.is_cut_short) throw Stopped("the PT2 is not yet small enough, but " + lack_of_memory);
+      return false;
+    }
     // This space has turned out to be the last, so it is solved again, to the full tolerance.
     forget_step();
     return state_.is_precise = true;
@@ -185,8 +194,6 @@ class Selector {
     const double enough = goal_.pt2_below ? size_for_pt2(state_.steps, *goal_.pt2_below) : HUGE_VAL;
     aims_at_the_end_ = enough < double(aim);
     if (aims_at_the_end_) aim = std::size_t(enough) + 1;
-    if (const std::string why = why_too_large(whole_, aim, options_); !why.empty())
-      show_step(), throw Stopped("the PT2 is not yet small enough, but " + why);
     return aim;
   }
 

@@ -285,6 +285,15 @@ def test_bad_options_are_refused_in_one_line(dump, options, cause):
     assert cause in done.stderr.splitlines()[-1]
 
 
+def test_a_selection_that_runs_out_of_memory_keeps_its_last_space(large, tmp_path):
+    files = ["--output", tmp_path / "out.wf", "--scratch", tmp_path]
+    result = select(large, "--pt2-below", 1e-9, "--memory", "20M", "--threads", 1, *files, status=3)
+    assert not result["converged"] and result["states"][0]["residual"] < 1e-5
+    again = solve(large, "--dets", tmp_path / "out.wf")
+    assert again["determinants"] == result["determinants"]
+    assert energies(again) == pytest.approx(energies(result), abs=1e-8)
+
+
 def test_a_size_that_cannot_fit_is_refused_at_once(tmp_path):
     dump = write_fcidump(tmp_path / "h", hubbard(30, (15, 15), 4.0))
     done = sigmaq("select", dump, "--max-dets", "1e9", "--memory", "1G", timeout=30)
