@@ -28,10 +28,11 @@ bool may_lie_below(const Track::State& state, const Track::State& other, double 
 
 using Ranking = std::vector<std::pair<Track::State*, int>>;  // with their families, lowest estimate first
 
-// Another family counts only if its lowest state is not above family 0's. While that is in doubt, its states
-// are wanted, and those that would take their places stay in the contest.
+// Another family counts only if its lowest state is not above family 0's. While that is in doubt, the states
+// of both outcomes stay in the contest.
 struct Standing {
   bool may_count = true;
+  bool seems_to_count = true;  // degenerate states must, though their estimates differ a little
   bool counts = true;
 };
 
@@ -41,9 +42,10 @@ std::map<int, Standing> standings_of(const Ranking& ranked, double drift) {
   for (const auto& [state, family] : ranked) {
     const auto [standing, is_first] = standings.try_emplace(family);
     if (!is_first || family == 0 || zero == ranked.end()) continue;
-    const bool is_lower = estimate_of(*state) <= estimate_of(*zero->first) + kDegenerate;
-    standing->second = {is_lower || may_lie_below(*state, *zero->first, drift),
-                        is_lower && !may_lie_below(*zero->first, *state, drift)};
+    const double excess = estimate_of(*state) - estimate_of(*zero->first) - kDegenerate;
+    standing->second = {excess <= 0 || may_lie_below(*state, *zero->first, drift),
+                        excess <= 0.1 * std::min(state->screened.gain, zero->first->screened.gain),
+                        excess <= 0 && !may_lie_below(*zero->first, *state, drift)};
   }
   return standings;
 }
@@ -112,13 +114,14 @@ double judge_states(std::vector<Track>& tracks, std::size_t roots, std::optional
     mean += estimate_of(*state) / double(lowest.size()), gain += state->screened.gain / double(lowest.size());
   const double drift = earlier_estimate ? std::abs(mean - *earlier_estimate) : kFirstDrift * gain;
   const std::map<int, Standing> standings = standings_of(ranked, drift);
-  for (std::size_t possible = 0, certain = 0; const auto& [state, family] : ranked) {
-    state->is_wanted = standings.at(family).may_count && ++possible <= roots;
+  for (std::size_t likely = 0, certain = 0; const auto& [state, family] : ranked) {
+    state->is_wanted = standings.at(family).seems_to_count && ++likely <= roots;
     state->sets_the_bar = standings.at(family).counts && ++certain == roots;
   }
   const Track::State* const last = state_at_the_bar(tracks);
   for (bool is_past = false; const auto& [state, family] : ranked) {
-    state->is_contender = standings.at(family).may_count && (!is_past || may_lie_below(*state, *last, drift));
+    state->is_contender = state->is_wanted || (standings.at(family).may_count &&
+                                               (!is_past || may_lie_below(*state, *last, drift)));
     is_past |= state == last;
   }
   return mean;

@@ -12,6 +12,7 @@ namespace sigmaq {
 namespace {
 
 constexpr std::size_t kFirstGuards = 2;
+constexpr double kMostOptionalPartners = 70;
 constexpr std::size_t kMostForBrokenBonds = 2500;
 
 std::map<int, int> families_by_label(const Problem& whole) {
@@ -21,7 +22,7 @@ std::map<int, int> families_by_label(const Problem& whole) {
 }
 
 // Ranked as given, and turned to the user's M_s.
-ScoredList ranked_seeds(DeterminantList seeds, const Problem& whole) {
+ScoredList ranked_seeds(DeterminantList seeds, const Problem& whole, bool is_completed) {
   ScoredList ranked{std::move(seeds), {}};
   for (std::size_t d = 0; d < ranked.determinants.size(); ++d) {
     const MutableString alpha = ranked.determinants.alpha[d], beta = ranked.determinants.beta[d];
@@ -31,19 +32,15 @@ ScoredList ranked_seeds(DeterminantList seeds, const Problem& whole) {
     for (const int p : orbitals_of(beta))
       if (!occupies(alpha, p) && electrons_in(alpha) < whole.given_alpha_electrons)
         toggle(alpha, p), toggle(beta, p);
-    const double size = whole.system.integrals.is_restricted()
-                            ? count_spin_partners(alpha, beta, whole.given_alpha_electrons)
-                            : 1;
+    const double size = is_completed ? count_spin_partners(alpha, beta, whole.given_alpha_electrons) : 1;
     ranked.scores.push_back(float(size / double(d + 1)));
   }
   return ranked;
 }
 
 void add_active_space(DeterminantList& chosen, const DeterminantList& seeds, const Problem& whole) {
-  const ScoredList active = ranked_seeds(active_space_of_seeds(seeds, whole.symmetry), whole);
-  chosen.append(
-      choose_determinants(std::array{&active}, kMostForBrokenBonds, whole.system.integrals.is_restricted())
-          .lists[0]);
+  const ScoredList active = ranked_seeds(active_space_of_seeds(seeds, whole.symmetry), whole, true);
+  chosen.append(choose_determinants(std::array{&active}, kMostForBrokenBonds, true).lists[0]);
   const Space each_once = list_space(chosen, whole.symmetry);
   chosen = {StringList(whole.shape.orbitals), StringList(whole.shape.orbitals)};
   each_once.append_to(chosen);
@@ -65,19 +62,23 @@ std::vector<Track> seed_tracks(const Problem& whole, std::size_t most_determinan
   const std::size_t roots = whole.states.roots;
   const StringList reference = reference_strings(whole);
   const Seeds seeds =
-      low_configurations(integrals, whole.symmetry, reference[kAlpha], reference[kBeta], 24 + 4 * roots);
+      low_configurations(integrals, whole.symmetry, reference[kAlpha], reference[kBeta], 80 + 4 * roots);
 
   std::vector<Track> tracks;
   double smallest = 1e300;
   for (const auto& [label, family] : families_by_label(whole)) {
     const DeterminantList& own = seeds.by_label[label];
     if (own.size() == 0) continue;
-    const ScoredList ranked = ranked_seeds(own, whole);
+    // Unrestricted orbitals need no spin partners, but other couplings of the open shells may lie lower.
+    const bool is_completed =
+        integrals.is_restricted() ||
+        count_spin_partners(own.alpha[0], own.beta[0], whole.given_alpha_electrons) <= kMostOptionalPartners;
+    const ScoredList ranked = ranked_seeds(own, whole, is_completed);
     const double of_lowest = ranked.scores.front();
     smallest = std::min(smallest, of_lowest);
     const std::size_t room =
-        std::max(120 + 24 * roots, std::size_t(std::min({1.5 * of_lowest, double(most_determinants), 1e18})));
-    Choice choice = choose_determinants(std::array{&ranked}, room, integrals.is_restricted());
+        std::max(500 + 24 * roots, std::size_t(std::min({1.5 * of_lowest, double(most_determinants), 1e18})));
+    Choice choice = choose_determinants(std::array{&ranked}, room, is_completed);
     if (choice.size == 0) continue;
     DeterminantList& chosen = choice.lists[0];
     if (seeds.have_broken_bonds) add_active_space(chosen, own, whole);

@@ -89,7 +89,7 @@ SelectionGoal goal_for_natural_orbitals(const SelectionGoal& goal, const SelectO
                  kMostForNaturalOrbitals);
   return {.most_determinants =
               std::max(size, std::min(goal.most_determinants, options.start.determinants.size())),
-          .pt2_below = {},
+          .pt2_below = goal.pt2_below ? std::optional(4 * *goal.pt2_below) : std::nullopt,
           .pt2_error = {},
           .needs_pt2 = false};
 }
@@ -136,8 +136,10 @@ Selection select(const System& system, const StateChoice& states, const Selectio
   if (!goal.uses_natural_orbitals)
     return run_selection(whole, goal, executor, options, checkpoint.get(), std::move(state));
   if (!state.natural_orbitals) {
+    const auto show_step = std::exchange(options.show_step, SelectOptions().show_step);
     Selection first = run_selection(whole, goal_for_natural_orbitals(goal, options), executor, options,
                                     checkpoint.get(), std::move(state));
+    options.show_step = show_step;
     if (!first.solution.converged && !first.is_cut_short) return first;
     options.show_note(
         fmt::format("starting again in the natural orbitals of {} determinants", first.determinants));

@@ -92,9 +92,10 @@ class Selector {
     const std::size_t size = size_that_counts();
     const std::size_t room = state_.has_guards ? std::max(limit_, kRoomForTheContest) : limit_;
     const double growth = is_full ? 1 : double(next_size(size, room)) / double(size);
+    const std::optional<double> earlier_estimate = state_.estimate;
     perturb(growth);
     record();
-    if (state_.has_guards) return decide_contest(growth, room), true;
+    if (state_.has_guards) return decide_contest(growth, room, earlier_estimate), true;
     std::string lack_of_memory;
     if (!is_full && !is_accurate_enough()) {
       follow_contenders(state_.tracks, whole_.states.roots);
@@ -210,19 +211,24 @@ class Selector {
     return choice.size != 0;
   }
 
-  void decide_contest(double growth, std::size_t room) {
+  void decide_contest(double growth, std::size_t room, std::optional<double> earlier_estimate) {
     const std::size_t size = size_that_counts();
-    const bool has_served_guards = std::ranges::any_of(state_.tracks, [](const Track& track) {
-      return track.is_wanted() && !track.states.back().is_wanted;
-    });
     const bool is_out_of_room =
         next_size(size, room) >= room || is_accurate_enough() ||
         (state_.awaits_start && size > std::max(options_.start.determinants.size(), kRoomForTheContest));
     const auto [alpha, beta] = whole_.shape.electrons;
-    if (follow_contenders(state_.tracks, whole_.states.roots, std::abs(alpha - beta) + 1) &&
-        !is_out_of_room && grow_all(growth)) {
+    const bool goes_on =
+        follow_contenders(state_.tracks, whole_.states.roots, std::abs(alpha - beta) + 1) && !is_out_of_room;
+    if (goes_on && std::ranges::any_of(state_.tracks, &Track::has_new_guards)) {
+      // They join before the space grows for the others, and leaves behind any that a hidden symmetry sets
+      // apart.
+      state_.estimate = earlier_estimate;
+      return forget_step();
+    }
+    if (goes_on && grow_all(growth)) {
       // Only spaces that the result could grow from belong in the table.
-      if (state_.awaits_start || 3 * result_.determinants > 2 * last_rungs(limit_).front())
+      if (state_.awaits_start || size < kSmallestShownSpace ||
+          3 * result_.determinants > 2 * last_rungs(limit_).front())
         return forget_step();
       return show_step();
     }
@@ -231,11 +237,18 @@ class Selector {
     state_.has_guards = false;
     if (std::exchange(state_.awaits_start, false))
       join_start();
-    else if (has_served_guards && !is_accurate_enough() && 2 * total_size(state_.tracks) < 3 * limit_)
-      // A deeper cut could let a more compact state slip under a wanted one.
-      shrink(state_.tracks, total_size(state_.tracks) * 2 / 3, whole_.symmetry, completes_spin_);
+    else if (!is_accurate_enough())
+      thin_out();
     fit_into_limit(state_);
     if (needs_pt2()) fill_in_rungs();
+  }
+
+  // Most of a space that has been through the contest was chosen for guards. The table must not step back,
+  // though.
+  void thin_out() {
+    const std::size_t shown = state_.steps.empty() ? 0 : state_.steps.back().determinants;
+    shrink(state_.tracks, std::max({total_size(state_.tracks) / 4, 100 * whole_.states.roots, shown * 5 / 4}),
+           whole_.symmetry, completes_spin_);
   }
 
   // The contest, or a start, may have passed the sizes that the extrapolation needs. Cut-down copies make up
@@ -261,7 +274,6 @@ class Selector {
     std::vector<Track*> wanted;
     bool has_changed = false;
     for (Track& track : state_.tracks) {
-      has_changed |= track.has_new_guards;
       if (track.is_wanted())
         wanted.push_back(&track);
       else
