@@ -65,17 +65,19 @@ int highest_wanted_multiplicity(const std::vector<Track>& tracks) {
   return highest;
 }
 
-// Keeps the best state of each spin below `highest` in the contest. Returns whether the track has them all.
+// Keeps the best few states of each spin below `highest` in the contest: more than one, as a hidden symmetry
+// may set them apart. Returns whether the track has them all.
 bool protect_lower_spins(Track& track, int lowest, int highest) {
+  constexpr std::size_t kOfEachSpin = 3;
   bool has_all = true;
   for (int multiplicity = lowest; multiplicity < highest; multiplicity += 2) {
-    Track::State* best = nullptr;
+    std::vector<Track::State*> alike;
     for (Track::State& state : track.states)
-      if (multiplicity_of(state.solved) == multiplicity &&
-          (best == nullptr || estimate_of(state) < estimate_of(*best)))
-        best = &state;
-    if (best != nullptr) best->is_contender = true;
-    has_all &= best != nullptr;
+      if (multiplicity_of(state.solved) == multiplicity) alike.push_back(&state);
+    std::ranges::stable_sort(alike, {}, [](const Track::State* state) { return estimate_of(*state); });
+    has_all &= alike.size() >= kOfEachSpin;
+    alike.resize(std::min(alike.size(), kOfEachSpin));
+    for (Track::State* state : alike) state->is_contender = true;
   }
   return has_all;
 }

@@ -213,19 +213,18 @@ class Selector {
 
   void decide_contest(double growth, std::size_t room, std::optional<double> earlier_estimate) {
     const std::size_t size = size_that_counts();
+    const auto [alpha, beta] = whole_.shape.electrons;
+    const bool has_guards = follow_contenders(state_.tracks, whole_.states.roots, std::abs(alpha - beta) + 1);
     const bool is_out_of_room =
         next_size(size, room) >= room || is_accurate_enough() ||
         (state_.awaits_start && size > std::max(options_.start.determinants.size(), kRoomForTheContest));
-    const auto [alpha, beta] = whole_.shape.electrons;
-    const bool goes_on =
-        follow_contenders(state_.tracks, whole_.states.roots, std::abs(alpha - beta) + 1) && !is_out_of_room;
-    if (goes_on && std::ranges::any_of(state_.tracks, &Track::has_new_guards)) {
+    if (std::ranges::any_of(state_.tracks, &Track::has_new_guards)) {
       // They join before the space grows for the others, and leaves behind any that a hidden symmetry sets
       // apart.
       state_.estimate = earlier_estimate;
       return forget_step();
     }
-    if (goes_on && grow_all(growth)) {
+    if (has_guards && !is_out_of_room && grow_all(growth)) {
       // Only spaces that the result could grow from belong in the table.
       if (state_.awaits_start || size < kSmallestShownSpace ||
           3 * result_.determinants > 2 * last_rungs(limit_).front())

@@ -145,6 +145,20 @@ def test_a_broken_triple_bond_keeps_its_states_of_low_spin(pyscf_python, tmp_pat
     assert of_states(result, "s2") == pytest.approx([0, 2][:roots], abs=1e-3)
 
 
+@pytest.mark.parametrize(("electrons", "u"), [((4, 3), 16), ((4, 3), 30), ((3, 3), 30)])
+def test_a_ferromagnet_without_any_pt2_does_not_end_the_search(tmp_path, electrons, u):
+    """In plane waves it is exact in the first space, where the states of low spin lie far above."""
+    angles = 2 * np.pi * np.arange(7) / 7
+    waves = np.array(
+        [np.cos(k * angles) if k <= 0 else np.sin(k * angles) for k in (0, -1, 1, -2, 2, -3, 3)]
+    ).T
+    model = hubbard(7, electrons, u).rotated(waves / np.linalg.norm(waves, axis=0))
+    noise = np.random.default_rng(1).normal(scale=1e-5, size=(7, 7))
+    model = replace(model, h=model.h + noise + noise.T)
+    result = select(write_fcidump(tmp_path / "h", model), "--pt2-below", 1e-4)
+    assert energies(result) == pytest.approx(exact.exact_energies(model), abs=3e-4)
+
+
 def test_the_error_bar_covers_the_exact_pt2_as_often_as_it_should(large, tmp_path):
     problem = [large, "--max-dets", 6000, "--threads", 1, "--checkpoint", tmp_path]
     (pt2,) = of_states(select(*problem, "--pt2-error", 0), "pt2")
