@@ -7,6 +7,7 @@ namespace sigmaq {
 namespace {
 
 constexpr double kDegenerate = 1e-7;
+constexpr double kLeastWeight = 0.02, kMostWeight = 50;
 constexpr double kFirstDrift = 0.3;  // of the gain
 // Beyond this size a space suits the states that it was grown for, and a new guard would show nothing.
 constexpr std::size_t kLargestOpenTrack = 5000;
@@ -82,20 +83,6 @@ bool protect_lower_spins(Track& track, int lowest, int highest) {
   return has_all;
 }
 
-void balance(std::vector<Track>& tracks) {
-  double mean = 0, count = 0;
-  for (const Track& track : tracks)
-    for (const Track::State& state : track.states)
-      if (state.is_wanted) mean += std::log(state.screened.gain + 1e-30), ++count;
-  for (Track& track : tracks)
-    for (std::size_t k = 0; k < std::min(track.states.size(), track.weights.size()); ++k) {
-      const double lag =
-          std::clamp((track.states[k].screened.gain + 1e-30) / std::exp(mean / count), 0.5, 2.0);
-      track.weights[k] =
-          track.states[k].is_contender ? std::clamp(track.weights[k] * lag * std::sqrt(lag), 0.02, 50.0) : 0;
-    }
-}
-
 void keep_contenders(Track& track) {
   while (!track.states.empty() && !track.states.back().is_contender) track.states.pop_back();
   track.weights.resize(track.states.size());
@@ -138,9 +125,10 @@ bool follow_contenders(std::vector<Track>& tracks, std::size_t roots,
   for (Track& track : tracks)
     track.has_new_guards = lowest_multiplicity && track.size() < kSmallestFairTrack &&
                            !protect_lower_spins(track, *lowest_multiplicity, highest_multiplicity);
-  balance(tracks);
   bool has_guards = false;
   for (Track& track : tracks) {
+    for (std::size_t k = 0; k < std::min(track.states.size(), track.weights.size()); ++k)
+      track.weights[k] = track.states[k].is_contender ? std::max(track.weights[k], kLeastWeight) : 0;
     double deepest = fall_at_bar;
     for (const Track::State& state : track.states) deepest = std::max(deepest, fall_of(state));
     const std::size_t followed = track.weights.size();
@@ -160,11 +148,26 @@ bool follow_contenders(std::vector<Track>& tracks, std::size_t roots,
   return has_guards;
 }
 
+void balance(std::vector<Track>& tracks) {
+  double mean = 0, count = 0;
+  for (const Track& track : tracks)
+    for (const Track::State& state : track.states)
+      if (state.is_wanted) mean += std::log(state.screened.gain + 1e-30), ++count;
+  for (Track& track : tracks)
+    for (std::size_t k = 0; k < std::min(track.states.size(), track.weights.size()); ++k) {
+      if (!track.states[k].is_contender) continue;
+      const double lag =
+          std::clamp((track.states[k].screened.gain + 1e-30) / std::exp(mean / count), 0.5, 2.0);
+      track.weights[k] = std::clamp(track.weights[k] * lag * std::sqrt(lag), kLeastWeight, kMostWeight);
+    }
+}
+
 void dismiss_guards(std::vector<Track>& tracks) {
   for (Track& track : tracks) {
     for (std::size_t k = 0; k < track.states.size(); ++k) {
       track.states[k].is_contender = track.states[k].is_wanted;
-      if (!track.states[k].is_wanted) track.weights[k] = 0;
+      // Earlier weights made up for the guards' pull on the space.
+      track.weights[k] = track.states[k].is_wanted ? 1 : 0;
     }
     keep_contenders(track);
     track.family = 0;

@@ -62,7 +62,6 @@ Perturber::Perturber(const Problem& whole, const TermCounter& counter, const Sel
                      Executor& executor, const SelectOptions& options, std::vector<Track>& tracks,
                      const Settings& settings)
     : whole_(whole),
-
       goal_(goal),
       executor_(executor),
       options_(options),
@@ -98,6 +97,15 @@ bool Perturber::is_worth_an_exact_pass(std::size_t track, double terms) const {
   return goal_.pt2_error == 0.0 ||
          sets_[track].terms.all() <
              std::max(2 * terms, settings_.is_last && !goal_.pt2_error ? kCheapTerms : 0);
+}
+
+void Perturber::survey() {
+  for (std::size_t t = 0; t < tracks_.size(); ++t) {
+    Track& track = tracks_[t];
+    const double terms = std::max(kFewestTerms, kTermsForADeterminant * double(track.size()));
+    const PassResult result = run(t, {sets_[t].terms.threshold_for(terms, false)}, 0);
+    for (std::size_t k = 0; k < track.states.size(); ++k) track.states[k].screened = result.sums[k];
+  }
 }
 
 void Perturber::screen() {

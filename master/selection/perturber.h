@@ -16,6 +16,9 @@ class Perturber {
   Perturber(const Problem& whole, const TermCounter& counter, const SelectionGoal& goal, Executor& executor,
             const SelectOptions& options, std::vector<Track>& tracks, const Settings& settings);
 
+  // Fills the states' screened sums alone, from fewer terms than `screen` takes.
+  void survey();
+
   // Fills each track's candidates and its states' screened sums, from the larger terms.
   void screen();
 
@@ -37,7 +40,6 @@ class Perturber {
   void sample_pt2(std::size_t track);
 
   const Problem& whole_;
-
   const SelectionGoal& goal_;
   Executor& executor_;
   const SelectOptions& options_;

@@ -149,6 +149,12 @@ class Selector {
     show_progress(total_size(state_.tracks), "perturbation");
     Perturber perturber(whole_, counter_, goal_, executor_, options_, state_.tracks,
                         {growth, state_.is_precise});
+    // Weights from the step before would come a step late, and make the states' PT2 swing about each other.
+    if (growth > 1 && !state_.has_guards && whole_.states.roots > 1) {
+      perturber.survey();
+      judge();
+      balance(state_.tracks);
+    }
     if (screens) perturber.screen();
     judge();
     if (needs_pt2()) perturber.complete_pt2();
@@ -215,6 +221,7 @@ class Selector {
     const std::size_t size = size_that_counts();
     const auto [alpha, beta] = whole_.shape.electrons;
     const bool has_guards = follow_contenders(state_.tracks, whole_.states.roots, std::abs(alpha - beta) + 1);
+    balance(state_.tracks);
     const bool is_out_of_room =
         next_size(size, room) >= room || is_accurate_enough() ||
         (state_.awaits_start && size > std::max(options_.start.determinants.size(), kRoomForTheContest));

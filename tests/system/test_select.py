@@ -192,8 +192,9 @@ def test_states_extrapolate_to_full_ci(large, orbitals):
     assert all(errors < 0.1 * (np.array(energies(result)) - expected))
 
 
-def test_several_states_end_with_a_like_pt2(large):
-    pt2 = of_states(select(large, "--roots", 4, "--irrep", "all", "--max-dets", 10000), "pt2")
+@pytest.mark.parametrize("size", [6000, 10000, 25000])
+def test_several_states_end_with_a_like_pt2(large, size):
+    pt2 = of_states(select(large, "--roots", 4, "--irrep", "all", "--max-dets", size), "pt2")
     assert min(pt2) > 1.5 * max(pt2)
 
 
