@@ -176,10 +176,11 @@ def check_guesses_of_every_kind_and_a_cap_are_taken_as_pyscf_gives_them():
 
 
 def check_two_step_second_order_and_unrestricted_methods_give_pyscfs_energies():
-    field = mean_field(WATER)
-    expected = mcscf.CASSCF(field, 4, 4).run(conv_tol=1e-10)
+    # Not water's (4, 4): its symmetric solution is a saddle, which only rounding errors lead away from.
+    field = mean_field(NITROGEN)
+    expected = mcscf.CASSCF(field, 6, 6).run(conv_tol=1e-10)
     for solve in (lambda mc: mc.mc2step()[0], lambda mc: mc.newton().kernel()[0]):
-        mc = mcscf.CASSCF(field, 4, 4).set(conv_tol=1e-10, fcisolver=sigmaq.FCISolver(field.mol))
+        mc = mcscf.CASSCF(field, 6, 6).set(conv_tol=1e-10, fcisolver=sigmaq.FCISolver(field.mol))
         close(solve(mc), expected.e_tot, 1e-6)
     unrestricted = scf.UHF(gto.M(atom=METHYLENE, basis="6-31g", spin=2, verbose=0)).run()
     ours, theirs = both(unrestricted, 6, (4, 2), method=mcscf.UCASCI)

@@ -128,7 +128,7 @@ def test_nuclear_charges_may_include_the_cores(folder, answers, vmc):
     )
 
 
-@pytest.mark.parametrize(("name", "blocks"), [("lih_states", 1000), ("hcl_states", 150)])
+@pytest.mark.parametrize(("name", "blocks"), [("lih_states", 1000), ("hcl_states", 600)])
 @pytest.mark.parametrize("state", [1, 2])
 def test_vmc_of_hundreds_of_determinants_gives_their_energy(folder, answers, vmc, name, blocks, state):
     result = vmc(folder / f"{name}.h5", "--state", state, *BARE, blocks=blocks, error=0.03)
