@@ -107,14 +107,14 @@ def test_a_state_of_mixed_spins_keeps_its_signs(folder, answers, vmc, name):
 
 
 def test_vmc_of_one_determinant_gives_the_scf_energy_and_dipole(folder, answers, vmc):
-    result = vmc(folder / "lih.h5", *BARE, blocks=2000, error=0.003)
+    result = vmc(folder / "lih.h5", *BARE, blocks=6000, error=0.003)
     assert_energy(result, answers["lih"]["energy"])
     assert result["dipole"] == pytest.approx(answers["lih"]["dipole"], abs=4 * max(result["dipole_error"]))
 
 
 @pytest.mark.parametrize(
     ("name", "blocks"),
-    [("rohf", 1000), ("uhf", 500), ("hcl_ccecp", 250), ("hcl_lanl", 400), ("tungsten", 400)],
+    [("rohf", 1000), ("uhf", 500), ("hcl_ccecp", 250), ("hcl_lanl", 400), ("tungsten", 1200)],
 )
 def test_vmc_gives_the_scf_energy_of_open_shells_ghosts_and_pseudopotentials(
     folder, answers, vmc, name, blocks
@@ -124,7 +124,7 @@ def test_vmc_gives_the_scf_energy_of_open_shells_ghosts_and_pseudopotentials(
 
 def test_nuclear_charges_may_include_the_cores(folder, answers, vmc):
     assert_energy(
-        vmc(folder / "full_charges.h5", *BARE, blocks=30, error=0.03), answers["hcl_ccecp"]["energy"]
+        vmc(folder / "full_charges.h5", *BARE, blocks=150, error=0.03), answers["hcl_ccecp"]["energy"]
     )
 
 
@@ -145,14 +145,14 @@ def test_a_solve_with_frozen_orbitals_goes_straight_into_vmc(folder, answers, so
 
 
 def test_the_defaults_find_most_of_the_correlation_energy(folder, answers, vmc):
-    result = vmc(folder / "lih.h5", blocks=300, error=0.001)
+    result = vmc(folder / "lih.h5", blocks=1200, error=0.001)
     exact = -8.0705
     assert exact < result["energy"] < exact + 0.1 * (answers["lih"]["energy"] - exact)
     assert result["variance"] < 0.06
 
 
 def test_the_unoptimised_jastrow_factor_helps_even_a_dense_atom(folder, answers, vmc):
-    result = vmc(folder / "argon.h5", "--no-optimise", blocks=200, error=0.05)
+    result = vmc(folder / "argon.h5", "--no-optimise", blocks=400, error=0.05)
     assert result["energy"] < answers["argon"]["energy"] - 4 * result["error"]
 
 
