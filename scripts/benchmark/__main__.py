@@ -126,9 +126,9 @@ def main() -> int:
         for case in chosen:
             marks = [*case.peers, *(f"{peer} (slow)" for peer in case.slow_peers)]
             kind = f"{case.group:11}{'slow' * case.slow:6}{'held-out' * case.held_out:10}"
-            print(f"{case.name:22}{kind}{', '.join(marks)}")
+            print(f"{case.name:32}{kind}{', '.join(marks)}")
         for study in chosen_studies:
-            print(f"{study.name:22}{study.group:11}{'slow' * study.slow:16}{', '.join(study.peers)}")
+            print(f"{study.name:32}{study.group:11}{'slow' * study.slow:16}{', '.join(study.peers)}")
         return 0
 
     settings = Settings(
