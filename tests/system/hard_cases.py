@@ -16,6 +16,7 @@ from pathlib import Path
 
 import exact
 import hard_models
+import large_cases
 import models
 import numpy as np
 import programs
@@ -146,12 +147,13 @@ def check(case, folder, selects=False):
     return result
 
 
-def _cached(seed, folder):
+def _cached(seed, folder, is_large):
     description = folder / "case.json"
     if not description.exists():
         folder.mkdir(parents=True, exist_ok=True)
-        families = hard_models.MOLECULES + hard_models.MODELS
-        description.write_text(json.dumps(make(seed, families[seed % len(families)], folder), indent=1))
+        source, maker = (large_cases, large_cases.make) if is_large else (hard_models, make)
+        families = source.MOLECULES + source.MODELS
+        description.write_text(json.dumps(maker(seed, families[seed % len(families)], folder), indent=1))
     return json.loads(description.read_text())
 
 
@@ -163,6 +165,7 @@ def main():
     parser.add_argument("seeds", nargs="*", type=int, help="default: 0 to COUNT - 1")
     parser.add_argument("--count", type=int, default=300)
     parser.add_argument("--cache", type=Path, default=cache, help="default: %(default)s")
+    parser.add_argument("--large", action="store_true", help="those of 30,000 to 500,000 determinants")
     parser.add_argument("--prepare", action="store_true", help="only fill the cache")
     parser.add_argument(
         "--select", action="store_true", help="run selections to the end, where no list is given"
@@ -170,11 +173,12 @@ def main():
     given = parser.parse_args()
     sys.path.append(str(programs.ROOT / "scripts"))
     seeds, failed, products = given.seeds or range(given.count), [], 0
-    cases = {seed: _cached(seed, given.cache / str(seed)) for seed in seeds}
+    folders = {seed: given.cache / (f"large-{seed}" if given.large else str(seed)) for seed in seeds}
+    cases = {seed: _cached(seed, folder, given.large) for seed, folder in folders.items()}
     if given.select:
         seeds = [seed for seed in seeds if not {"--dets", "--alpha-strings"} & set(cases[seed]["arguments"])]
     for seed in seeds:
-        folder, case = given.cache / str(seed), cases[seed]
+        folder, case = folders[seed], cases[seed]
         try:
             products += 0 if given.prepare else check(case, folder, given.select)["sigma_products"]
         except (AssertionError, subprocess.TimeoutExpired) as fault:
