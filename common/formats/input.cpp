@@ -35,10 +35,11 @@ Input read_input(const std::filesystem::path& path, const Resources& resources) 
   return read_fcidump(*stream, resources.memory);
 }
 
-WaveFunction read_determinants(const std::filesystem::path& path, std::span<const Shape> accepted) {
+WaveFunction read_determinants(const std::filesystem::path& path, std::span<const Shape> accepted,
+                               std::vector<std::string>* notes) {
   const std::unique_ptr<ByteStream> stream = open_unless_trexio(path);
   if (stream && !stream->starts_with(kStoredMagic)) return read_text_determinants(*stream, accepted);
-  WaveFunction wave_function = stream ? load_wave_function(*stream) : read_trexio_wave_function(path);
+  WaveFunction wave_function = stream ? load_wave_function(*stream) : read_trexio_wave_function(path, notes);
   check_determinants(stream ? stream->name() : path.string(), wave_function.determinants, accepted);
   return wave_function;
 }

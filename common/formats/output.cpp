@@ -55,6 +55,20 @@ bool is_fcidump(const fs::path& path) {
   }
 }
 
+// `output` holds every state already, so a refusal here loses none.
+void write_state_files(const fs::path& output, const WaveFunction& wave_function, const fs::path& input,
+                       const System& system) {
+  for (std::size_t state = 1; state < wave_function.states.size(); ++state) {
+    const fs::path path = trexio_state_path(output, state);
+    std::error_code absent;
+    if (fs::equivalent(path, input, absent))
+      throw InputError("cannot write {}: it is the input; all states are in {}", path.string(),
+                       output.string());
+    check_output_path(path, system);
+    write_trexio_state(output, wave_function, state);
+  }
+}
+
 }  // namespace
 
 bool has_trexio_extension(const fs::path& path) {
@@ -106,6 +120,7 @@ void write_wave_function(const fs::path& output, const WaveFunction& wave_functi
   if (!wanted) return store_wave_function(output, wave_function);
   write_trexio(output, *wanted, wave_function, original == wanted ? std::optional(input) : std::nullopt,
                as_read);
+  write_state_files(output, wave_function, input, as_read);
 }
 
 void write_wave_function(const fs::path& output, const WaveFunction& wave_function, const fs::path& input,
@@ -113,11 +128,12 @@ void write_wave_function(const fs::path& output, const WaveFunction& wave_functi
   check_output_path(output, natural.system);
   write_trexio(output, back_end_for(output, is_trexio_folder(input)).value_or(TrexioBackEnd::kHdf5),
                wave_function, natural);
+  write_state_files(output, wave_function, input, natural.system);
 }
 
 void write_trexio_densities(const fs::path& output, const StoredDensities& densities, const fs::path& input,
                             const System& as_read) {
-  check_output_path(output, as_read);
+  check_output_path(trexio_state_path(output, densities.state), as_read);
   const std::optional<TrexioBackEnd> original = back_end_of(input);
   const TrexioBackEnd wanted =
       back_end_for(output, original == TrexioBackEnd::kText).value_or(TrexioBackEnd::kHdf5);

@@ -6,6 +6,7 @@
 #include "common/chemistry/wave_function.h"
 #include "common/formats/trexio_densities.h"
 #include "common/formats/trexio_orbitals.h"
+#include "common/formats/trexio_writer.h"
 
 namespace sigmaq {
 
@@ -18,7 +19,8 @@ bool suits_trexio(const Integrals& integrals);
 void check_output_path(const std::filesystem::path& output, const System& as_read);
 
 // Writes states over all orbitals of the input, atomically. The name of `output` chooses between TREXIO and
-// sigmaq's own format. A TREXIO output keeps all else that a TREXIO `input` holds.
+// sigmaq's own format. A TREXIO output keeps all else that a TREXIO `input` holds, and each state after the
+// first also gets the file that trexio_state_path names.
 void write_wave_function(const std::filesystem::path& output, const WaveFunction& wave_function,
                          const std::filesystem::path& input, const System& as_read);
 
@@ -26,8 +28,8 @@ void write_wave_function(const std::filesystem::path& output, const WaveFunction
 void write_wave_function(const std::filesystem::path& output, const WaveFunction& wave_function,
                          const std::filesystem::path& input, const NaturalInput& natural);
 
-// Writes a TREXIO file with these density matrices, atomically. It keeps all else that a TREXIO `input`
-// holds.
+// Writes these density matrices to trexio_state_path(output, densities.state), atomically. That file keeps
+// all else that a TREXIO `input` holds.
 void write_trexio_densities(const std::filesystem::path& output, const StoredDensities& densities,
                             const std::filesystem::path& input, const System& as_read);
 

@@ -15,6 +15,8 @@ struct StoredDensities {
   const ActiveSpace& orbitals;
   std::array<int, 2> electrons;  // by spin, the frozen ones included
   bool by_spin = false;
+  std::size_t state = 0;  // from 0
+  std::size_t states = 1;
 };
 
 // Fills the rdm group, which must be empty.

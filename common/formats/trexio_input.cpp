@@ -1,36 +1,21 @@
 #include "common/formats/trexio_input.h"
 
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <cmath>
 
+#include "common/formats/fields.h"
+#include "common/formats/trexio_fields.h"
+#include "common/formats/trexio_probe.h"
 #include "common/support/errors.h"
 
 namespace sigmaq {
 
-TrexioFile open_trexio(const std::filesystem::path& path, void (*rehearse)(const TrexioFile&)) {
-  const back_end_t back_end = std::filesystem::is_directory(path) ? TREXIO_TEXT : TREXIO_HDF5;
-  TrexioFile::load_library();
-  const pid_t child = fork();
-  if (child == 0) {
-    close(STDERR_FILENO);
-    const rlimit no_core{};
-    setrlimit(RLIMIT_CORE, &no_core);
-    try {
-      rehearse(TrexioFile(path, 'r', back_end, ""));
-    } catch (...) {  // The parent meets the same error, and reports it.
-    }
-    _exit(0);
-  }
-  int status = 0;
-  while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  if (status != 0) throw InputError("{}: the TREXIO file is truncated or damaged", path.string());
-  return {path, 'r', back_end, path.string()};
+TrexioFile open_trexio(const std::filesystem::path& path) {
+  // The probe would inherit the locks of files that another thread has open.
+  const TrexioLibrary turn;
+  if (crashes_trexio_probe(path))
+    throw InputError("{}: the TREXIO file is truncated or damaged", path.string());
+  return TrexioFile(path);
 }
 
 void require_field(const TrexioFile& file, bool is_present, std::string_view field) {
@@ -57,6 +42,13 @@ std::array<int, 2> trexio_electrons(const TrexioFile& file, int orbitals) {
     throw InputError("{}: {} up and {} down electrons do not fit in {} orbitals", file.name(), up, down,
                      orbitals);
   return {int(up), int(down)};
+}
+
+bool is_written_by(const TrexioFile& file, std::string_view code) {
+  TrexioFields fields;
+  if (file.has(SIGMAQ_TREXIO(has_metadata_code_num))) read_fields(file, kCodeField, fields);
+  return std::ranges::any_of(fields.names[kCodeField.names],
+                             [&](const std::string& name) { return in_capitals(name).starts_with(code); });
 }
 
 }  // namespace sigmaq

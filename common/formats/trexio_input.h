@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <span>
 
@@ -9,25 +8,18 @@
 // What the readers of TREXIO files share. Failures are InputError.
 namespace sigmaq {
 
-// libtrexio and HDF5 crash on some damaged files, so a child process goes first and calls `rehearse`.
-TrexioFile open_trexio(const std::filesystem::path& path, void (*rehearse)(const TrexioFile&));
+// Arrays are read in pieces, so that memory follows what the file holds and not what it claims.
+constexpr std::int64_t kTrexioPiece = 1 << 20;
+
+// Refuses a file on which libtrexio or HDF5 would crash.
+TrexioFile open_trexio(const std::filesystem::path& path);
 
 void require_field(const TrexioFile& file, bool is_present, std::string_view field);
 void check_finite(const TrexioFile& file, std::span<const double> values, std::string_view field);
 
 std::array<int, 2> trexio_electrons(const TrexioFile& file, int orbitals);
 
-// An array of strings, without their blanks.
-template <class Function>
-std::vector<std::string> read_names(const TrexioFile& file, Function function, int count) {
-  constexpr int kLongestName = 255;
-  std::vector<std::array<char, kLongestName + 1>> buffers(count);
-  std::vector<char*> pointers(count);
-  std::ranges::transform(buffers, pointers.begin(), [](auto& buffer) { return buffer.data(); });
-  file.call(function, pointers.data(), kLongestName);
-  std::vector<std::string> names(pointers.begin(), pointers.end());
-  for (std::string& name : names) std::erase_if(name, [](char c) { return c <= ' '; });
-  return names;
-}
+// Whether metadata.code has a name that starts so, in capitals.
+bool is_written_by(const TrexioFile& file, std::string_view code);
 
 }  // namespace sigmaq

@@ -7,6 +7,7 @@
 
 #include "common/formats/fields.h"
 #include "common/formats/trexio_input.h"
+#include "common/formats/trexio_states.h"
 #include "common/qmc/basis.h"
 #include "common/support/errors.h"
 
@@ -228,25 +229,6 @@ void read_orbitals(const TrexioFile& file, TrexioMolecule& molecule) {
         file.name(), count, molecule.functions.size());
 }
 
-// sigmaq's outputs keep the metadata of their input, but label their states with the energy.
-bool has_states_from_gamess(const TrexioFile& file) {
-  const auto names = [&](const TrexioArray<int>& size, auto has, auto read) {
-    constexpr int kMostNames = 10'000;
-    const std::vector<int> count = optional_array(file, size, 1);
-    return !count.empty() && count[0] > 0 && count[0] <= kMostNames && file.has(has)
-               ? read_names(file, read, count[0])
-               : std::vector<std::string>();
-  };
-  const auto is_gamess = [](const std::string& code) { return in_capitals(code).starts_with("GAMESS"); };
-  const auto is_own = [](const std::string& label) { return label.starts_with("E="); };
-  return std::ranges::any_of(names(SIGMAQ_FIELD(int, metadata, code_num), SIGMAQ_TREXIO(has_metadata_code),
-                                   SIGMAQ_TREXIO(read_metadata_code)),
-                             is_gamess) &&
-         std::ranges::none_of(names(SIGMAQ_FIELD(int, state, num), SIGMAQ_TREXIO(has_state_label),
-                                    SIGMAQ_TREXIO(read_state_label)),
-                              is_own);
-}
-
 TrexioMolecule read_molecule(const TrexioFile& file) {
   refuse_other_kinds(file);
   TrexioMolecule molecule;
@@ -258,7 +240,8 @@ TrexioMolecule read_molecule(const TrexioFile& file) {
   molecule.has_determinants = file.has(SIGMAQ_TREXIO(has_determinant_num)) ||
                               file.has(SIGMAQ_TREXIO(has_determinant_list)) ||
                               file.has(SIGMAQ_TREXIO(has_determinant_coefficient));
-  molecule.has_states_from_gamess = has_states_from_gamess(file);
+  // sigmaq's outputs keep the metadata of their input.
+  molecule.has_states_from_gamess = is_written_by(file, "GAMESS") && !read_state_group(file).is_from_sigmaq();
   return molecule;
 }
 
@@ -267,7 +250,7 @@ TrexioMolecule read_molecule(const TrexioFile& file) {
 }  // namespace
 
 TrexioMolecule read_trexio_molecule(const std::filesystem::path& path) {
-  return read_molecule(open_trexio(path, [](const TrexioFile& file) { read_molecule(file); }));
+  return read_molecule(open_trexio(path));
 }
 
 }  // namespace sigmaq

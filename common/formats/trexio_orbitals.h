@@ -1,24 +1,19 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <string>
 #include <vector>
 
 #include "common/chemistry/active_space.h"
 #include "common/chemistry/wave_function.h"
+#include "common/formats/trexio_fields.h"
+#include "common/formats/trexio_raw.h"
 
 namespace sigmaq {
 
-class TrexioFile;
-
 // What a file in other orbitals can take from a TREXIO file: the nuclei and the basis set, and the orbitals'
-// coefficients and irreps, which are still to be rotated. The keys are libtrexio's names of the fields.
-struct TrexioBasis {
-  std::map<std::string, std::vector<int>> integers;
-  std::map<std::string, std::vector<double>> reals;
-  std::map<std::string, std::vector<std::string>> names;
-};
+// coefficients and irreps, which are still to be rotated.
+using TrexioBasis = TrexioFields;
 
 // Throws InputError.
 TrexioBasis read_trexio_basis(const std::filesystem::path& path);
@@ -39,6 +34,9 @@ constexpr std::string_view kNaturalType = "Natural";
 
 // Adds the basis set, and all that describes the orbitals but for their integrals, to a file that has mo.num.
 void write_natural_orbitals(const TrexioFile& file, const NaturalInput& input, const WaveFunction& states);
+
+// The part of the basis set that write_natural_orbitals leaves to close_with.
+std::vector<RawField> later_basis_fields(const TrexioBasis& basis);
 
 // Irreps as numbers from 1.
 std::vector<std::string> irrep_numbers(const System& system);

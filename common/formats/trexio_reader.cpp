@@ -2,22 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "common/formats/byte_stream.h"
-#include "common/formats/distinct_determinants.h"
 #include "common/formats/fields.h"
 #include "common/formats/point_group.h"
 #include "common/formats/shapes.h"
 #include "common/formats/trexio_input.h"
-#include "common/formats/trexio_text_list.h"
+#include "common/formats/trexio_states.h"
 #include "common/support/errors.h"
 
 namespace sigmaq {
 namespace {
-
-// Arrays are read in pieces, so that memory follows what the file holds and not what it claims.
-constexpr std::int64_t kTrexioPiece = 1 << 20;
 
 int trexio_orbitals(const TrexioFile& file) {
   require_field(file, file.has(SIGMAQ_TREXIO(has_mo_num)), "molecular orbitals (mo.num)");
@@ -88,7 +83,7 @@ void read_two_body(const TrexioFile& file, std::size_t memory, ListedIntegrals& 
   std::int64_t one = 1;
   std::array<std::int32_t, 4> indices{};
   double value = 0;
-  if (is_trexio_folder(file.name()) &&
+  if (file.is_text() &&
       file.attempt(SIGMAQ_TREXIO(read_mo_2e_int_eri), total, &one, indices.data(), &value) == TREXIO_SUCCESS)
     throw InputError("{}: mo_2e_int.eri holds more than the {} integrals that it counts", file.name(), total);
 }
@@ -125,63 +120,6 @@ double read_nuclear_repulsion(const TrexioFile& file, std::vector<std::string>& 
   return repulsion;
 }
 
-DeterminantList read_determinant_list(const TrexioFile& file, int orbitals) {
-  const std::int64_t total = file.get(SIGMAQ_TREXIO(read_determinant_num_64));
-  if (is_trexio_folder(file.name())) {
-    DeterminantList list = read_trexio_text_list(file.name(), orbitals);
-    if (std::int64_t(list.size()) != total)
-      throw InputError("{}: {} determinants are listed, but determinant.num is {}", file.name(), list.size(),
-                       total);
-    return list;
-  }
-  const std::size_t words = words_for(orbitals);
-  DeterminantList list{StringList(orbitals), StringList(orbitals)};
-  for (std::int64_t start = 0; start < total; start += kTrexioPiece) {
-    std::int64_t count = std::min(kTrexioPiece, total - start);
-    std::vector<Word> bits(2 * words * count);
-    file.call(SIGMAQ_TREXIO(read_determinant_list), start, &count,
-              reinterpret_cast<std::int64_t*>(bits.data()));
-    for (std::size_t at = 0; at < bits.size(); at += 2 * words) {
-      list.alpha.push_back({&bits[at], words});
-      list.beta.push_back({&bits[at + words], words});
-    }
-  }
-  return list;
-}
-
-std::vector<double> read_coefficients(const TrexioFile& file, const std::vector<std::size_t>& places,
-                                      std::size_t distinct) {
-  std::int64_t count = file.get(SIGMAQ_TREXIO(read_determinant_coefficient_size));
-  if (count != std::ssize(places))
-    throw InputError("{}: {} coefficients for {} determinants", file.name(), count, places.size());
-  std::vector<double> listed(count);
-  file.call(SIGMAQ_TREXIO(read_determinant_coefficient), 0, &count, listed.data());
-  check_finite(file, listed, "determinant.coefficient");
-  // An expansion of configuration state functions lists a determinant once for each that contains it.
-  std::vector<double> coefficients(distinct);
-  for (std::size_t i = 0; i < listed.size(); ++i) coefficients[places[i]] += listed[i];
-  return coefficients;
-}
-
-WaveFunction read_states(const TrexioFile& file, int orbitals) {
-  WaveFunction result;
-  const bool has_list = file.has(SIGMAQ_TREXIO(has_determinant_list));
-  require_field(file, has_list || !file.has(SIGMAQ_TREXIO(has_determinant_coefficient)),
-                "determinant.list for its coefficients");
-  if (!has_list) return result;
-  result.determinants = read_determinant_list(file, orbitals);
-  const std::vector<std::size_t> places = keep_distinct(result.determinants);
-  // Files of version 2.3 and later count all states, but hold one. Some earlier ones do not count theirs.
-  const int states = file.has(SIGMAQ_TREXIO(has_state_num)) ? file.get(SIGMAQ_TREXIO(read_state_num)) : 1000;
-  for (int state = 0; state < std::max(states, 1); ++state) {
-    if (state > 0) file.call(SIGMAQ_TREXIO(set_state), state);
-    if (!file.has(SIGMAQ_TREXIO(has_determinant_coefficient))) break;
-    result.states.push_back({std::numeric_limits<double>::quiet_NaN(),
-                             read_coefficients(file, places, result.determinants.size())});
-  }
-  return result;
-}
-
 void read_orbital_classes(const TrexioFile& file, int orbitals, Input& input) {
   if (!file.has(SIGMAQ_TREXIO(has_mo_class))) return;
   const std::vector<std::string> classes = read_names(file, SIGMAQ_TREXIO(read_mo_class), orbitals);
@@ -189,24 +127,6 @@ void read_orbital_classes(const TrexioFile& file, int orbitals, Input& input) {
     if (in_capitals(classes[p]) == "CORE") input.core_orbitals.push_back(p);
     if (in_capitals(classes[p]) == "DELETED") input.deleted_orbitals.push_back(p);
   }
-}
-
-// Touches every group that is read later, but no long array.
-void rehearse(const TrexioFile& file) {
-  ListedIntegrals listed;
-  listed.orbitals = trexio_orbitals(file);
-  file.has(SIGMAQ_TREXIO(has_state_num));
-  file.has(SIGMAQ_TREXIO(has_determinant_num));
-  file.has(SIGMAQ_TREXIO(has_determinant_list));
-  file.has(SIGMAQ_TREXIO(has_determinant_coefficient));
-  file.has(SIGMAQ_TREXIO(has_mo_2e_int_eri));
-  trexio_electrons(file, listed.orbitals);
-  read_one_body(file, listed);
-  Input input;
-  read_nuclear_repulsion(file, input.notes);
-  if (file.has(SIGMAQ_TREXIO(has_mo_symmetry)))
-    read_names(file, SIGMAQ_TREXIO(read_mo_symmetry), listed.orbitals);
-  read_orbital_classes(file, listed.orbitals, input);
 }
 
 }  // namespace
@@ -223,7 +143,7 @@ bool is_trexio(const std::filesystem::path& path) {
 }
 
 Input read_trexio(const std::filesystem::path& path, std::size_t memory) {
-  const TrexioFile file = open_trexio(path, rehearse);
+  const TrexioFile file = open_trexio(path);
   Input input;
   System& system = input.system;
   ListedIntegrals listed;
@@ -246,7 +166,7 @@ Input read_trexio(const std::filesystem::path& path, std::size_t memory) {
   system.integrals = assemble_integrals(listed, input.notes);
 
   read_orbital_classes(file, listed.orbitals, input);
-  input.wave_function = read_states(file, listed.orbitals);
+  input.wave_function = read_trexio_states(file, listed.orbitals, input.notes);
   const Shape shape{listed.orbitals, system.electrons[kAlpha] + system.electrons[kBeta]};
   if (input.wave_function.determinants.size() != 0)
     check_determinants(file.name(), input.wave_function.determinants, {&shape, 1});
@@ -256,9 +176,10 @@ Input read_trexio(const std::filesystem::path& path, std::size_t memory) {
   return input;
 }
 
-WaveFunction read_trexio_wave_function(const std::filesystem::path& path) {
-  const TrexioFile file = open_trexio(path, rehearse);
-  return read_states(file, trexio_orbitals(file));
+WaveFunction read_trexio_wave_function(const std::filesystem::path& path, std::vector<std::string>* notes) {
+  const TrexioFile file = open_trexio(path);
+  std::vector<std::string> unwanted;
+  return read_trexio_states(file, trexio_orbitals(file), notes != nullptr ? *notes : unwanted);
 }
 
 }  // namespace sigmaq

@@ -17,7 +17,8 @@ bool is_trexio(const std::filesystem::path& path);
 
 Input read_trexio(const std::filesystem::path& path, std::size_t memory);
 
-// Needs no integrals in the file.
-WaveFunction read_trexio_wave_function(const std::filesystem::path& path);
+// Needs no integrals in the file. `notes` learns why a state that the file counts is not among those read.
+WaveFunction read_trexio_wave_function(const std::filesystem::path& path,
+                                       std::vector<std::string>* notes = nullptr);
 
 }  // namespace sigmaq

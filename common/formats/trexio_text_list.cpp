@@ -7,8 +7,25 @@
 #include "common/support/atomic_file.h"
 
 namespace sigmaq {
+namespace {
 
 constexpr std::string_view kTrexioListName = "determinant_list.txt";
+
+template <class AppendRow>
+void write_rows(const std::filesystem::path& path, std::size_t rows, AppendRow append_row) {
+  AtomicFile file(path);
+  std::string text;
+  for (std::size_t i = 0; i < rows; ++i) {
+    append_row(i, text);
+    text += '\n';
+    if (text.size() < 1 << 20 && i + 1 < rows) continue;
+    file.write(std::as_bytes(std::span(text)));
+    text.clear();
+  }
+  file.commit();
+}
+
+}  // namespace
 
 DeterminantList read_trexio_text_list(const std::filesystem::path& folder, int orbitals) {
   ByteStream stream(folder / kTrexioListName);
@@ -34,18 +51,18 @@ DeterminantList read_trexio_text_list(const std::filesystem::path& folder, int o
   return list;
 }
 
-void write_wide_trexio_text_list(const std::filesystem::path& folder, const DeterminantList& list) {
-  AtomicFile file(folder / kTrexioListName);
-  std::string text;
-  for (std::size_t i = 0; i < list.size(); ++i) {
+void write_trexio_text_list(const std::filesystem::path& folder, const DeterminantList& list, bool is_wide) {
+  write_rows(folder / kTrexioListName, list.size(), [&](std::size_t i, std::string& text) {
     for (const String string : {list.alpha[i], list.beta[i]})
-      for (const Word word : string) text += fmt::format("{:20} ", std::int64_t(word));
-    text += '\n';
-    if (text.size() < 1 << 20 && i + 1 < list.size()) continue;
-    file.write(std::as_bytes(std::span(text)));
-    text.clear();
-  }
-  file.commit();
+      for (const Word word : string) text += fmt::format("{:{}} ", std::int64_t(word), is_wide ? 20 : 10);
+  });
+}
+
+void write_trexio_text_column(const std::filesystem::path& path, std::span<const double> values) {
+  write_rows(path, values.size(),
+             [&](std::size_t i, std::string& text) { text += fmt::format("{:24.16e}", values[i]); });
+  write_rows(path.string() + ".size", 1,
+             [&](std::size_t, std::string& text) { text += std::to_string(values.size()); });
 }
 
 }  // namespace sigmaq

@@ -13,7 +13,10 @@ namespace sigmaq {
 // Reads either width. Throws InputError.
 DeterminantList read_trexio_text_list(const std::filesystem::path& folder, int orbitals);
 
-// Replaces the list with one of 20 columns a word.
-void write_wide_trexio_text_list(const std::filesystem::path& folder, const DeterminantList& list);
+// Replaces the list.
+void write_trexio_text_list(const std::filesystem::path& folder, const DeterminantList& list, bool is_wide);
+
+// The coefficients of one state, and the file beside them that counts them.
+void write_trexio_text_column(const std::filesystem::path& path, std::span<const double> values);
 
 }  // namespace sigmaq

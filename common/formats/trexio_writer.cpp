@@ -9,7 +9,9 @@
 #include <cstring>
 #include <system_error>
 
-#include "common/formats/trexio_file.h"
+#include "common/formats/trexio_input.h"
+#include "common/formats/trexio_reader.h"
+#include "common/formats/trexio_states.h"
 #include "common/formats/trexio_text_list.h"
 
 namespace sigmaq {
@@ -18,6 +20,14 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t kWrittenAtOnce = 1 << 20;
+
+// Enough to tell whether the determinants of a file are over the orbitals of another.
+constexpr std::array<FieldFamily, 4> kOrbitalTraits{{
+    {FieldFamily::kInteger, "", "mo_num ao_num"},
+    {FieldFamily::kName, "", "mo_type"},
+    {FieldFamily::kReal, "mo_num mo_num", "mo_1e_int_core_hamiltonian"},
+    kCoefficientFields,
+}};
 
 // libtrexio writes by name, and its text back end a whole folder, so AtomicFile cannot serve. The draft is
 // made in a scratch folder beside the destination.
@@ -64,8 +74,7 @@ class Draft {
   fs::path folder_;
 };
 
-// With `replaces_states`, all the groups that describe a wave function go; otherwise only its density
-// matrices.
+// The density matrices and the state group always go. With `replaces_states`, the wave function goes too.
 void copy_without_stale(const fs::path& original, const fs::path& copy, bool replaces_states) {
   const auto copy_writable = [](const fs::path& from, const fs::path& to) {
     fs::copy_file(from, to);
@@ -75,19 +84,19 @@ void copy_without_stale(const fs::path& original, const fs::path& copy, bool rep
   fs::create_directory(copy);
   for (const fs::directory_entry& entry : fs::directory_iterator(original)) {
     const std::string name = entry.path().filename();
-    const bool is_of_states =
-        name.starts_with("determinant") || name.starts_with("csf") || name.starts_with("state");
-    if (entry.is_regular_file() && !name.starts_with("rdm") && !(replaces_states && is_of_states))
-      copy_writable(entry.path(), copy / name);
+    const bool is_stale = name.starts_with("rdm") || name.starts_with("state") ||
+                          (replaces_states && (name.starts_with("determinant") || name.starts_with("csf")));
+    if (entry.is_regular_file() && !is_stale) copy_writable(entry.path(), copy / name);
   }
 }
 
-void delete_stale(const TrexioFile& file, bool replaces_states) {
-  if (file.has(SIGMAQ_TREXIO(has_rdm))) file.call(SIGMAQ_TREXIO(delete_rdm));
+// libtrexio takes a group for empty if it holds only single numbers, so it is not asked.
+void delete_stale_from_hdf5(const TrexioFile& file, bool replaces_states) {
+  file.call(SIGMAQ_TREXIO(delete_rdm));
+  file.call(SIGMAQ_TREXIO(delete_state));
   if (!replaces_states) return;
-  if (file.has(SIGMAQ_TREXIO(has_determinant))) file.call(SIGMAQ_TREXIO(delete_determinant));
-  if (file.has(SIGMAQ_TREXIO(has_csf))) file.call(SIGMAQ_TREXIO(delete_csf));
-  if (file.has(SIGMAQ_TREXIO(has_state))) file.call(SIGMAQ_TREXIO(delete_state));
+  file.call(SIGMAQ_TREXIO(delete_determinant));
+  file.call(SIGMAQ_TREXIO(delete_csf));
 }
 
 void write_integrals(const TrexioFile& file, const Integrals& integrals) {
@@ -116,8 +125,20 @@ void write_electrons(const TrexioFile& file, std::array<int, 2> electrons) {
   file.call(SIGMAQ_TREXIO(write_electron_dn_num), electrons[kBeta]);
 }
 
-void write_states(const TrexioFile& file, const WaveFunction& wave_function) {
-  const DeterminantList& list = wave_function.determinants;
+// Quantum Package's importer stops without these. They are what it would take for a Hamiltonian without
+// atoms.
+void write_placeholders(const TrexioFile& file) {
+  if (!file.has(SIGMAQ_TREXIO(has_ao_num)))
+    file.call(SIGMAQ_TREXIO(write_ao_num), file.get(SIGMAQ_TREXIO(read_mo_num)));
+  if (file.has(SIGMAQ_TREXIO(has_nucleus_num))) return;
+  const std::array<double, 3> zeros{};
+  file.call(SIGMAQ_TREXIO(write_nucleus_num), 1);
+  file.call(SIGMAQ_TREXIO(write_nucleus_charge), zeros.data());
+  file.call(SIGMAQ_TREXIO(write_nucleus_coord), zeros.data());
+  write_names(file, SIGMAQ_TREXIO(write_nucleus_label), {"X"});
+}
+
+void write_determinants(const TrexioFile& file, const DeterminantList& list) {
   // A list may have another spin projection than the input had.
   write_electrons(file, {electrons_in(list.alpha[0]), electrons_in(list.beta[0])});
   for (std::size_t start = 0; start < list.size(); start += kWrittenAtOnce) {
@@ -128,19 +149,11 @@ void write_states(const TrexioFile& file, const WaveFunction& wave_function) {
         bits.insert(bits.end(), string.begin(), string.end());
     file.call(SIGMAQ_TREXIO(write_determinant_list), start, count, bits.data());
   }
-  if (wave_function.states.empty()) return;
-  file.call(SIGMAQ_TREXIO(write_state_num), wave_function.states.size());
-  std::vector<std::string> labels;
-  for (const WaveFunction::State& state : wave_function.states) {
-    file.call(SIGMAQ_TREXIO(set_state), labels.size());
-    file.call(SIGMAQ_TREXIO(write_determinant_coefficient), 0, list.size(), state.coefficients.data());
-    labels.push_back(fmt::format("E={}", state.energy));  // version 2.2 has no field for it
-  }
-  write_names(file, SIGMAQ_TREXIO(write_state_label), labels);
 }
 
 // Whether the release that made this file reads the wide text list, or else nothing reads the narrow one.
 bool needs_wide_list(const TrexioFile& file, const DeterminantList& list) {
+  if (!file.is_text()) return false;
   std::array<char, 64> text{};
   if (file.has(SIGMAQ_TREXIO(has_metadata_package_version)))
     file.call(SIGMAQ_TREXIO(read_metadata_package_version), text.data(), text.size() - 1);
@@ -153,75 +166,169 @@ back_end_t code_of(TrexioBackEnd back_end) {
   return back_end == TrexioBackEnd::kText ? TREXIO_TEXT : TREXIO_HDF5;
 }
 
-class OpenDraft {
- public:
-  // An empty file.
-  OpenDraft(const fs::path& output, TrexioBackEnd back_end) : draft(output) {
-    file_.emplace(draft.path(), 'w', code_of(back_end), output.string());
-  }
-
-  // The original without its stale groups, or else the system.
-  OpenDraft(const fs::path& output, TrexioBackEnd back_end, const std::optional<fs::path>& original,
-            const System& system, bool replaces_states)
-      : draft(output) {
-    if (original) copy_without_stale(*original, draft.path(), replaces_states);
-    file_.emplace(draft.path(), original ? 'u' : 'w', code_of(back_end), output.string());
-    if (original) {
-      delete_stale(*file_, replaces_states);
-    } else {
-      write_integrals(*file_, system.integrals);
-      write_names(*file_, SIGMAQ_TREXIO(write_mo_symmetry), irrep_numbers(system));
-    }
-  }
-
-  TrexioFile& file() { return *file_; }
-
-  const Draft draft;
-
- private:
-  std::optional<TrexioFile> file_;
-};
-
-bool has_electrons(const fs::path& path, TrexioBackEnd back_end, std::array<int, 2> electrons) {
-  const TrexioFile file(path, 'r', code_of(back_end), path.string());
-  return file.has(SIGMAQ_TREXIO(has_electron_up_num)) && file.has(SIGMAQ_TREXIO(has_electron_dn_num)) &&
-         file.get(SIGMAQ_TREXIO(read_electron_up_num)) == electrons[kAlpha] &&
-         file.get(SIGMAQ_TREXIO(read_electron_dn_num)) == electrons[kBeta];
+// What the first file says of the others. The text back end overruns its buffer on longer names.
+std::vector<std::string> linked_names(const fs::path& output, TrexioBackEnd back_end, std::size_t states) {
+  constexpr std::size_t kLongestTextName = 31;
+  std::vector<std::string> names;
+  for (std::size_t state = 0; state < states; ++state)
+    names.push_back((trexio_state_path(output, state) / "").parent_path().filename());
+  if (back_end == TrexioBackEnd::kText && names.back().size() > kLongestTextName) return {};
+  return names;
 }
 
-void finish_with_states(OpenDraft& open, TrexioBackEnd back_end, const WaveFunction& wave_function) {
-  write_states(open.file(), wave_function);
-  const bool widen =
-      back_end == TrexioBackEnd::kText && needs_wide_list(open.file(), wave_function.determinants);
-  open.file().close();
-  if (widen) write_wide_trexio_text_list(open.draft.path(), wave_function.determinants);
-  open.draft.commit();
+class OpenDraft {
+ public:
+  // A new file, or else the original without its stale groups.
+  OpenDraft(const fs::path& output, TrexioBackEnd back_end, const std::optional<fs::path>& original = {},
+            bool replaces_states = true)
+      : draft_(output) {
+    if (original) copy_without_stale(*original, draft_.path(), replaces_states);
+    file_.emplace(draft_.path(), original ? 'u' : 'w', code_of(back_end), output.string());
+    if (original && !file_->is_text()) delete_stale_from_hdf5(*file_, replaces_states);
+    if (original) return;
+    file_->call(SIGMAQ_TREXIO(write_metadata_code_num), 1);
+    write_names(*file_, SIGMAQ_TREXIO(write_metadata_code), {"sigmaq"});
+  }
+
+  const TrexioFile& file() const { return *file_; }
+
+  void add(const std::vector<RawField>& fields) { raw_.insert(raw_.end(), fields.begin(), fields.end()); }
+
+  // The states must last until the commit. Those after the first go where release 2.2 has them.
+  void add_states(const DeterminantList& list, std::span<const WaveFunction::State> states, bool is_wide) {
+    write_determinants(*file_, list);
+    if (!states.empty())
+      file_->call(SIGMAQ_TREXIO(write_determinant_coefficient), 0, list.size(),
+                  states[0].coefficients.data());
+    for (std::size_t k = 1; k < states.size(); ++k)
+      raw_.push_back({coefficient_field(k), std::span(states[k].coefficients)});
+    if (file_->is_text()) write_trexio_text_list(draft_.path(), list, is_wide);
+  }
+
+  void commit() {
+    write_placeholders(*file_);
+    close_with(*file_, raw_);
+    draft_.commit();
+  }
+
+ private:
+  const Draft draft_;
+  std::optional<TrexioFile> file_;
+  std::vector<RawField> raw_;
+};
+
+void write_system(const TrexioFile& file, const System& system) {
+  write_integrals(file, system.integrals);
+  write_names(file, SIGMAQ_TREXIO(write_mo_symmetry), irrep_numbers(system));
+}
+
+StateGroup group_of(const WaveFunction& wave_function, std::size_t state) {
+  StateGroup group{
+      .count = wave_function.states.size(), .id = state, .energy = wave_function.states[state].energy};
+  for (const WaveFunction::State& each : wave_function.states)
+    group.labels.push_back(StateGroup::label_for(each.energy));
+  return group;
+}
+
+void finish_with_states(OpenDraft& draft, const fs::path& output, TrexioBackEnd back_end,
+                        const WaveFunction& wave_function) {
+  const auto& [list, states] = wave_function;
+  draft.add_states(list, states, needs_wide_list(draft.file(), list));
+  if (!states.empty()) {
+    StateGroup group = group_of(wave_function, 0);
+    group.file_names = linked_names(output, back_end, states.size());
+    draft.add(fields_of(group));
+  }
+  draft.commit();
+}
+
+// Nothing if its states have other numbers of electrons.
+std::optional<StateGroup> state_group_to_keep(const fs::path& original, std::array<int, 2> electrons) {
+  const TrexioFile file = open_trexio(original);
+  const bool has_electrons = file.has(SIGMAQ_TREXIO(has_electron_up_num)) &&
+                             file.has(SIGMAQ_TREXIO(has_electron_dn_num)) &&
+                             file.get(SIGMAQ_TREXIO(read_electron_up_num)) == electrons[kAlpha] &&
+                             file.get(SIGMAQ_TREXIO(read_electron_dn_num)) == electrons[kBeta];
+  return has_electrons ? std::optional(read_state_group(file)) : std::nullopt;
+}
+
+// That state alone, or nothing if the file lacks it.
+WaveFunction stored_state(const fs::path& original, const StateGroup& group, std::size_t state) {
+  if (state < group.id) return {};
+  WaveFunction stored = read_trexio_wave_function(original);
+  if (state - group.id >= stored.states.size()) return {};
+  return {std::move(stored.determinants), {std::move(stored.states[state - group.id])}};
 }
 
 }  // namespace
 
+fs::path trexio_state_path(const fs::path& first, std::size_t state) {
+  if (state == 0) return first;
+  fs::path path = first.has_filename() ? first : first.parent_path();
+  path.replace_extension(fmt::format(".state{}{}", state + 1, path.extension().string()));
+  std::error_code absent;
+  return !first.has_filename() || fs::is_directory(first, absent) ? path / "" : path;
+}
+
 void write_trexio(const fs::path& output, TrexioBackEnd back_end, const WaveFunction& wave_function,
                   const std::optional<fs::path>& original, const System& system) {
-  OpenDraft open(output, back_end, original, system, true);
-  finish_with_states(open, back_end, wave_function);
+  OpenDraft draft(output, back_end, original);
+  if (!original) write_system(draft.file(), system);
+  finish_with_states(draft, output, back_end, wave_function);
 }
 
 void write_trexio(const fs::path& output, TrexioBackEnd back_end, const WaveFunction& wave_function,
                   const NaturalInput& input) {
-  OpenDraft open(output, back_end);
-  write_integrals(open.file(), input.system.integrals);
-  write_natural_orbitals(open.file(), input, wave_function);
-  finish_with_states(open, back_end, wave_function);
+  OpenDraft draft(output, back_end);
+  write_integrals(draft.file(), input.system.integrals);
+  write_natural_orbitals(draft.file(), input, wave_function);
+  draft.add(later_basis_fields(input.basis));
+  finish_with_states(draft, output, back_end, wave_function);
 }
 
-void write_trexio(const fs::path& output, TrexioBackEnd back_end, const StoredDensities& densities,
+void write_trexio_state(const fs::path& first, const WaveFunction& wave_function, std::size_t state) {
+  TrexioFields orbitals;
+  bool is_wide = false;
+  {
+    const TrexioFile file(first);
+    for (const FieldFamily& family : kOrbitalTraits) read_fields(file, family, orbitals);
+    is_wide = needs_wide_list(file, wave_function.determinants);
+  }
+  OpenDraft draft(trexio_state_path(first, state),
+                  fs::is_directory(first) ? TrexioBackEnd::kText : TrexioBackEnd::kHdf5);
+  for (const FieldFamily& family : kOrbitalTraits) write_fields(draft.file(), family, orbitals);
+  draft.add_states(wave_function.determinants, {&wave_function.states[state], 1}, is_wide);
+  draft.add(fields_of(group_of(wave_function, state)));
+  draft.commit();
+}
+
+void write_trexio(const fs::path& first, TrexioBackEnd back_end, const StoredDensities& densities,
                   const std::optional<fs::path>& original, const System& system) {
-  const bool keeps_states = original && has_electrons(*original, back_end, densities.electrons);
-  OpenDraft open(output, back_end, original, system, !keeps_states);
-  if (!keeps_states) write_electrons(open.file(), densities.electrons);
-  write_rdm_group(open.file(), densities);
-  open.file().close();
-  open.draft.commit();
+  const std::optional<StateGroup> old =
+      original ? state_group_to_keep(*original, densities.electrons) : std::nullopt;
+  // The coefficients beside the matrices of one state must not be another's.
+  const bool keeps_states = old && old->id == densities.state;
+  const WaveFunction stored =
+      old && !keeps_states ? stored_state(*original, *old, densities.state) : WaveFunction();
+
+  OpenDraft draft(trexio_state_path(first, densities.state), back_end, original, !keeps_states);
+  if (!original) write_system(draft.file(), system);
+  StateGroup group = keeps_states || !stored.states.empty() ? *old : StateGroup();
+  if (!stored.states.empty()) {
+    draft.add_states(stored.determinants, stored.states, needs_wide_list(draft.file(), stored.determinants));
+    group.energy = stored.states[0].energy;
+  } else if (!keeps_states) {
+    write_electrons(draft.file(), densities.electrons);
+  }
+  group.id = densities.state;
+  group.count = std::max(group.count, densities.states);
+  if (!group.labels.empty()) group.labels.resize(group.count, "unnamed");
+  group.file_names.clear();
+  if (group.id == 0 && group.count == densities.states)
+    group.file_names = linked_names(first, back_end, group.count);
+  draft.add(fields_of(group));
+  write_rdm_group(draft.file(), densities);
+  draft.commit();
 }
 
 }  // namespace sigmaq

@@ -70,30 +70,39 @@ DeterminantList single_determinant(const TrexioMolecule& molecule, const std::st
   return list;
 }
 
-WaveFunction read_expansion(const TrialRequest& request, const TrexioMolecule& molecule,
-                            std::vector<std::string>& notes) {
+struct Expansion {
+  WaveFunction wave_function;
+  std::vector<std::string> notes;  // on states that a TREXIO file counts but does not hold
+};
+
+Expansion read_expansion(const TrialRequest& request, const TrexioMolecule& molecule,
+                         std::vector<std::string>& notes) {
   const std::string name = request.trexio.string();
   if (!request.wave_function && !molecule.has_determinants)
-    return {single_determinant(molecule, name, notes), {}};
+    return {{single_determinant(molecule, name, notes), {}}, {}};
   if (!molecule.spins.empty())
     throw InputError(
         "{}: with unrestricted orbitals, QMC takes only the determinant that mo.occupation gives", name);
   const Shape shape{molecule.orbitals, molecule.electrons[kAlpha] + molecule.electrons[kBeta]};
-  WaveFunction expansion = read_determinants(request.wave_function.value_or(request.trexio), {&shape, 1});
+  const std::filesystem::path source = request.wave_function.value_or(request.trexio);
+  Expansion expansion;
+  expansion.wave_function = read_determinants(source, {&shape, 1}, &expansion.notes);
   if (request.wave_function)
-    require_same_orbitals(*request.wave_function, request.trexio, expansion.determinants);
+    require_same_orbitals(source, request.trexio, expansion.wave_function.determinants);
+  notes.insert(notes.end(), expansion.notes.begin(), expansion.notes.end());
   return expansion;
 }
 
-void choose_state(const TrialRequest& request, WaveFunction expansion, qmc::TrialFunction& trial) {
+void choose_state(const TrialRequest& request, Expansion given, qmc::TrialFunction& trial) {
+  WaveFunction& expansion = given.wave_function;
   const std::string name = request.wave_function.value_or(request.trexio).string();
   if (expansion.states.empty() && expansion.determinants.size() == 1) expansion.states.push_back({0, {1}});
   if (expansion.states.empty())
     throw InputError("{}: the determinants have no coefficients; sigmaq solve --output gives them some",
                      name);
   if (request.state < 0 || request.state >= std::ssize(expansion.states))
-    throw InputError("{}: there is no state {}, as it holds {}", name, request.state + 1LL,
-                     expansion.states.size());
+    throw InputError("{}: there is no state {}, as it holds {}{}", name, request.state + 1LL,
+                     expansion.states.size(), given.notes.empty() ? "" : "; " + given.notes[0]);
   trial.determinants = std::move(expansion.determinants);
   trial.coefficients = std::move(expansion.states[request.state].coefficients);
   if (std::ranges::all_of(trial.coefficients, [](double c) { return c == 0; }))

@@ -35,7 +35,8 @@ TEST_F(Output, StatesComeBackFromEveryFormat) {
     EXPECT_THAT(loaded.states[0].coefficients, ElementsAre(0.6, 0.8));
     EXPECT_THAT(loaded.states[1].coefficients, ElementsAre(-0.8, 0.6));
   }
-  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(path("")), {}), 7) << "drafts are left behind";
+  // The input, six outputs, and the files of states 2 and 3 for each of the four that are TREXIO.
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(path("")), {}), 15) << "drafts are left behind";
 }
 
 TEST_F(Output, ATrexioOutputHoldsTheIntegralsOfAnFcidump) {
