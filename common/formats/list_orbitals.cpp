@@ -42,8 +42,7 @@ OrbitalTraits read_orbital_traits(const TrexioFile& file) {
 
 OrbitalTraits orbital_traits(const std::filesystem::path& path) {
   if (!is_trexio(path)) return {};
-  OrbitalTraits traits =
-      read_orbital_traits(open_trexio(path, [](const TrexioFile& file) { read_orbital_traits(file); }));
+  OrbitalTraits traits = read_orbital_traits(open_trexio(path));
   TrexioBasis basis = read_trexio_coefficients(path);
   traits.coefficients = std::move(basis.reals["mo_coefficient"]);
   traits.nuclei = std::move(basis.reals["nucleus_coord"]);
