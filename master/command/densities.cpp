@@ -87,13 +87,6 @@ bool DensityOutput::can_use_index(std::size_t index_bytes, double room) const {
   return needs_executor() && double(index_bytes) + two_body_density_bytes(dense_orbitals()) <= room;
 }
 
-std::filesystem::path DensityOutput::trexio_path(std::size_t state) const {
-  if (state == 0) return wanted_.path;
-  std::filesystem::path path = wanted_.path.has_filename() ? wanted_.path : wanted_.path.parent_path();
-  path.replace_extension(fmt::format(".state{}{}", state + 1, path.extension().string()));
-  return names_a_folder(wanted_.path) ? path / "" : path;
-}
-
 std::filesystem::path DensityOutput::array_path(std::size_t bra, std::size_t ket,
                                                 std::string_view name) const {
   const std::string file = bra == ket ? fmt::format("state{}.{}.npy", bra + 1, name)
@@ -132,8 +125,8 @@ void DensityOutput::check_trexio() const {
   if (!suits_trexio(as_read_.integrals))
     throw InputError("TREXIO takes only restricted, 8-fold integrals: give --rdm a name for .npy files");
   for (std::size_t state = 0; state < request_.states.roots; ++state) {
-    check_no_clash(trexio_path(state));
-    check_output_path(trexio_path(state), as_read_);
+    check_no_clash(trexio_state_path(wanted_.path, state));
+    check_output_path(trexio_state_path(wanted_.path, state), as_read_);
   }
 }
 
@@ -190,10 +183,12 @@ bool DensityOutput::joins_output() const {
 }
 
 void DensityOutput::write_trexio(std::size_t state, const DensityMatrices& matrices,
-                                 const DeterminantList& list, const System& whole) const {
+                                 const WaveFunction& states, const System& whole) const {
+  const DeterminantList& list = states.determinants;
   const int frozen = int(orbitals_.frozen.size());
   const std::array electrons{frozen + electrons_in(list.alpha[0]), frozen + electrons_in(list.beta[0])};
-  write_trexio_densities(trexio_path(state), {matrices, orbitals_, electrons, wanted_.by_spin},
+  write_trexio_densities(wanted_.path,
+                         {matrices, orbitals_, electrons, wanted_.by_spin, state, states.states.size()},
                          joins_output() ? wanted_.path : request_.input, whole);
 }
 
@@ -236,7 +231,7 @@ void DensityOutput::write_all(const WaveFunction& states, const System& solved,
       const DensityMatrices matrices =
           rotation == nullptr ? packed.dense() : in_old_orbitals(packed.dense(), *rotation);
       if (is_trexio_)
-        write_trexio(bra, matrices, states.determinants, stays_natural ? *natural.in_output : as_read_);
+        write_trexio(bra, matrices, states, stays_natural ? *natural.in_output : as_read_);
       else
         write_arrays(bra, ket, matrices, matrices);
     } else {

@@ -61,7 +61,6 @@ class DensityOutput {
   int dense_orbitals() const {
     return int(orbitals_.active.size() + (is_trexio_ ? orbitals_.frozen.size() : 0));
   }
-  std::filesystem::path trexio_path(std::size_t state) const;
   std::filesystem::path array_path(std::size_t bra, std::size_t ket, std::string_view name) const;
   std::vector<std::string_view> array_names() const;
   void check_trexio() const;
@@ -70,7 +69,7 @@ class DensityOutput {
   template <class TwoBody>
   void write_arrays(std::size_t bra, std::size_t ket, const DensityMatrices& one_particle,
                     const TwoBody& two_particle) const;
-  void write_trexio(std::size_t state, const DensityMatrices& matrices, const DeterminantList& list,
+  void write_trexio(std::size_t state, const DensityMatrices& matrices, const WaveFunction& states,
                     const System& whole) const;
   bool joins_output() const;
 
