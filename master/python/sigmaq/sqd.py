@@ -52,6 +52,9 @@ def sci_solver(
     for alpha, beta in ci_strings:
         found = solve(solved, Determinants(alpha, beta, norb, product=True), tol=tol, **where)
         densities = found.wave_function.densities(**where)
+        counts = tuple(round(matrix.trace()) for matrix in densities.one_body_by_spin)
+        if counts != plain.electrons:  # a solve takes its M_s from the strings
+            raise InputError(f"the strings hold {counts} electrons, but nelec is {nelec}")
         energy = found.states[0].energy
         if spin_sq is not None:
             energy -= SPIN_PENALTY * (densities.spin_squared - spin_sq)
