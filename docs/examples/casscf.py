@@ -13,3 +13,8 @@ print(f"energy {small.kernel()[0]:.8f}")
 large = mcscf.CASSCF(field, 12, 10)
 large.fcisolver = sigmaq.FCISolver(mol, max_dets=3000)
 print(f"selected CI {large.kernel()[0]:.8f}")
+
+(state,) = large.fcisolver.perturbation(large.ci)
+if state.pt2 and state.full_ci:
+    print(f"with PT2 {state.energy + state.pt2.value:.6f}")
+    print(f"extrapolated {state.full_ci.value:.6f} +- {state.full_ci.error:.6f}")

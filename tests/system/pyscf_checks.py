@@ -4,13 +4,16 @@ import collections
 import functools
 import io
 import pickle
+import re
 import sys
 import types
+from pathlib import Path
 
 import numpy as np
 import sigmaq
 from numpy.testing import assert_allclose, assert_raises_regex
 from pyscf import fci, gto, mcscf, mrpt, scf
+from pyscf_exact import full_vector
 
 WATER = "O 0 0 0.1; H 0 0.8 -0.5; H 0 -0.8 -0.5"
 METHYLENE = "C 0 0 0.1; H 0 0.99 -0.33; H 0 -0.99 -0.33"
@@ -42,6 +45,15 @@ def both(field, *space, method=mcscf.CASSCF, prepare=lambda mc: mc, **options):
 def active_integrals(field, *space):
     mc = mcscf.CASCI(field, *space)
     return mc.get_h1eff()[0], mc.get_h2eff(), mc.ncas, mc.nelecas
+
+
+def run_documented(phrase):
+    """Runs the example of docs/python.md that has the phrase, and returns its `mc`."""
+    page = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
+    (code,) = [block for block in re.findall(r"```python\n(.*?)```", page, re.DOTALL) if phrase in block]
+    names = {"gto": gto, "mcscf": mcscf, "scf": scf, "sigmaq": sigmaq}
+    exec(code, names)
+    return names["mc"]
 
 
 def check_casscf_of_a_singlet_gives_pyscfs_energy_gradient_natural_orbitals_and_nevpt2():
@@ -165,7 +177,9 @@ def check_guesses_of_every_kind_and_a_cap_are_taken_as_pyscf_gives_them():
     ):
         close(solver.kernel(*problem, ci0=ci0)[0], energy)
     close(solver.kernel(*problem, ci0=-vector)[1], -vector, 1e-4)
+    solver.set(verbose=2, stdout=io.StringIO())
     capped, rough = solver.kernel(*problem, max_cycle=2, nroots=3)
+    assert "has not converged" in solver.stdout.getvalue()
     assert not solver.converged and capped[0] > energy + 1e-6 and len(rough) == 3
     close(solver.energy(*problem[:2], rough[0], *problem[2:]), capped[0])
     assert_raises_regex(sigmaq.InputError, "no orbsym", solver.kernel, *problem, wfnsym="B1")
@@ -243,15 +257,40 @@ def check_transition_densities_join_different_selected_spaces():
     h1, eri, norb, nelec = problem = active_integrals(mean_field(WATER), 7, 6)
     solver = sigmaq.FCISolver()
     selected = [sigmaq.FCISolver(max_dets=size).kernel(*problem)[1] for size in (40, 150)]
-    full = np.zeros((2, 35, 35))
-    for matrix, vector in zip(full, selected, strict=True):
-        strings = vector.determinants.alpha, vector.determinants.beta
-        matrix[tuple(fci.cistring.strs2addr(norb, 3, spin.astype(np.int64)) for spin in strings)] = vector
+    full = [full_vector(vector, norb, nelec) for vector in selected]
     close(
         solver.trans_rdm12(*selected, norb, nelec)[1],
         fci.direct_spin1.trans_rdm12(*full, norb, nelec)[1],
         1e-10,
     )
+
+
+def check_a_spin_that_cannot_be_had_is_refused_and_not_replaced():
+    h1, eri, norb, _ = active_integrals(mean_field(METHYLENE), 8, 6)
+    for max_dets in (None, 200):
+        singlet = sigmaq.FCISolver(max_dets=max_dets, multiplicity=1)
+        assert_raises_regex(sigmaq.InputError, "impossible", singlet.kernel, h1, eri, norb, (4, 2))
+        fci.addons.fix_spin_(singlet, ss=2)
+        assert_raises_regex(sigmaq.InputError, "only one", singlet.kernel, h1, eri, norb, (3, 3))
+
+
+def check_a_selected_space_is_not_kept_when_only_the_repulsion_changes():
+    energies, orbitals = np.linalg.eigh(-np.eye(8, k=1) - np.eye(8, k=-1))
+    on_site = np.einsum("ip,iq,ir,is->pqrs", *[orbitals] * 4)
+    solver = sigmaq.FCISolver(max_dets=500)
+    attractive = solver.kernel(np.diag(energies), -4 * on_site, 8, 8)[1]
+    repulsive = np.diag(energies), 4 * on_site, 8, 8
+    close(solver.kernel(*repulsive, ci0=attractive)[0], solver.kernel(*repulsive)[0])
+
+
+def check_numpy_does_not_pair_the_coefficients_of_different_determinants():
+    problem = active_integrals(mean_field(METHYLENE), 8, 6)
+    singlet, triplet = (sigmaq.FCISolver(max_dets=200, multiplicity=m).kernel(*problem)[1] for m in (1, 3))
+    size = min(len(singlet), len(triplet))
+    for pair in (np.dot, np.vdot, np.add, np.matmul, lambda left, right: left.dot(right)):
+        assert_raises_regex(sigmaq.InputError, "different determinants", pair, singlet[:size], triplet[:size])
+        close(pair(singlet, pickle.loads(pickle.dumps(singlet))), pair(*[np.asarray(singlet)] * 2))
+    close(sigmaq.FCISolver().trans_rdm1(singlet, triplet, *problem[2:]).trace(), 0)
 
 
 def check_the_sqd_solver_gives_what_pyscfs_selected_ci_gives():
@@ -275,6 +314,9 @@ def check_the_sqd_solver_gives_what_pyscfs_selected_ci_gives():
             )
             two_body = sigmaq.Hamiltonian(h1, eri, nelec).two_body()
             close(result.energy, np.vdot(h1, result.rdm1) + np.vdot(two_body, result.rdm2) / 2, 1e-9)
+    assert_raises_regex(
+        sigmaq.InputError, "nelec is", sigmaq.sci_solver, batches, h1, eri, norb, (4, 2), spin_sq=2
+    )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Runs each check of pyscf_checks.py under PySCF's interpreter, which has no pytest."""
+"""Runs each check of the files pyscf_*checks.py under PySCF's interpreter, which has no pytest."""
 
 import re
 import subprocess
@@ -7,7 +7,11 @@ from pathlib import Path
 import programs
 import pytest
 
-CHECKS = Path(__file__).with_name("pyscf_checks.py")
+CHECKS = {
+    name: path
+    for path in sorted(Path(__file__).parent.glob("pyscf_*checks.py"))
+    for name in re.findall(r"^def check_(\w+)", path.read_text(), re.MULTILINE)
+}
 
 
 @pytest.fixture(scope="module")
@@ -22,9 +26,9 @@ def run(pyscf_python, bin_dir):
     return run
 
 
-@pytest.mark.parametrize("name", re.findall(r"^def check_(\w+)", CHECKS.read_text(), re.MULTILINE))
+@pytest.mark.parametrize("name", CHECKS)
 def test_with_pyscf(run, name):
-    run(CHECKS, name)
+    run(CHECKS[name], name)
 
 
 @pytest.mark.parametrize("order", ["sigmaq, h5py, pyscf.mcscf", "pyscf.mcscf, h5py, sigmaq"])

@@ -1,45 +1,25 @@
 """PySCF's `fcisolver`, for CASCI and CASSCF with full or selected CI."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from pyscf.fci import direct_spin1, direct_spin1_symm
+from pyscf import ao2mo
+from pyscf.fci import addons, direct_spin1, direct_spin1_symm
 from pyscf.lib import logger
 
-from sigmaq import ci_vectors, linear_molecules
-from sigmaq._native import Floats, InputError, Path
+from sigmaq import ci_vectors
+from sigmaq._native import Floats, InputError, Log, Path
+from sigmaq.active_problem import MACHINES, Integrals, Problem, Request, Solution, hamiltonian_of
 from sigmaq.ci_vectors import Electrons
 from sigmaq.hamiltonian import Hamiltonian
-from sigmaq.selected_vector import SelectedVector, Selection
-from sigmaq.solvers import NotConvergedError, Result, State, select, solve
+from sigmaq.linear_molecules import Axis
+from sigmaq.momentum_solver import lowest_states
+from sigmaq.perturbation import perturbed_states
+from sigmaq.selected_vector import SelectedVector
+from sigmaq.solution_vectors import overlap, selected_again, vectors_of
+from sigmaq.solvers import State
 from sigmaq.wave_function import Densities
-
-MOST_EXTRA_ROOTS = 30
-
-
-@dataclass
-class _Roots:
-    states: list[State]
-    vectors: list[Any]
-    converged: bool
-
-
-def _even_if_capped(solver: Callable[..., Result], *arguments: Any, **options: Any) -> Result:
-    """PySCF expects a capped solve to return what it has."""
-    try:
-        return solver(*arguments, **options)
-    except NotConvergedError as error:
-        if error.result is None or not len(error.result.wave_function.coefficients):
-            raise
-        return error.result
-
-
-def _overlap(vector: Any, guess: Any) -> float:
-    """Without BLAS, whose threads would go on spinning."""
-    return float(np.einsum("i,i", np.ravel(vector), np.ravel(guess)).real)
 
 
 class FCISolver(direct_spin1.FCISolver):  # type: ignore[misc]
@@ -68,10 +48,9 @@ class FCISolver(direct_spin1.FCISolver):  # type: ignore[misc]
         self.max_dets, self.pt2_below, self.multiplicity = max_dets, pt2_below, multiplicity
         self.memory, self.job_file, self.local_work = memory, job_file, local_work
         self.states: list[State] = []  # of the last kernel
-        # state_average_mix copies this, and then solves again for natorb: a selected space cannot be rotated.
-        self.states_transform_ci_for_orbital_rotation = None
-        self._labels: list[int] = []
-        self._extra_roots = 0
+        # As an attribute, state_average_mix copies it, and it hides the method of that name.
+        self.states_transform_ci_for_orbital_rotation = selected_again
+        self._last: Solution | None = None
         self._has_warned_of_spin = False
 
     def dump_flags(self, verbose: Any = None) -> "FCISolver":
@@ -89,18 +68,34 @@ class FCISolver(direct_spin1.FCISolver):  # type: ignore[misc]
         if self.verbose >= logger.WARN:
             self.check_sanity()
         self.norb, self.nelec = norb, self._electrons(nelec)
-        roots = self._find(h1e, eri, norb, self.nelec, ci0, options, is_response=False)
-        self.states, self.converged = roots.states, roots.converged
-        self.eci, self.ci = self._as_pyscf(roots, options)
-        self._warn_of_spin(roots, options)
+        found, (self.eci, self.ci) = self._find(h1e, eri, norb, self.nelec, ci0, options, is_response=False)
+        self.states, self.converged = found.states, not found.roots.why_not
+        self._warn(found, logger.new_logger(self, options.get("verbose")))
         return self.eci, self.ci
 
     def approx_kernel(
         self, h1e: Any, eri: Any, norb: int, nelec: Any, ci0: Any = None, **options: Any
     ) -> tuple[Any, Any]:
         """The states' response within a step of CASSCF: no new selection, and no search for lower states."""
-        roots = self._find(h1e, eri, norb, self._electrons(nelec), ci0, options, is_response=True)
-        return self._as_pyscf(roots, options)
+        return self._find(h1e, eri, norb, self._electrons(nelec), ci0, options, is_response=True)[1]
+
+    def perturbation(
+        self, ci: Any, *, max_dets: int | None = None, pt2_error: float | None = None, seed: int = 1
+    ) -> list[State]:
+        """For each selected vector in `ci`, such as `mc.ci`: its energy, with `pt2` and `full_ci`.
+
+        The PT2 is that of the vector itself. A larger `max_dets` takes the extrapolation further.
+        """
+        vectors = ci if isinstance(ci, list | tuple) else [ci]
+        if not all(isinstance(vector, SelectedVector) for vector in vectors):
+            raise InputError("only the vectors of selected CI have a PT2: solve with max_dets or pt2_below")
+        settings = self._machines() | {"log": self._progress(None)}
+        sampling = {"pt2_error": pt2_error, "seed": seed}
+        solutions = [vector.solution.origin or vector.solution for vector in vectors]
+        if any(one.roots.why_not for one in solutions):
+            raise InputError("the PT2 needs converged states: raise max_cycle or memory")
+        states = {one: perturbed_states(one, max_dets, settings, sampling) for one in set(solutions)}
+        return [states[one][vector.root] for one, vector in zip(solutions, vectors, strict=True)]
 
     def guess_wfnsym(
         self, norb: int, nelec: Any, fcivec: Any = None, orbsym: Any = None, wfnsym: Any = None, **_: Any
@@ -155,11 +150,7 @@ class FCISolver(direct_spin1.FCISolver):  # type: ignore[misc]
 
     def energy(self, h1e: Any, eri: Any, fcivec: Any, norb: int, nelec: Any, link_index: Any = None) -> float:
         hamiltonian = Hamiltonian(h1e, eri, self._electrons(nelec))
-        found = self._densities([fcivec], norb, nelec, 2)
-        return float(
-            np.vdot(hamiltonian.one_body(), found.one_body)
-            + np.vdot(hamiltonian.two_body(), found.two_body) / 2
-        )
+        return ci_vectors.energy_of(self._densities([fcivec], norb, nelec, 2), hamiltonian)
 
     def large_ci(self, fcivec: Any, norb: int, nelec: Any, tol: float = 0.1, return_strs: bool = True) -> Any:
         if not isinstance(fcivec, SelectedVector):
@@ -177,7 +168,7 @@ class FCISolver(direct_spin1.FCISolver):  # type: ignore[misc]
 
     @property
     def transform_ci_for_orbital_rotation(self) -> Any:
-        """A selected space does not survive a rotation. Without this method, PySCF solves again."""
+        """A selected space does not survive a rotation. Without this method, PySCF calls `selected_again`."""
         return None if self._selects else super().transform_ci_for_orbital_rotation
 
     @property
@@ -205,45 +196,76 @@ class FCISolver(direct_spin1.FCISolver):  # type: ignore[misc]
         return getattr(self, attribute or name) if options.get(name) is None else options[name]
 
     def _machines(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("threads", "memory", "job_file", "local_work")}
+        return {name: getattr(self, name) for name in MACHINES}
 
     def _multiplicity(self, nelec: Electrons) -> int | None:
         """`fix_spin_` leaves `ss_value`, where None means the lowest spin."""
-        if not hasattr(self, "ss_value"):
-            return self.multiplicity
-        wanted = (
-            abs(nelec[0] - nelec[1]) + 1 if self.ss_value is None else math.sqrt(abs(4 * self.ss_value + 1))
-        )
-        if abs(wanted - round(wanted)) > 0.01:
-            raise InputError(f"fix_spin_ was given ss = {self.ss_value}, which is not S(S + 1) for any spin")
-        return round(wanted)
+        lowest, wanted = abs(nelec[0] - nelec[1]) + 1, self.multiplicity
+        if hasattr(self, "ss_value"):
+            fixed = lowest if self.ss_value is None else math.sqrt(abs(4 * self.ss_value + 1))
+            if abs(fixed - round(fixed)) > 0.01:
+                raise InputError(
+                    f"fix_spin_ was given ss = {self.ss_value}, which is not S(S + 1) for any spin"
+                )
+            if wanted not in (None, round(fixed)):
+                raise InputError(
+                    f"multiplicity is {wanted}, but fix_spin_ asks for {round(fixed)}: give only one"
+                )
+            wanted = round(fixed)
+        if wanted is not None and wanted < lowest:  # a selection would change M_s to suit
+            raise InputError(
+                f"multiplicity {wanted} is impossible with {nelec} electrons: change nelecas or spin"
+            )
+        return wanted
 
     def _densities(
         self, vectors: list[Any], norb: int, nelec: Any, order: int, reorder: bool = True
     ) -> Densities:
-        states = ci_vectors.wave_function_of(vectors, norb, self._electrons(nelec), self._labels)
+        labels = self._last.wave_function.orbital_labels if self._last else []
+        states = ci_vectors.wave_function_of(vectors, norb, self._electrons(nelec), labels)
         found = states.densities(0, -1 % len(vectors), order=order, **self._machines())
         if not reorder:  # <p† q r† s>
             for one, two in zip(found.one_body_by_spin, found.two_body_by_spin[::2], strict=True):
                 two += np.einsum("sp,qr->pqrs", one, np.eye(norb))
         return found
 
-    def _as_pyscf(self, roots: _Roots, options: dict[str, Any]) -> tuple[Any, Any]:
-        energies = np.array([state.energy for state in roots.states])
-        return (
-            (energies, roots.vectors)
-            if self._option(options, "nroots") > 1
-            else (energies[0], roots.vectors[0])
-        )
+    def _progress(self, verbose: Any) -> Log | None:
+        log = logger.new_logger(self, verbose)
+        return (lambda line: log.debug("sigmaq: %s", line)) if log.verbose >= logger.DEBUG else None
 
-    def _warn_of_spin(self, roots: _Roots, options: dict[str, Any]) -> None:
-        spin, square = abs(self.nelec[0] - self.nelec[1]) / 2, roots.states[0].spin_squared or 0
-        is_free = len(roots.states) == 1 and self._multiplicity(self.nelec) is None
+    def _warn(self, found: Solution, log: Any) -> None:
+        if found.roots.why_not:  # CASSCF does not look at `converged`
+            log.warn("The CI has not converged: %s", found.roots.why_not)
+        spin, square = abs(self.nelec[0] - self.nelec[1]) / 2, found.states[0].spin_squared or 0
+        is_free = len(found.states) == 1 and found.request.multiplicity is None
         if is_free and square > spin * (spin + 1) + 0.5 and not self._has_warned_of_spin:
             self._has_warned_of_spin = True
-            logger.new_logger(self, options.get("verbose")).warn(
+            log.warn(
                 "The lowest state has S^2 = %.3f. For the lowest with S = %g, call fix_spin_().", square, spin
             )
+
+    def _is_linear(self, orbsym: Any, wfnsym: Any) -> bool:
+        """Without a molecule, it shows in the numbers that PySCF gives the solver."""
+        if self.mol is not None:
+            return self.mol.groupname in ("Dooh", "Coov")
+        return wfnsym is not None and (hasattr(orbsym, "degen_mapping") or wfnsym in range(10, 100))
+
+    def _wfnsym_of(self, guess: Any, hamiltonian: Hamiltonian, orbsym: Any, is_linear: bool) -> int:
+        """A vector of our own keeps its symmetry, even if the orbitals have changed their signs since."""
+        known = guess.solution if isinstance(guess, SelectedVector) else None
+        if self._last and np.may_share_memory(guess, self._last.wave_function.coefficients):
+            known = self._last
+        if known and known.request.wfnsym is not None:
+            return known.request.wfnsym
+        shape = hamiltonian.orbitals, hamiltonian.electrons
+        if isinstance(guess, SelectedVector):
+            return int(self.guess_wfnsym(*shape, None, orbsym))
+        irrep = int(addons.guess_wfnsym(guess, *shape, orbsym))
+        if not is_linear:
+            return irrep
+        densities = self._densities([guess / math.sqrt(overlap(guess, guess))], *shape, 2)
+        axis = Axis(hamiltonian, ao2mo.restore(4, hamiltonian.two_body(), hamiltonian.orbitals), orbsym)
+        return axis.nearest_irrep(densities, irrep)
 
     def _find(
         self,
@@ -254,93 +276,48 @@ class FCISolver(direct_spin1.FCISolver):  # type: ignore[misc]
         ci0: Any,
         options: dict[str, Any],
         is_response: bool,
-    ) -> _Roots:
+    ) -> tuple[Solution, tuple[Any, Any]]:
+        """With the energies and vectors, as PySCF takes them."""
         orbsym, wfnsym = self._option(options, "orbsym"), self._option(options, "wfnsym")
-        has_irreps = orbsym is not None and len(orbsym) > 0
-        if wfnsym is not None and not has_irreps:
+        irreps = () if orbsym is None else tuple(map(int, orbsym))
+        if wfnsym is not None and not irreps:
             raise InputError(f"wfnsym is {wfnsym}, but there is no orbsym: build the molecule with symmetry")
-        # The last digit of PySCF's number for an irrep is its number in D2h or a subgroup.
-        irreps = np.asarray(orbsym) % 10 + 1 if has_irreps else None
-        hamiltonian = Hamiltonian(h1e, eri, nelec, core_energy=options.get("ecore", 0), orbital_irreps=irreps)
+        core_energy = options.get("ecore", 0)
+        hamiltonian = hamiltonian_of(h1e, eri, core_energy, nelec, irreps)
         if hamiltonian.orbitals != norb:
             raise InputError(f"norb is {norb}, but the integrals have {hamiltonian.orbitals} orbitals")
-        wfnsym = int(self.guess_wfnsym(norb, nelec, ci0, orbsym, wfnsym)) if has_irreps else None
-        log = logger.new_logger(self, options.get("verbose"))
+        guesses = ci_vectors.usable_guesses(ci0, norb, nelec, self._selects)
+        is_linear = bool(irreps) and self._is_linear(orbsym, wfnsym)
+        if irreps and guesses and wfnsym is None:
+            wfnsym = self._wfnsym_of(guesses[0], hamiltonian, irreps, is_linear)
+        elif irreps:
+            wfnsym = int(self.guess_wfnsym(norb, nelec, None, irreps, wfnsym))
+        request = Request(
+            orbitals=norb,
+            electrons=nelec,
+            roots=self._option(options, "nroots"),
+            multiplicity=self._multiplicity(nelec),
+            orbsym=irreps,
+            wfnsym=wfnsym,
+            is_linear=is_linear,
+            max_dets=self.max_dets,
+            pt2_below=self.pt2_below,
+        )
         settings = self._machines() | {
-            "multiplicity": self._multiplicity(nelec),
-            "irrep": "all" if wfnsym is None else wfnsym % 10 + 1,
             "tol": self.conv_tol_residual or math.sqrt(self._option(options, "tol", "conv_tol")),
             "max_iterations": max(1, self._option(options, "max_cycle")),
-            "log": (lambda line: log.debug("sigmaq: %s", line)) if log.verbose >= logger.DEBUG else None,
         }
-        guesses = ci_vectors.usable_guesses(ci0, norb, nelec, self._selects)
-        settings["follows_guess"] = is_response and bool(guesses)
-
-        def lowest(count: int) -> _Roots:
-            if self._selects:
-                return self._selected(hamiltonian, guesses, settings | {"roots": count}, is_response)
-            return self._full(hamiltonian, guesses, settings | {"roots": count})
-
-        wanted = self._option(options, "nroots")
-        is_linear = wfnsym is not None and getattr(self.mol, "groupname", None) in ("Dooh", "Coov")
-        if wfnsym is None or not is_linear or (settings["follows_guess"] and not self._extra_roots):
-            return lowest(wanted)
-        return self._with_momentum(lowest, wanted, hamiltonian, orbsym, wfnsym)
-
-    def _full(self, hamiltonian: Hamiltonian, guesses: list[Any], settings: dict[str, Any]) -> _Roots:
-        shape = hamiltonian.orbitals, hamiltonian.electrons
-        guess = ci_vectors.wave_function_of(guesses, *shape) if guesses else None
-        result = _even_if_capped(solve, hamiltonian, ci_vectors.full_space(*shape), guess=guess, **settings)
-        self._labels = result.wave_function.orbital_labels
-        vectors = [state.view(direct_spin1.FCIvector) for state in result.wave_function.coefficients]
-        for vector, before in zip(vectors, guesses, strict=False):
-            if _overlap(vector, before) < 0:  # couplings along a path need steady signs
-                np.negative(vector, out=vector)
-        return _Roots(result.states, vectors, result.converged)
-
-    def _selected(
-        self, hamiltonian: Hamiltonian, guesses: list[Any], settings: dict[str, Any], is_response: bool
-    ) -> _Roots:
-        """Keeps the guesses' space, unless the orbitals have turned far and a new one is lower in energy."""
-        states = [settings[name] for name in ("roots", "multiplicity", "irrep")]
-        request = (self.max_dets, self.pt2_below, *states, *hamiltonian.orbital_irreps)
-        selection = Selection(request, hamiltonian.one_body())
-        results = []
-        if guesses and guesses[0].selection.request == request:
-            guess = ci_vectors.wave_function_of(guesses, hamiltonian.orbitals, hamiltonian.electrons)
-            results.append(_even_if_capped(solve, hamiltonian, guess.determinants, guess=guess, **settings))
-        if results and (is_response or guesses[0].selection.still_serves(selection)):
-            selection = guesses[0].selection
-        else:
-            goal = {"pt2_below": self.pt2_below, "needs_pt2": False, "follows_guess": False}
-            results.append(_even_if_capped(select, hamiltonian, self.max_dets, **settings | goal))
-        result = min(results, key=lambda one: float(one.energies.mean()))
-        found = ci_vectors.in_pyscf_order(result.wave_function, hamiltonian.electrons)
-        self._labels = found.orbital_labels
-        vectors = [SelectedVector(state, found.determinants, selection) for state in found.coefficients]
-        return _Roots(result.states, vectors, result.converged)
-
-    def _with_momentum(
-        self, lowest: Callable[[int], _Roots], wanted: int, hamiltonian: Hamiltonian, orbsym: Any, wfnsym: int
-    ) -> _Roots:
-        """Solves for more roots until enough have the angular momentum of `wfnsym`."""
-        rotation = linear_molecules.axial_rotation(hamiltonian, orbsym)
-
-        def fits(vector: Any) -> bool:
-            densities = self._densities([vector], hamiltonian.orbitals, hamiltonian.electrons, 2)
-            return linear_molecules.has_momentum(densities, rotation, wfnsym)
-
-        while True:
-            roots = lowest(wanted + self._extra_roots)
-            kept = [k for k, vector in enumerate(roots.vectors) if fits(vector)][:wanted]
-            is_exhausted = len(roots.states) < wanted + self._extra_roots
-            if len(kept) == wanted or (kept and is_exhausted):
-                return _Roots(
-                    [roots.states[k] for k in kept], [roots.vectors[k] for k in kept], roots.converged
-                )
-            if is_exhausted or self._extra_roots >= MOST_EXTRA_ROOTS + 2 * wanted:
-                self._extra_roots = 0
-                raise InputError(
-                    f"only {len(kept)} of the lowest {len(roots.states)} states have the symmetry {wfnsym}"
-                )
-            self._extra_roots = 2 * self._extra_roots + 1
+        before = getattr(guesses[0], "solution", self._last) if guesses else None
+        has_full_guess = guesses and not self._selects  # a selected one brings its solution
+        problem = Problem(
+            request,
+            Integrals.copied(h1e, eri, core_energy),
+            settings,
+            guess=ci_vectors.wave_function_of(guesses, norb, nelec) if has_full_guess else None,
+            previous=before.roots if before and before.request == request else None,
+            is_response=is_response,
+            log=self._progress(options.get("verbose")),
+        )
+        self._last = found = lowest_states(problem, hamiltonian)
+        energies, vectors = np.array([state.energy for state in found.states]), vectors_of(found, guesses)
+        return found, (energies, vectors) if request.roots > 1 else (energies[0], vectors[0])

@@ -1,37 +1,41 @@
 """What FCISolver hands to PySCF for a state in a selected space."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sigmaq._native import Floats
+from sigmaq._native import Floats, InputError
 from sigmaq.wave_function import Determinants
 
+if TYPE_CHECKING:
+    from sigmaq.active_problem import Solution
 
-@dataclass(frozen=True, eq=False)
-class Selection:
-    """What a space was selected for."""
+PRODUCTS = {np.dot, np.vdot, np.inner, np.tensordot, np.einsum}
 
-    request: tuple[object, ...]
-    one_body: Floats
 
-    def still_serves(self, other: "Selection") -> bool:
-        """A space that followed every small turn of the orbitals would keep CASSCF from converging."""
-        return self.request == other.request and bool(abs(self.one_body - other.one_body).max() < 0.01)
+def _require_one_space(operands: Any) -> None:
+    """Selections with one max_dets have one length, so NumPy would pair the wrong coefficients."""
+    spaces = [one.determinants for one in operands if isinstance(one, SelectedVector)]
+    for space in spaces[1:]:
+        if not (np.array_equal(space.alpha, spaces[0].alpha) and np.array_equal(space.beta, spaces[0].beta)):
+            raise InputError(
+                "these selected vectors have different determinants: "
+                "their overlap is the trace of trans_rdm1 over the number of electrons"
+            )
 
 
 class SelectedVector(np.ndarray):  # type: ignore[type-arg]
     """Coefficients of `determinants`. It is an array because PySCF passes only those on as guesses."""
 
     determinants: Determinants
-    selection: Selection
+    solution: "Solution"  # of which it is state number `root`
+    root: int
 
     def __new__(
-        cls, coefficients: Floats, determinants: Determinants, selection: Selection
+        cls, coefficients: Floats, determinants: Determinants, solution: "Solution", root: int
     ) -> "SelectedVector":
         vector = coefficients.view(cls)
-        vector.determinants, vector.selection = determinants, selection
+        vector.determinants, vector.solution, vector.root = determinants, solution, root
         return vector
 
     def __array_finalize__(self, source: Any) -> None:
@@ -39,12 +43,21 @@ class SelectedVector(np.ndarray):  # type: ignore[type-arg]
             self.__dict__.update(source.__dict__)
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        _require_one_space(context[1] if context else ())
         plain = array.view(np.ndarray)
         return (
-            SelectedVector(plain, self.determinants, self.selection)
+            SelectedVector(plain, self.determinants, self.solution, self.root)
             if plain.shape == self.shape
             else plain[()]
         )
 
+    def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
+        if function in PRODUCTS:
+            _require_one_space(arguments)
+        return super().__array_function__(function, types, arguments, options)
+
+    def dot(self, other: Any, out: Any = None) -> Any:
+        return np.dot(self, other, out)
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return SelectedVector, (np.asarray(self), self.determinants, self.selection)
+        return SelectedVector, (np.asarray(self), self.determinants, self.solution, self.root)
