@@ -15,7 +15,8 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
-add_compile_options(-Wall -Wextra)
+# The memory budget learns the size of a freed block from operator delete.
+add_compile_options(-Wall -Wextra $<$<COMPILE_LANGUAGE:CXX>:-fsized-deallocation>)
 add_link_options(LINKER:--as-needed)
 
 include(CTest)
@@ -45,6 +46,7 @@ function(sigmaq_room name)
 endfunction()
 
 add_subdirectory(common/support)
+add_subdirectory(common/algebra)
 add_subdirectory(common/chemistry)
 add_subdirectory(common/formats)
 add_subdirectory(common/simd)

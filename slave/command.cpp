@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "common/net/process.h"
+#include "common/support/memory_budget.h"
 #include "common/support/progress.h"
 #include "slave/group_worker.h"
 #include "slave/slave.h"
@@ -38,6 +39,7 @@ int run_group(const options::variables_map& given, const WorkerFactory& factory)
   const auto resources =
       ranks.form_team(chosen_resources(given, ranks.fair_resources()), given.count("separate-ranks") == 0);
   if (!resources) return kExitSuccess;
+  const MemoryBudget budget(resources->memory, MemoryBudget::Scope::kProgram);
   if (ranks.rank() != 0) {
     follow_first_rank(ranks, factory, *resources);
     return kExitSuccess;

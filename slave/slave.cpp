@@ -4,6 +4,7 @@
 
 #include "common/net/session.h"
 #include "common/support/progress.h"
+#include "common/support/stopwatch.h"
 #include "slave/group_client.h"
 
 namespace sigmaq {
@@ -13,7 +14,7 @@ class Slave {
  public:
   Slave(const SlaveOptions& options, const WorkerFactory& factory)
       : options_(options), factory_(factory), session_(options.destination) {
-    client_.emplace(session_.id(), host_name(), options.ranks, options.threads, allowed_resources().memory);
+    client_.emplace(session_.id(), host_name(), options.ranks, options.threads, options.resources.memory);
     session_.start([this](const Mail& in, Seconds now, Mail& out) { return step(in, now, out); },
                    [this](Session::Lock& lock) { abandon_long_task(lock); });
   }

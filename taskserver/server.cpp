@@ -7,6 +7,7 @@
 #include "common/net/process.h"
 #include "common/support/errors.h"
 #include "common/support/progress.h"
+#include "common/support/stopwatch.h"
 #include "taskserver/queue.h"
 
 namespace sigmaq {

@@ -1,4 +1,5 @@
 sigmaq_room(chemistry
-  SOURCES active_space.cpp density_matrices.cpp integrals.cpp removals.cpp slater_condon.cpp space.cpp space_builders.cpp spin.cpp
-          string_table.cpp symmetry.cpp
-  USES sigmaq_support OpenMP::OpenMP_CXX)
+  SOURCES active_space.cpp density_matrices.cpp integrals.cpp orbital_origin.cpp removals.cpp slater_condon.cpp
+          space.cpp space_builders.cpp spin.cpp string_table.cpp symmetry.cpp
+  USES sigmaq_support OpenMP::OpenMP_CXX
+  PRIVATELY_USES sigmaq_algebra)

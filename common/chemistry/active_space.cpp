@@ -182,6 +182,17 @@ StringList ActiveSpace::expand(const StringList& strings) const {
   return expanded;
 }
 
+std::vector<double> ActiveSpace::expand_rotation(const std::vector<double>& rotation) const {
+  if (rotation.empty()) return {};
+  const std::size_t n = all_orbitals;
+  std::vector<double> whole(n * n);
+  for (std::size_t p = 0; p < n; ++p) whole[p * n + p] = 1;
+  auto value = rotation.begin();
+  for (const int p : active)
+    for (const int k : active) whole[p * n + k] = *value++;
+  return whole;
+}
+
 int ActiveSpace::phase(String active_string) const {
   std::size_t swaps = 0;
   for_each_orbital(active_string,

@@ -30,6 +30,9 @@ struct ActiveSpace {
   StringList reduce(const StringList& strings) const;
   StringList expand(const StringList& strings) const;
 
+  // A rotation of all orbitals, from one of the active ones. An empty one stays empty.
+  std::vector<double> expand_rotation(const std::vector<double>& rotation) const;
+
   // The phase between a string over the active orbitals and its expansion.
   int phase(String active_string) const;
 };

@@ -51,34 +51,9 @@ class PairTable {
   std::vector<Word> key_;
 };
 
-// Turns one electron of spin `from` into one of the other spin, up to a sign that all determinants share.
-WaveFunction flip_one_spin(const WaveFunction& source, Spin from) {
-  const int orbitals = source.determinants.alpha.orbitals();
-  WaveFunction result{{StringList(orbitals), StringList(orbitals)}, {}};
-  for (const auto& state : source.states) result.states.push_back({state.energy, {}});
-  PairTable table(orbitals);
-  std::array<std::vector<Word>, 2> moved;
-  for (std::size_t d = 0; d < source.determinants.size(); ++d) {
-    const std::array<String, 2> strings{source.determinants.alpha[d], source.determinants.beta[d]};
-    for_each_orbital(strings[from], [&](int p) {
-      if (occupies(strings[1 - from], p)) return;
-      int swaps = 0;
-      for (const Spin spin : {kAlpha, kBeta}) {
-        moved[spin].assign(strings[spin].begin(), strings[spin].end());
-        toggle(moved[spin], p);
-        swaps += electrons_below(strings[spin], p);
-      }
-      const std::uint32_t id = table.insert(moved[kAlpha], moved[kBeta]);
-      if (id == result.determinants.size()) {
-        result.determinants.alpha.push_back(moved[kAlpha]);
-        result.determinants.beta.push_back(moved[kBeta]);
-        for (auto& state : result.states) state.coefficients.push_back(0);
-      }
-      for (std::size_t k = 0; k < source.states.size(); ++k)
-        result.states[k].coefficients[id] += (swaps % 2 == 0 ? 1 : -1) * source.states[k].coefficients[d];
-    });
-  }
-  return result;
+void normalise(std::span<double> x) {
+  const double norm = std::sqrt(std::inner_product(x.begin(), x.end(), x.begin(), 0.0));
+  for (double& coefficient : x) coefficient /= norm > 0 ? norm : 1;
 }
 
 }  // namespace
@@ -217,17 +192,67 @@ std::size_t count_lowest_spin_states(const Space& space) {
          std::size_t(std::llround(count_spin_partners(configurations, space.electrons(kAlpha) + 1)));
 }
 
-WaveFunction shift_spin_projection(WaveFunction wave_function, int alpha_electrons) {
-  while (wave_function.determinants.size() != 0) {
-    const int present = electrons_in(wave_function.determinants.alpha[0]);
-    if (present == alpha_electrons) break;
-    wave_function = flip_one_spin(wave_function, present > alpha_electrons ? kAlpha : kBeta);
-    for (auto& [energy, coefficients] : wave_function.states) {
-      const double norm =
-          std::sqrt(std::inner_product(coefficients.begin(), coefficients.end(), coefficients.begin(), 0.0));
-      for (double& coefficient : coefficients) coefficient /= norm > 0 ? norm : 1;
+void for_each_spin_flip(String alpha, String beta, int alpha_electrons,
+                        const std::function<void(String, String, int)>& visit) {
+  const int lowered = electrons_in(alpha) - alpha_electrons;
+  std::vector<int> open = orbitals_of(lowered > 0 ? alpha : beta);
+  std::erase_if(open, [&](int p) { return occupies(lowered > 0 ? beta : alpha, p); });
+  std::vector<Word> new_alpha;
+  std::vector<Word> new_beta;
+  for_each_choice(open, std::abs(lowered), [&](const std::vector<int>& flipped) {
+    new_alpha.assign(alpha.begin(), alpha.end());
+    new_beta.assign(beta.begin(), beta.end());
+    int swaps = 0;
+    for (const int p : flipped) {
+      toggle(new_alpha, p);
+      toggle(new_beta, p);
+      swaps += electrons_below(alpha, p) + electrons_below(beta, p);
     }
-  }
+    visit(new_alpha, new_beta, swaps % 2 == 0 ? 1 : -1);
+  });
+}
+
+Vector shift_spin_projection(const Space& source, std::span<const double> x, const Space& target) {
+  Vector shifted(target.size(), 0.0);
+  parallel_for(target.rows(), [&](std::size_t row) {
+    double* sum = shifted.data() + target.row_start[row];
+    for (const std::uint32_t beta : target.betas(row)) {
+      for_each_spin_flip(target.string(kAlpha, row), target.string(kBeta, beta), source.electrons(kAlpha),
+                         [&](String from_alpha, String from_beta, int sign) {
+                           if (const auto place = source.find(from_alpha, from_beta))
+                             *sum += sign * x[*place];
+                         });
+      ++sum;
+    }
+  });
+  normalise(shifted);
+  return shifted;
+}
+
+WaveFunction shift_spin_projection(WaveFunction wave_function, int alpha_electrons) {
+  if (wave_function.determinants.size() == 0 ||
+      electrons_in(wave_function.determinants.alpha[0]) == alpha_electrons)
+    return wave_function;
+  const int orbitals = wave_function.determinants.alpha.orbitals();
+  const WaveFunction source = wave_function;
+  DeterminantList& list = wave_function.determinants = {StringList(orbitals), StringList(orbitals)};
+  for (auto& state : wave_function.states) state.coefficients.clear();
+  PairTable table(orbitals);
+  for (std::size_t d = 0; d < source.determinants.size(); ++d)
+    for_each_spin_flip(source.determinants.alpha[d], source.determinants.beta[d], alpha_electrons,
+                       [&](String alpha, String beta, int sign) {
+                         const std::uint32_t id = table.insert(alpha, beta);
+                         if (id == list.size()) {
+                           list.alpha.push_back(alpha);
+                           list.beta.push_back(beta);
+                         }
+                         for (std::size_t k = 0; k < source.states.size(); ++k) {
+                           wave_function.states[k].coefficients.resize(list.size());
+                           wave_function.states[k].coefficients[id] +=
+                               sign * source.states[k].coefficients[d];
+                         }
+                       });
+  for (auto& state : wave_function.states) normalise(state.coefficients);
   return wave_function;
 }
 

@@ -29,7 +29,15 @@ DeterminantList spin_partners(const DeterminantList& configurations, int alpha_e
 // The number of states with S = M_s in a space that holds all its spin partners and is not folded.
 std::size_t count_lowest_spin_states(const Space& space);
 
-// Applies S₊ or S₋ until there are `alpha_electrons`, and normalises each state that is left.
+// Calls visit(alpha, beta, sign) for each term of the power of S₊ or S₋ that leaves `alpha_electrons`. All
+// determinants share one more factor.
+void for_each_spin_flip(String alpha, String beta, int alpha_electrons,
+                        const std::function<void(String, String, int)>& visit);
+
+// Applies that power to a vector over a space that is not folded, and normalises the result, over `target`.
+Vector shift_spin_projection(const Space& source, std::span<const double> x, const Space& target);
+
+// The same for each state of a wave function, if anything is left of it.
 WaveFunction shift_spin_projection(WaveFunction wave_function, int alpha_electrons);
 
 }  // namespace sigmaq

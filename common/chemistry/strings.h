@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <tuple>
 #include <vector>
 
 namespace sigmaq {
@@ -88,6 +89,12 @@ class StringList {
 
   bool operator==(const StringList&) const = default;
 
+  static auto fields(auto& m) { return std::tie(m.orbitals_, m.words_, m.bits_); }
+  bool is_consistent() const {
+    return orbitals_ >= 0 && orbitals_ <= kMostOrbitals && words_ == std::size_t(words_for(orbitals_)) &&
+           bits_.size() % words_ == 0;
+  }
+
  private:
   int orbitals_ = 0;
   std::size_t words_ = 1;
@@ -103,6 +110,8 @@ struct DeterminantList {
   std::size_t size() const { return alpha.size(); }
   void append(const DeterminantList& more) { alpha.append(more.alpha), beta.append(more.beta); }
   bool operator==(const DeterminantList&) const = default;
+
+  static auto fields(auto& m) { return std::tie(m.alpha, m.beta); }
 };
 
 }  // namespace sigmaq

@@ -27,7 +27,7 @@ ActiveSpace choose_orbitals(const Input& input, int frozen_count, std::optional<
   });
   const int active = active_count.value_or(int(order.size()) - frozen_count);
   if (active < 0 || frozen_count + active > std::ssize(order))
-    throw InputError("--frozen and --active ask for {} orbitals, but {} has {}",
+    throw InputError("{} and {} ask for {} orbitals, but {} has {}", Setting{"frozen"}, Setting{"active"},
                      frozen_count + std::max(active, 0), name, order.size());
   ActiveSpace space{
       all, input.core_orbitals, {order.begin() + frozen_count, order.begin() + frozen_count + active}};
@@ -60,6 +60,7 @@ WaveFunction over_active_orbitals(WaveFunction given, const ActiveSpace& orbital
     for (std::size_t k = 0; k < given.states.size(); ++k)
       kept.states[k].coefficients.push_back(given.states[k].coefficients[d]);
   }
+  given = {};
   kept.determinants = {orbitals.reduce(kept.determinants.alpha), orbitals.reduce(kept.determinants.beta)};
   multiply_by_frozen_phases(kept, orbitals);
   return kept;

@@ -2,6 +2,7 @@
 
 #include "common/formats/determinant_text.h"
 #include "common/formats/fcidump.h"
+#include "common/formats/list_orbitals.h"
 #include "common/formats/shapes.h"
 #include "common/formats/stored_wave_function.h"
 #include "common/formats/trexio_reader.h"
@@ -30,8 +31,8 @@ Input read_input(const std::filesystem::path& path, const Resources& resources) 
   const std::unique_ptr<ByteStream> stream = open_unless_trexio(path);
   if (!stream) return read_trexio(path, resources.memory);
   if (stream->starts_with(kStoredMagic))
-    throw InputError("{}: this is a wave function without integrals; give it to --dets or --guess",
-                     stream->name());
+    throw InputError("{}: this is a wave function without integrals; give it as {} or {}", stream->name(),
+                     Setting{"dets"}, Setting{"guess"});
   return read_fcidump(*stream, resources.memory);
 }
 
@@ -40,6 +41,7 @@ WaveFunction read_determinants(const std::filesystem::path& path, std::span<cons
   const std::unique_ptr<ByteStream> stream = open_unless_trexio(path);
   if (stream && !stream->starts_with(kStoredMagic)) return read_text_determinants(*stream, accepted);
   WaveFunction wave_function = stream ? load_wave_function(*stream) : read_trexio_wave_function(path, notes);
+  if (!stream) wave_function.origin.input = read_orbital_fingerprint(path);
   check_determinants(stream ? stream->name() : path.string(), wave_function.determinants, accepted);
   return wave_function;
 }

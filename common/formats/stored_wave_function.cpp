@@ -3,45 +3,46 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/support/atomic_file.h"
+#include "common/support/container.h"
 #include "common/support/errors.h"
 
 namespace sigmaq {
 namespace {
 
-constexpr std::uint64_t kStoredVersion = 1;
+constexpr ContainerFormat kWaveFunctionFormat{kStoredMagic, 2};
 
-// Each array has its own checksum, so that neither side needs a second copy of the file in memory.
 template <class T>
-void write_checked(AtomicFile& file, const std::vector<T>& values) {
-  const ByteView bytes = std::as_bytes(std::span(values));
-  const Hash hash = hash_of(bytes);
-  file.write(bytes);
-  file.write(std::as_bytes(std::span(hash)));
+void write_checked(ContainerWriter& file, const std::vector<T>& values) {
+  file.put_items(values);
+  file.put_hash();
 }
 
 template <class T>
-std::vector<T> read_array(ByteStream& stream, std::uint64_t count) {
-  // Memory grows with what the file holds, not with what it claims.
+std::vector<T> read_checked(ContainerReader& file, std::uint64_t count) {
   std::vector<T> values;
-  while (values.size() < count) {
-    const std::size_t start = values.size();
-    const std::size_t size = std::min<std::uint64_t>(count, 8 * start + (1 << 20));
-    values.reserve(size);
-    values.resize(size);
-    const std::span space(reinterpret_cast<char*>(values.data() + start), (size - start) * sizeof(T));
-    if (stream.read(space) != space.size())
-      throw InputError("{}: the wave function is truncated", stream.name());
-  }
+  file.get_items(values, count);
+  file.check_hash();
   return values;
 }
 
-template <class T>
-std::vector<T> read_checked(ByteStream& stream, std::uint64_t count) {
-  std::vector<T> values = read_array<T>(stream, count);
-  if (!std::ranges::equal(read_array<std::uint64_t>(stream, 2), hash_of(std::as_bytes(std::span(values)))))
-    throw InputError("{}: the wave function is damaged: a checksum does not match", stream.name());
-  return values;
+WaveFunction read_states(ContainerReader file) {
+  if (file.get<std::uint32_t>() != 0) throw std::runtime_error("its version is not valid");
+  file.restart_hash();
+  const std::vector<std::uint64_t> sizes = read_checked<std::uint64_t>(file, 3);
+  const std::uint64_t count = sizes[1];
+  if (sizes[0] < 1 || sizes[0] > kMostOrbitals || count >> 48 != 0)
+    throw std::runtime_error(fmt::format("it claims {} determinants in {} orbitals", count, sizes[0]));
+  const int orbitals = int(sizes[0]);
+  const std::vector<double> energies = read_checked<double>(file, sizes[2]);
+  WaveFunction result;
+  for (StringList* strings : {&result.determinants.alpha, &result.determinants.beta})
+    *strings = StringList(orbitals, read_checked<Word>(file, count * words_for(orbitals)));
+  for (const double energy : energies) result.states.push_back({energy, read_checked<double>(file, count)});
+  if (file.version() == 1) return result;
+  file.get(result.origin);
+  file.check_hash();
+  if (!result.is_consistent()) throw std::runtime_error("its orbitals do not fit its determinants");
+  return result;
 }
 
 }  // namespace
@@ -50,40 +51,33 @@ void store_wave_function(const std::filesystem::path& path, const WaveFunction& 
   const DeterminantList& list = wave_function.determinants;
   std::vector<double> energies;
   for (const WaveFunction::State& state : wave_function.states) energies.push_back(state.energy);
-  AtomicFile file(path);
-  file.write(std::as_bytes(std::span(kStoredMagic)));
-  file.write(std::as_bytes(std::span(&kStoredVersion, 1)));
+  ContainerWriter file(path, kWaveFunctionFormat);
+  file.put(std::uint32_t(0));  // the version has 64 bits here
+  file.restart_hash();
   write_checked<std::uint64_t>(file, {std::uint64_t(list.alpha.orbitals()), list.size(), energies.size()});
   write_checked(file, energies);
   write_checked(file, list.alpha.bits());
   write_checked(file, list.beta.bits());
   for (const WaveFunction::State& state : wave_function.states) write_checked(file, state.coefficients);
+  file.put(wave_function.origin);
   file.commit();
 }
 
-WaveFunction load_wave_function(ByteStream& stream) {
-  read_array<char>(stream, kStoredMagic.size());
-  const std::uint64_t version = read_array<std::uint64_t>(stream, 1)[0];
-  if (version != kStoredVersion)
-    throw InputError("{}: the wave function has format version {}, and this sigmaq reads up to {}",
-                     stream.name(), version, kStoredVersion);
-  const std::vector<std::uint64_t> sizes = read_checked<std::uint64_t>(stream, 3);
-  const std::uint64_t count = sizes[1];
-  if (sizes[0] < 1 || sizes[0] > kMostOrbitals || count >> 48 != 0)
-    throw InputError("{}: the wave function claims {} determinants in {} orbitals", stream.name(), count,
-                     sizes[0]);
-  const int orbitals = int(sizes[0]);
-  const std::vector<double> energies = read_checked<double>(stream, sizes[2]);
-  WaveFunction result;
-  result.determinants.alpha = StringList(orbitals, read_checked<Word>(stream, count * words_for(orbitals)));
-  result.determinants.beta = StringList(orbitals, read_checked<Word>(stream, count * words_for(orbitals)));
-  for (const double energy : energies) {
-    result.states.push_back({energy, read_checked<double>(stream, count)});
-    if (!std::ranges::all_of(result.states.back().coefficients, [](double c) { return std::isfinite(c); }))
-      throw InputError("{}: state {} has a coefficient that is not finite", stream.name(),
-                       result.states.size());
-  }
+WaveFunction load_wave_function(ByteStream& stream) try {
+  const auto source = [&](std::span<std::byte> bytes) {
+    return stream.read({reinterpret_cast<char*>(bytes.data()), bytes.size()});
+  };
+  WaveFunction result = read_states({source, kWaveFunctionFormat});
+  for (std::size_t k = 0; k < result.states.size(); ++k)
+    if (!std::ranges::all_of(result.states[k].coefficients, [](double c) { return std::isfinite(c); }))
+      throw InputError("{}: state {} has a coefficient that is not finite", stream.name(), k + 1);
   return result;
+} catch (const Error&) {
+  throw;
+} catch (const NewerFormat& newer) {
+  throw InputError("{}: the wave function {}", stream.name(), newer.what());
+} catch (const std::runtime_error& damage) {
+  throw InputError("{}: the wave function is damaged: {}", stream.name(), damage.what());
 }
 
 }  // namespace sigmaq

@@ -73,14 +73,6 @@ TrexioBasis read_trexio_basis(const std::filesystem::path& path) {
   return basis;
 }
 
-TrexioBasis read_trexio_coefficients(const std::filesystem::path& path) {
-  const TrexioFile file = open_trexio(path);
-  TrexioBasis basis;
-  read_fields(file, kCoefficientFields, basis);
-  read_fields(file, kCoordinateField, basis);
-  return basis;
-}
-
 std::vector<std::string> irrep_numbers(const System& system) {
   std::vector<std::string> irreps(system.orbital_irreps.size());
   std::ranges::transform(system.orbital_irreps, irreps.begin(),

@@ -18,9 +18,6 @@ using TrexioBasis = TrexioFields;
 // Throws InputError.
 TrexioBasis read_trexio_basis(const std::filesystem::path& path);
 
-// Only mo_coefficient and nucleus_coord, which are in the reals. Throws InputError.
-TrexioBasis read_trexio_coefficients(const std::filesystem::path& path);
-
 // An input in natural orbitals. Frozen and empty orbitals are as they were, and where they were.
 struct NaturalInput {
   System system;

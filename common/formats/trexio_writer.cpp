@@ -232,7 +232,7 @@ StateGroup group_of(const WaveFunction& wave_function, std::size_t state) {
 
 void finish_with_states(OpenDraft& draft, const fs::path& output, TrexioBackEnd back_end,
                         const WaveFunction& wave_function) {
-  const auto& [list, states] = wave_function;
+  const auto& [list, states, origin] = wave_function;
   draft.add_states(list, states, needs_wide_list(draft.file(), list));
   if (!states.empty()) {
     StateGroup group = group_of(wave_function, 0);

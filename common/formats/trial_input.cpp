@@ -87,10 +87,30 @@ Expansion read_expansion(const TrialRequest& request, const TrexioMolecule& mole
   const std::filesystem::path source = request.wave_function.value_or(request.trexio);
   Expansion expansion;
   expansion.wave_function = read_determinants(source, {&shape, 1}, &expansion.notes);
-  if (request.wave_function)
-    require_same_orbitals(source, request.trexio, expansion.wave_function.determinants);
   notes.insert(notes.end(), expansion.notes.begin(), expansion.notes.end());
   return expansion;
+}
+
+// Refuses a wave function over other orbitals, or turns the molecule's into its own.
+void suit_orbitals(const TrialRequest& request, const WaveFunction& expansion, TrexioMolecule& molecule) {
+  if (!request.wave_function) return;
+  OrbitalFingerprint own = read_orbital_fingerprint(request.trexio);
+  own.core = 0;
+  for (const qmc::Nucleus& first : molecule.nuclei)
+    for (const qmc::Nucleus& second : std::span(molecule.nuclei.data(), &first - molecule.nuclei.data()))
+      own.core += first.charge * second.charge /
+                  std::hypot(first.position[0] - second.position[0], first.position[1] - second.position[1],
+                             first.position[2] - second.position[2]);
+  const DeterminantList& list = expansion.determinants;
+  std::vector<Word> occupied(list.alpha.words());
+  for (std::size_t w = 0; w < list.alpha.bits().size(); ++w)
+    occupied[w % occupied.size()] |= list.alpha.bits()[w] | list.beta.bits()[w];
+  if (check_orbitals({request.wave_function->string(), expansion.origin, orbitals_of(occupied)},
+                     ListUse::kExpansion, own, request.trexio.string(), {}))
+    molecule.coefficients = OrbitalOrigin{{.orbitals = own.orbitals, .coefficients = molecule.coefficients},
+                                          expansion.origin.rotation}
+                                .fingerprint()
+                                .coefficients;
 }
 
 void choose_state(const TrialRequest& request, Expansion given, qmc::TrialFunction& trial) {
@@ -232,13 +252,15 @@ double sum_of_squares(const std::vector<double>& values) {
 
 TrialInput read_trial_function(const TrialRequest& request) {
   require_trexio(request.trexio);
-  const TrexioMolecule molecule = read_trexio_molecule(request.trexio);
+  TrexioMolecule molecule = read_trexio_molecule(request.trexio);
   TrialInput input;
   input.notes = molecule.notes;
   qmc::TrialFunction& trial = input.trial;
   trial.nuclei = molecule.nuclei;
   trial.shells = molecule.shells;
-  choose_state(request, read_expansion(request, molecule, input.notes), trial);
+  Expansion expansion = read_expansion(request, molecule, input.notes);
+  suit_orbitals(request, expansion.wave_function, molecule);
+  choose_state(request, std::move(expansion), trial);
   settle_signs(molecule.has_states_from_gamess && !request.wave_function, input);
 
   const std::size_t listed = trial.coefficients.size();

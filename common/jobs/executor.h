@@ -1,12 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "common/jobs/job.h"
+#include "common/support/memory_budget.h"
+#include "common/support/monitor.h"
 
 namespace sigmaq {
 
@@ -25,19 +28,37 @@ struct Round {
   std::uint32_t units() const { return std::uint32_t(result_offsets.size() - 1); }
 };
 
-// Runs the tasks of one job at a time, here or elsewhere.
+// Runs the tasks of one job at a time.
 class Executor {
  public:
   virtual ~Executor() = default;
 
-  // Ends any earlier job, as the destructor ends the last. `local` is what a worker in this process may use.
-  virtual void start_job(JobDefinition job, const Resources& local) = 0;
+  // Ends any earlier job, as the destructor ends the last. A worker in this process comes from `factory`, and
+  // may use `local`.
+  virtual void start_job(JobDefinition job, const Resources& local, const WorkerFactory& factory) = 0;
   // Returns when all of `result` is assigned. Throws Stopped if asked to stop, and std::runtime_error if the
   // job fails.
   virtual void run_round(const Round& round, std::span<std::byte> result) = 0;
+  // Frees this process's worker. No round may follow before the next job.
+  virtual void drop_worker() = 0;
 };
 
 // Runs every round as one task in this process, and opens no socket.
-std::unique_ptr<Executor> make_local_executor(WorkerFactory factory = prepare_worker);
+std::unique_ptr<Executor> make_local_executor();
+
+// Who computes: this process alone, this process and slaves, or only slaves.
+enum class Placement { kHere, kShared, kElsewhere };
+
+// What a calculation runs on.
+struct Workplace {
+  Resources resources;
+  Placement placement;
+  Executor& executor;
+  Monitor monitor{};
+  std::optional<std::filesystem::path> scratch{};  // for vectors that exceed the memory
+
+  double memory_left() const { return std::max(0.0, double(resources.memory) - memory_used()); }
+  Resources resources_left() const { return {resources.threads, std::size_t(memory_left())}; }
+};
 
 }  // namespace sigmaq

@@ -5,11 +5,9 @@ namespace {
 
 class LocalExecutor : public Executor {
  public:
-  explicit LocalExecutor(WorkerFactory factory) : factory_(std::move(factory)) {}
-
-  void start_job(JobDefinition job, const Resources& local) override {
+  void start_job(JobDefinition job, const Resources& local, const WorkerFactory& factory) override {
     worker_.reset();
-    worker_ = factory_(job.kind, std::vector<ByteView>(job.blobs.begin(), job.blobs.end()), local);
+    worker_ = factory(job.kind, std::vector<ByteView>(job.blobs.begin(), job.blobs.end()), local);
   }
 
   void run_round(const Round& round, std::span<std::byte> result) override {
@@ -17,15 +15,14 @@ class LocalExecutor : public Executor {
     worker_->run({0, round.units()}, result);
   }
 
+  void drop_worker() override { worker_.reset(); }
+
  private:
-  WorkerFactory factory_;
   std::unique_ptr<Worker> worker_;
 };
 
 }  // namespace
 
-std::unique_ptr<Executor> make_local_executor(WorkerFactory factory) {
-  return std::make_unique<LocalExecutor>(std::move(factory));
-}
+std::unique_ptr<Executor> make_local_executor() { return std::make_unique<LocalExecutor>(); }
 
 }  // namespace sigmaq

@@ -6,7 +6,6 @@
 #include <stdexcept>
 
 #include "common/jobs/chemistry_blobs.h"
-#include "common/sigma/pair_integrals.h"
 
 namespace sigmaq {
 namespace {
@@ -24,18 +23,22 @@ std::uint32_t units_for(std::size_t size) {
 
 class SigmaWorker : public Worker {
  public:
-  SigmaWorker(std::span<const ByteView> blobs, const Resources& resources,
-              std::function<void(const IndexStatistics&)> observe)
-      : threads_(resources.threads), observe_(std::move(observe)) {
+  SigmaWorker(std::span<const ByteView> blobs, const Resources& resources, IndexStatistics* statistics)
+      : threads_(resources.threads), statistics_(statistics) {
     if (blobs.size() != 3) throw std::runtime_error("a sigma job has three blobs");
     omp_set_num_threads(threads_);
     integrals_ = decode_integrals(blobs[0]);
     space_ = decode_space(blobs[1]);
     if (space_.orbitals() != integrals_.orbitals)
       throw std::runtime_error("the space does not fit the integrals");
-    const double needed =
-        least_worker_memory(integrals_, shape_of(space_), ByteReader(blobs[2]).get<int>(), threads_);
-    kernel_ = make_kernel(integrals_, space_, std::size_t(std::max(0.0, double(resources.memory) - needed)));
+    const int widest = ByteReader(blobs[2]).get<int>();
+    const KernelShape shape = shape_of(space_);
+    // A slave also holds a round's input and its results, and those of the round before until they are sent.
+    const double in_transit =
+        statistics == nullptr ? 3 * sizeof(double) * widest * std::ranges::max(shape.size.determinants) : 0;
+    const double left =
+        double(resources.memory) - double(integrals_.bytes()) - space_bytes(shape) - in_transit;
+    kernel_ = make_kernel(integrals_, space_, widest, {threads_, std::size_t(std::max(0.0, left))});
   }
 
   void begin_round(ByteView input) override {
@@ -58,14 +61,13 @@ class SigmaWorker : public Worker {
   void run(UnitRange units, std::span<std::byte> result) override {
     omp_set_num_threads(threads_);
     kernel_->multiply(functions_of(units, size_), reinterpret_cast<double*>(result.data()));
-    if (observe_) observe_(kernel_->statistics());
+    if (statistics_ != nullptr) *statistics_ = kernel_->statistics();
   }
 
  private:
   ReleaseOnExit release_;
   int threads_;
-
-  std::function<void(const IndexStatistics&)> observe_;
+  IndexStatistics* statistics_;
   Integrals integrals_;
   Space space_;
   std::map<Sector, Space> parts_;
@@ -86,14 +88,17 @@ JobDefinition sigma_job(const Integrals& integrals, const Space& space, int wide
   return job;
 }
 
-Round sigma_round(Sector sector, std::span<const Vector> vectors, Precision precision) {
+Round sigma_round(Sector sector, std::size_t size, int width, Precision precision,
+                  const std::function<void(int, std::span<std::byte>)>& write) {
   ByteWriter header;
-  header.put(RoundHeader{sector, precision, int(vectors.size())});
+  header.put(RoundHeader{sector, precision, width});
   Round round{header.take(), {}, {}};
-  encode_vectors(vectors, precision, round.input);
-  const std::size_t size = vectors.front().size();
+  const std::size_t each = encoded_size(precision, size);
+  round.input.resize(sizeof(RoundHeader) + width * each);
+  for (int v = 0; v < width; ++v)
+    write(v, std::span(round.input).subspan(sizeof(RoundHeader) + v * each, each));
   for (std::uint32_t unit = 0; unit <= units_for(size); ++unit)
-    round.result_offsets.push_back(functions_of({0, unit}, size).last * vectors.size() * sizeof(double));
+    round.result_offsets.push_back(functions_of({0, unit}, size).last * width * sizeof(double));
   return round;
 }
 
@@ -104,14 +109,9 @@ Interval functions_of(UnitRange units, std::size_t size) {
   return {size * units.first / count, size * units.last / count};
 }
 
-double least_worker_memory(const Integrals& integrals, const KernelShape& shape, int widest, int threads) {
-  return double(integrals.bytes() + pair_table_allowance(integrals)) + space_bytes(shape) +
-         least_kernel_memory(integrals, shape, widest, threads);
-}
-
 std::unique_ptr<Worker> make_sigma_worker(std::span<const ByteView> blobs, const Resources& resources,
-                                          std::function<void(const IndexStatistics&)> observe) {
-  return std::make_unique<SigmaWorker>(blobs, resources, std::move(observe));
+                                          IndexStatistics* statistics) {
+  return std::make_unique<SigmaWorker>(blobs, resources, statistics);
 }
 
 }  // namespace sigmaq

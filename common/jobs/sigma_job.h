@@ -16,17 +16,16 @@ constexpr std::string_view kSigmaKind = "sigma-1";
 // No round will have more than `widest` vectors.
 JobDefinition sigma_job(const Integrals& integrals, const Space& space, int widest);
 
-// The result holds, for each function of the sector, σ of all the vectors.
-Round sigma_round(Sector sector, std::span<const Vector> vectors, Precision precision);
+// `write` fills in each of `width` vectors of `size` functions, as doubles or as RoundedRuns. The result
+// holds, for each function, σ of all the vectors.
+Round sigma_round(Sector sector, std::size_t size, int width, Precision precision,
+                  const std::function<void(int, std::span<std::byte>)>& write);
 
 // The rows of a sector of `size` functions that some units stand for.
 Interval functions_of(UnitRange units, std::size_t size);
 
-// An estimate of the bytes that a worker needs with no index kept.
-double least_worker_memory(const Integrals& integrals, const KernelShape& shape, int widest, int threads);
-
-// `observe` is called after each task.
+// Each task brings any `statistics` up to date.
 std::unique_ptr<Worker> make_sigma_worker(std::span<const ByteView> blobs, const Resources& resources,
-                                          std::function<void(const IndexStatistics&)> observe = {});
+                                          IndexStatistics* statistics = nullptr);
 
 }  // namespace sigmaq

@@ -12,8 +12,8 @@ enum class Precision : std::uint32_t {
   kRounded  // 8 bits a coefficient, with one scale for each 64
 };
 
-// Appends vectors of one length. Nothing is lost: with kRounded they must be rounded already.
-void encode_vectors(std::span<const Vector> vectors, Precision precision, Bytes& bytes);
+// The bytes of one vector.
+std::size_t encoded_size(Precision precision, std::size_t size);
 
 // The coefficients of all `width` vectors for the first function, then for the second, and so on.
 Vector decode_vectors(ByteView bytes, Precision precision, std::size_t size, int width);

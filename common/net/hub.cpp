@@ -10,6 +10,7 @@
 #include "common/protocol/codec.h"
 #include "common/support/errors.h"
 #include "common/support/progress.h"
+#include "common/support/stopwatch.h"
 
 namespace sigmaq {
 namespace {

@@ -26,7 +26,8 @@ struct Buffer {
 struct WritableBuffer {
   WritableBuffer() = default;
   explicit WritableBuffer(std::size_t size) {
-    const std::shared_ptr<void> memory(::operator new(size), [](void* block) { ::operator delete(block); });
+    const std::shared_ptr<void> memory(::operator new(size),
+                                       [size](void* block) { ::operator delete(block, size); });
     bytes = {static_cast<std::byte*>(memory.get()), size};
     shared = {memory, bytes};
   }

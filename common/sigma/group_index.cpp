@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "common/support/parallel.h"
-#include "common/support/progress.h"
+#include "common/support/stopwatch.h"
 
 namespace sigmaq {
 

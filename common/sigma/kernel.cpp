@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "common/sigma/pair_integrals.h"
 #include "common/sigma/string_links.h"
 
 namespace sigmaq {
@@ -62,17 +63,20 @@ double space_bytes(const KernelShape& shape) {
          (shape.is_product ? 0 : 4 * all_determinants(shape));
 }
 
-std::unique_ptr<Kernel> make_kernel(const Integrals& integrals, const Space& space,
-                                    std::size_t spare_memory) {
-  if (space.is_product && suits_product_kernel(integrals, shape_of(space)))
-    return make_product_kernel(integrals, space);
-  return make_list_kernel(integrals, space, spare_memory);
+std::unique_ptr<Kernel> make_kernel(const Integrals& integrals, const Space& space, int widest,
+                                    const Resources& resources) {
+  const KernelShape shape = shape_of(space);
+  if (suits_product_kernel(integrals, shape)) return make_product_kernel(integrals, space);
+  const double spare =
+      double(resources.memory) - least_kernel_memory(integrals, shape, widest, resources.threads);
+  return make_list_kernel(integrals, space, std::size_t(std::max(spare, 0.0)));
 }
 
 double least_kernel_memory(const Integrals& integrals, const KernelShape& shape, int width, int threads) {
   const double vector = 8 * largest_sector(shape);
   if (suits_product_kernel(integrals, shape))
-    return product_table_bytes(integrals, shape) + 2 * width * vector + std::min(vector, threads * 16e6);
+    return double(pair_table_allowance(integrals)) + product_table_bytes(integrals, shape) +
+           2 * width * vector + std::min(vector, threads * 16e6);
   // Spins with equal counts share their tables.
   const double for_a_pair = shape.electrons[kAlpha] == shape.electrons[kBeta] ? 8 : 24;
   double removals = 0;
@@ -81,7 +85,8 @@ double least_kernel_memory(const Integrals& integrals, const KernelShape& shape,
                 (24 * shape.electrons[spin] + for_a_pair * pairs_among(shape.electrons[spin]));
   const double batches =
       std::min(threads, shape.electrons[kAlpha] + 1) * (shape.electrons[kBeta] + 2.0 * width) * vector / 8;
-  return removals + batches + (2 + (1 + std::min(threads, kMostSigmaCopies)) * width) * vector;
+  return double(pair_table_allowance(integrals)) + removals + batches +
+         (2 + (1 + std::min(threads, kMostSigmaCopies)) * width) * vector;
 }
 
 }  // namespace sigmaq

@@ -5,6 +5,7 @@
 #include "common/chemistry/integrals.h"
 #include "common/chemistry/space_builders.h"
 #include "common/simd/group_products.h"
+#include "common/support/resources.h"
 
 namespace sigmaq {
 
@@ -15,7 +16,8 @@ struct IndexStatistics {
   double seconds_in_products = 0;  // spent on groups that are kept
   std::size_t bytes = 0;
   double kept = 1;                              // the share of the index that fits the memory allowed
-  std::weak_ptr<const ListIndex> list_index{};  // to keep it beyond the kernel; none for a product
+  std::weak_ptr<const ListIndex> list_index{};  // none for a product
+  std::shared_ptr<const ListIndex> held{};      // the same, if it is kept beyond the kernel
 };
 
 // σ = H·X, less the core energy, without storing H. It runs on all OpenMP threads.
@@ -33,8 +35,9 @@ class Kernel {
   virtual IndexStatistics statistics() const = 0;
 };
 
-// The arguments must outlive the kernel. `spare_memory` is what it may use beyond least_kernel_memory.
-std::unique_ptr<Kernel> make_kernel(const Integrals& integrals, const Space& space, std::size_t spare_memory);
+// The arguments must outlive the kernel. Its index gets the memory beyond least_kernel_memory.
+std::unique_ptr<Kernel> make_kernel(const Integrals& integrals, const Space& space, int widest,
+                                    const Resources& resources);
 
 struct KernelShape {
   SpaceSize size;

@@ -10,7 +10,7 @@
 #include "common/sigma/kernel.h"
 #include "common/sigma/list_index.h"
 #include "common/sigma/pair_integrals.h"
-#include "common/support/progress.h"
+#include "common/support/stopwatch.h"
 
 namespace sigmaq {
 namespace {

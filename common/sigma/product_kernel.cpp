@@ -5,7 +5,7 @@
 #include "common/chemistry/folding.h"
 #include "common/sigma/kernel.h"
 #include "common/sigma/string_links.h"
-#include "common/support/progress.h"
+#include "common/support/stopwatch.h"
 
 namespace sigmaq {
 namespace {

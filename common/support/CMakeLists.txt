@@ -1,8 +1,11 @@
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 sigmaq_room(support
-  SOURCES atomic_file.cpp bytes.cpp large_vector.cpp plot.cpp program.cpp progress.cpp resources.cpp
+  SOURCES atomic_file.cpp bytes.cpp container.cpp large_vector.cpp memory_budget.cpp plot.cpp program.cpp
+          progress.cpp resources.cpp
   USES fmt::fmt Boost::program_options
-  PRIVATELY_USES PkgConfig::xxhash )
+  PRIVATELY_USES PkgConfig::xxhash)
+# See memory_budget.cpp.
+target_link_options(sigmaq_support INTERFACE LINKER:--wrap=_Znwm,--wrap=_ZnwmRKSt9nothrow_t,--wrap=_ZdlPvm)
 set_source_files_properties(program.cpp PROPERTIES COMPILE_DEFINITIONS SIGMAQ_VERSION="${PROJECT_VERSION}")
 
 # An object, because nothing refers to it. For programs that compute.

@@ -1,14 +1,20 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <memory>
+#include <optional>
 #include <span>
 #include <string>
+#include <tuple>
 #include <type_traits>
 #include <vector>
+
+struct XXH3_state_s;
 
 namespace sigmaq {
 
@@ -22,37 +28,145 @@ using Hash = std::array<std::uint64_t, 2>;
 Hash hash_of(ByteView bytes);
 std::string to_hex(const Hash& hash);
 
-// Lays plain values and arrays of them end to end.
-class ByteWriter {
+// The same hash, of bytes that come in pieces.
+class Hasher {
  public:
+  Hasher();
+
+  void add(ByteView bytes);
+  Hash hash() const;
+
+ private:
+  std::unique_ptr<XXH3_state_s, void (*)(XXH3_state_s*)> state_;
+};
+
+// A record lists its fields once, for writing and for reading:
+//   static auto fields(auto& m) { return std::tie(m.first, m.second); }
+template <class T>
+concept Record = requires(T& value) {
+  T::fields(value);
+};
+
+template <class T>
+concept Sequence = requires(T& value) {
+  value.resize(0);
+};
+
+template <class T>
+concept OptionalValue = std::same_as<T, std::optional<typename T::value_type>>;
+
+// It is written as it lies in memory.
+template <class T>
+concept PlainValue =
+    std::is_trivially_copyable_v<T> && !Record<T> && !OptionalValue<T> && !std::same_as<T, bool>;
+
+// Lays values end to end. A sequence is a 64-bit count and then its items, a bool is one byte, and an
+// optional value is a bool and then any value.
+class Encoder {
+ public:
+  virtual ~Encoder() = default;
+
   template <class T>
-  requires std::is_trivially_copyable_v<T>
-  void put(const T& value) { append(std::as_bytes(std::span(&value, 1))); }
+  void put(const T& value) {
+    if constexpr (Record<T>) {
+      std::apply([&](const auto&... field) { (put(field), ...); }, T::fields(value));
+    } else if constexpr (Sequence<T>) {
+      put_array(value);
+    } else if constexpr (OptionalValue<T>) {
+      put(value.has_value());
+      if (value) put(*value);
+    } else {
+      static_assert(std::is_trivially_copyable_v<T>);
+      append(std::as_bytes(std::span(&value, 1)));
+    }
+  }
 
   template <class Array>
   void put_array(const Array& values) {
     put<std::uint64_t>(std::size(values));
-    append(std::as_bytes(std::span(values)));
+    put_items(values);
   }
 
+  template <class Array>
+  void put_items(const Array& values) {
+    if constexpr (PlainValue<std::ranges::range_value_t<Array>>)
+      append(std::as_bytes(std::span(values)));
+    else
+      for (const auto& value : values) put(value);
+  }
+
+ private:
+  virtual void append(ByteView bytes) = 0;
+};
+
+// Reads what an Encoder wrote. Throws std::runtime_error when the bytes run out.
+class Decoder {
+ public:
+  virtual ~Decoder() = default;
+
+  template <class T>
+  T get() {
+    T value{};
+    get(value);
+    return value;
+  }
+
+  template <class T>
+  void get(T& value) {
+    if constexpr (Record<T>) {
+      std::apply([&](auto&... field) { (get(field), ...); }, T::fields(value));
+    } else if constexpr (Sequence<T>) {
+      get_items(value, get<std::uint64_t>());
+    } else if constexpr (OptionalValue<T>) {
+      value = get<bool>() ? T(get<typename T::value_type>()) : T();
+    } else if constexpr (std::same_as<T, bool>) {
+      value = get<std::uint8_t>() != 0;
+    } else {
+      static_assert(std::is_trivially_copyable_v<T>);
+      read(std::as_writable_bytes(std::span(&value, 1)));
+    }
+  }
+
+  // Memory grows with what the bytes hold, not with what they claim.
+  template <class Array>
+  void get_items(Array& values, std::uint64_t count) {
+    using Item = typename Array::value_type;
+    constexpr std::size_t kFirstBytes = 1 << 20;
+    constexpr std::size_t kGrowth = 8;
+    values.clear();
+    while (values.size() < count) {
+      if constexpr (PlainValue<Item>) {
+        const std::size_t start = values.size();
+        const std::size_t size = std::min<std::uint64_t>(count, kGrowth * start + kFirstBytes / sizeof(Item));
+        values.reserve(size);
+        values.resize(size);
+        read(std::as_writable_bytes(std::span(values).subspan(start)));
+      } else {
+        get(values.emplace_back());
+      }
+    }
+  }
+
+  template <class T>
+  std::vector<T> get_array() {
+    return get<std::vector<T>>();
+  }
+
+  virtual void read(std::span<std::byte> bytes) = 0;
+};
+
+class ByteWriter : public Encoder {
+ public:
   Bytes take() { return std::move(bytes_); }
 
  private:
-  void append(ByteView view);
+  void append(ByteView view) override;
   Bytes bytes_;
 };
 
-// Reads what a ByteWriter wrote. Throws std::runtime_error, before allocating, when the bytes run out.
-class ByteReader {
+class ByteReader : public Decoder {
  public:
   explicit ByteReader(ByteView bytes) : rest_(bytes) {}
-
-  template <class T>
-  requires std::is_trivially_copyable_v<T> T get() {
-    T value;
-    std::memcpy(&value, take(1, sizeof(T)).data(), sizeof(T));
-    return value;
-  }
 
   // The bytes of an array of T, in place and so not aligned.
   template <class T>
@@ -60,17 +174,22 @@ class ByteReader {
     return take(get<std::uint64_t>(), sizeof(T));
   }
 
-  template <class T>
-  std::vector<T> get_array() {
-    const ByteView view = view_array<T>();
-    std::vector<T> values(view.size() / sizeof(T));
-    if (!view.empty()) std::memcpy(values.data(), view.data(), view.size());
-    return values;
-  }
+  void read(std::span<std::byte> bytes) override;
 
  private:
   ByteView take(std::uint64_t count, std::size_t size);
   ByteView rest_;
 };
+
+// The hash of some values, as an Encoder would write them.
+template <class... Values>
+Hash hash_of_values(const Values&... values) {
+  struct : Encoder {
+    void append(ByteView bytes) override { hasher.add(bytes); }
+    Hasher hasher;
+  } encoder;
+  (encoder.put(values), ...);
+  return encoder.hasher.hash();
+}
 
 }  // namespace sigmaq

@@ -6,6 +6,8 @@
 #include <mutex>
 #include <new>
 
+#include "common/support/memory_budget.h"
+
 namespace sigmaq {
 namespace {
 
@@ -52,7 +54,7 @@ class FreedBlocks {
   }
 
  private:
-  static constexpr std::size_t kMostKept = 32;
+  static constexpr std::size_t kMostKept = 32;  // so few that `blocks_` is never charged to a budget
 
   std::size_t release_oldest() {
     const auto [block, size] = blocks_.front();
@@ -71,14 +73,17 @@ FreedBlocks& freed_blocks() {
   return *blocks;
 }
 
-}  // namespace
+MemoryBudget::Pool pool_of(std::size_t bytes) {
+  return bytes < kHugePage ? MemoryBudget::kHeap : MemoryBudget::kLargeVectors;
+}
 
-void* allocate_large(std::size_t bytes) {
-  if (bytes < kHugePage) return operator new(bytes, kCacheLine);
+// Null if the system has no more.
+void* obtain(std::size_t bytes) {
+  if (bytes < kHugePage) return operator new(bytes, kCacheLine, std::nothrow);
   const std::size_t size = mapped_size(bytes);
   if (void* const block = freed_blocks().take(size)) return static_cast<char*>(block) + offset_of(block);
   void* mapped = mmap(nullptr, size + kHugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapped == MAP_FAILED) throw std::bad_alloc();
+  if (mapped == MAP_FAILED) return nullptr;
   const std::size_t before = -reinterpret_cast<std::size_t>(mapped) % kHugePage;
   char* block = static_cast<char*>(mapped) + before;
   if (before != 0) munmap(mapped, before);
@@ -87,7 +92,18 @@ void* allocate_large(std::size_t bytes) {
   return block + offset_of(block);
 }
 
+}  // namespace
+
+void* allocate_large(std::size_t bytes) {
+  MemoryBudget::charge(pool_of(bytes), bytes);
+  if (void* const block = obtain(bytes)) return block;
+  MemoryBudget::refund(pool_of(bytes), bytes);
+  release_freed_memory();
+  throw std::bad_alloc();
+}
+
 void free_large(void* block, std::size_t bytes) {
+  MemoryBudget::refund(pool_of(bytes), bytes);
   if (bytes < kHugePage) return operator delete(block, kCacheLine);
   freed_blocks().put(static_cast<char*>(block) - offset_of(block), mapped_size(bytes));
 }

@@ -9,6 +9,8 @@
 #include <functional>
 #include <utility>
 
+#include "common/support/memory_budget.h"
+
 namespace sigmaq {
 
 // While it exists, its thread calls `check` between the steps of every loop below. A host program can so end
@@ -37,9 +39,14 @@ template <class Body>
 void parallel_for(std::size_t count, const Body& body) {
   std::atomic<std::size_t> next = 0;
   std::exception_ptr failure;
+  MemoryBudget* const budget = MemoryBudget::present();
 #pragma omp parallel if (count > 1)
   try {
-    for (std::size_t i = next++; i < count; i = next++) LoopCheck::run(), body(i);
+    const MemoryBudget::Share share(budget);
+    for (std::size_t i = next++; i < count; i = next++) {
+      LoopCheck::run();
+      body(i);
+    }
   } catch (...) {
     next = count;
 #pragma omp critical(sigmaq_failure)

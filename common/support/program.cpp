@@ -1,11 +1,14 @@
 #include "common/support/program.h"
 
+#include <boost/lexical_cast/try_lexical_convert.hpp>
 #include <boost/program_options/parsers.hpp>
 #include <boost/program_options/positional_options.hpp>
+#include <cmath>
 #include <iostream>
 #include <new>
 
 #include "common/support/errors.h"
+#include "common/support/memory_budget.h"
 #include "common/support/progress.h"
 
 namespace sigmaq {
@@ -20,11 +23,13 @@ int run_program(std::string_view name, const std::function<int()>& body) {
   try {
     return body();
   } catch (const InputError& error) {
-    return fail(error.what(), kExitBadInput);
+    return fail(error.notice().text(as_option), kExitBadInput);
+  } catch (const OverBudget& error) {
+    return fail(error.notice().text(as_option), kExitBadInput);
   } catch (const options::error& error) {
     return fail(fmt::format("{} (see --help)", error.what()), kExitBadInput);
   } catch (const Stopped& stop) {
-    return fail(stop.what(), kExitNotConverged);
+    return fail(stop.notice().text(as_option), kExitNotConverged);
   } catch (const std::bad_alloc&) {
     return fail("out of memory", kExitFailure);
   } catch (const std::exception& error) {
@@ -63,18 +68,52 @@ std::optional<options::variables_map> parse_options(std::span<char* const> argum
   return given;
 }
 
+std::optional<std::string> text_option(const options::variables_map& given, const char* name) {
+  return given.count(name) != 0 ? std::optional(given[name].as<std::string>()) : std::nullopt;
+}
+
+std::optional<std::filesystem::path> path_option(const options::variables_map& given, const char* name) {
+  const std::optional<std::string> typed = text_option(given, name);
+  if (typed == "") throw InputError("--{} names no file", name);
+  return typed;
+}
+
+template <class Number>
+std::optional<Number> number_option(const options::variables_map& given, const char* name) {
+  const std::optional<std::string> typed = text_option(given, name);
+  if (!typed) return std::nullopt;
+  // Wide enough for every 64-bit number.
+  std::conditional_t<std::is_integral_v<Number>, long double, Number> number = 0;
+  if (!boost::conversion::try_lexical_convert(*typed, number))
+    throw InputError("--{} is '{}', but must be a number", name, *typed);
+  using Limits = std::numeric_limits<Number>;
+  if (std::is_integral_v<Number> &&
+      !(number == std::floor(number) && number >= Limits::min() && number <= Limits::max()))
+    throw InputError("--{} is '{}', but must be a whole number from {} to {}", name, *typed, 0,
+                     Limits::max());
+  return Number(number);
+}
+
+template std::optional<int> number_option(const options::variables_map&, const char*);
+template std::optional<std::uint64_t> number_option(const options::variables_map&, const char*);
+template std::optional<double> number_option(const options::variables_map&, const char*);
+
+std::optional<std::size_t> memory_option(const options::variables_map& given, const char* name) {
+  const std::optional<std::string> typed = text_option(given, name);
+  return typed ? std::optional(parse_bytes(*typed)) : std::nullopt;
+}
+
 void add_resource_options(options::options_description& described) {
   described.add_options()  //
-      ("threads", options::value<int>()->value_name("T"), "threads (default: the cores allowed)")(
-          "memory", options::value<std::string>()->value_name("8G"),
+      ("threads", value_named("T"), "threads (default: the cores allowed)")(
+          "memory", value_named("8G"),
           "memory limit (default: what the machine, cgroup or batch job allows)");
 }
 
 Resources chosen_resources(const options::variables_map& given, Resources defaults) {
-  if (given.count("threads") != 0) defaults.threads = given["threads"].as<int>();
-  if (given.count("memory") != 0) defaults.memory = parse_bytes(given["memory"].as<std::string>());
-  if (defaults.threads < 1 || defaults.threads > kMostThreads)
-    throw InputError("--threads is {}, but must be from 1 to {}", defaults.threads, kMostThreads);
+  defaults.threads = number_option<int>(given, "threads").value_or(defaults.threads);
+  defaults.memory = memory_option(given).value_or(defaults.memory);
+  require_range({"threads"}, defaults.threads, 1, kMostThreads);
   return defaults;
 }
 

@@ -2,6 +2,7 @@
 
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/variables_map.hpp>
+#include <filesystem>
 #include <functional>
 #include <optional>
 #include <span>
@@ -26,6 +27,16 @@ int run_program(std::string_view name, const std::function<int()>& body);
 std::optional<options::variables_map> parse_options(std::span<char* const> arguments, std::string_view usage,
                                                     options::options_description described,
                                                     const char* positional = nullptr);
+
+// Every option's value is kept as text, for these to read. They give nothing for an option that is absent,
+// and throw InputError for a value that they cannot read.
+inline auto* value_named(const char* name) { return options::value<std::string>()->value_name(name); }
+std::optional<std::string> text_option(const options::variables_map& given, const char* name);
+std::optional<std::filesystem::path> path_option(const options::variables_map& given, const char* name);
+// For int, std::uint64_t and double. A whole number may be written as 1e6 too.
+template <class Number>
+std::optional<Number> number_option(const options::variables_map& given, const char* name);
+std::optional<std::size_t> memory_option(const options::variables_map& given, const char* name = "memory");
 
 // --threads and --memory.
 void add_resource_options(options::options_description& described);

@@ -33,6 +33,18 @@ void show_note(std::string_view text) {
   emit(fmt::format("{}\n", text));
 }
 
+std::string as_option(Setting setting) {
+  std::string option = "--" + as_field(setting);
+  std::ranges::replace(option, '_', '-');
+  return option;
+}
+
+Monitor terminal_monitor(std::function<bool()> stop_requested) {
+  return {.note = [](const Notice& note) { show_note(note.text(as_option)); },
+          .progress = show_progress,
+          .stop_requested = std::move(stop_requested)};
+}
+
 void end_progress() {
   if (isatty(STDERR_FILENO) != 0) emit(std::string(kClearLine));
 }

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <chrono>
 #include <string_view>
+
+#include "common/support/monitor.h"
 
 namespace sigmaq {
 
@@ -15,14 +16,10 @@ void show_note(std::string_view text);
 // Clears the bar, before other output.
 void end_progress();
 
-class Stopwatch {
- public:
-  double seconds() const {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-  }
+// max_dets as --max-dets.
+std::string as_option(Setting setting);
 
- private:
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
+// Shows its lines with the functions above.
+Monitor terminal_monitor(std::function<bool()> stop_requested = Monitor().stop_requested);
 
 }  // namespace sigmaq

@@ -1,6 +1,7 @@
 #include "common/support/resources.h"
 
 #include <sched.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -47,6 +48,23 @@ std::vector<double> positive_numbers_in(const std::filesystem::path& path) {
   return numbers;
 }
 
+// What `ulimit -v` and `ulimit -d` leave. They count address space, of which each thread takes a stack and an
+// arena of the heap before it holds any data.
+double memory_under_ulimit(double threads) {
+  constexpr double kForAThread = 72 << 20;
+  constexpr double kOtherThreadsAndLibraries = 192 << 20;
+  double allowed = HUGE_VAL;
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA})
+    if (rlimit limit{}; getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+      allowed = std::min(allowed, double(limit.rlim_cur));
+  if (allowed == HUGE_VAL) return allowed;
+  double mapped_pages = 0;
+  std::ifstream("/proc/self/statm") >> mapped_pages;
+  const double left = std::max(0.0, allowed - mapped_pages * double(sysconf(_SC_PAGE_SIZE)));
+  // The heap makes do with fewer arenas when it must.
+  return std::max(left / 2, left - (threads - 1) * kForAThread - kOtherThreadsAndLibraries);
+}
+
 }  // namespace
 
 Resources allowed_resources() {
@@ -70,7 +88,7 @@ Resources allowed_resources() {
     memory = std::min(memory, *per_core * positive_variable("SLURM_CPUS_ON_NODE").value_or(cores) * 0x1p20);
   }
   if (const auto asked = positive_variable("OMP_NUM_THREADS")) cores = std::min(cores, *asked);
-  return {std::max(1, int(cores)), std::size_t(memory)};
+  return {std::max(1, int(cores)), std::size_t(std::min(memory, memory_under_ulimit(cores)))};
 }
 
 std::size_t parse_bytes(std::string_view text) {

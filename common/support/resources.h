@@ -13,7 +13,7 @@ struct Resources {
   std::size_t memory = 0;  // bytes
 };
 
-// What the machine, the affinity mask, the cgroup and the batch job leave to this process.
+// What the machine, the affinity mask, the cgroup, the batch job and ulimit leave to this process.
 Resources allowed_resources();
 
 // "8G", "512MiB", "1.5 gb": powers of 1024. A bare number is bytes. Throws InputError.

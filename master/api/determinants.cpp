@@ -5,6 +5,7 @@
 #include "common/chemistry/string_table.h"
 #include "common/chemistry/symmetry.h"
 #include "common/formats/distinct_determinants.h"
+#include "common/support/bytes.h"
 #include "common/support/errors.h"
 #include "common/support/parallel.h"
 
@@ -48,6 +49,13 @@ void check_strings(const Determinants& determinants, Spin spin) {
                        electrons_in(string), electrons);
   }
   if (determinants.is_product) table_of(determinants, spin);
+}
+
+void set_origin(Determinants& determinants, const OrbitalOrigin& origin) {
+  ByteWriter writer;
+  writer.put(origin.input);
+  determinants.fingerprint = writer.take();
+  determinants.rotation = origin.rotation;
 }
 
 }  // namespace
@@ -94,25 +102,26 @@ void check_distinct(const Determinants& determinants) {
     if (places[d] != d) throw InputError("determinants {} and {} are the same", places[d], d);
 }
 
-void check_fit(const Determinants& determinants, const System& system) {
-  const int electrons = electrons_of(determinants, kAlpha) + electrons_of(determinants, kBeta);
-  const int wanted = system.electrons[kAlpha] + system.electrons[kBeta];
-  if (determinants.orbitals != system.integrals.orbitals || electrons != wanted)
-    throw InputError("the determinants have {} electrons in {} orbitals, but the Hamiltonian has {} in {}",
-                     electrons, determinants.orbitals, wanted, system.integrals.orbitals);
+OrbitalOrigin origin_of(const Determinants& determinants) try {
+  OrbitalOrigin origin{{}, determinants.rotation};
+  if (!determinants.fingerprint.empty()) ByteReader(determinants.fingerprint).get(origin.input);
+  if (!origin.is_consistent(determinants.orbitals)) throw std::runtime_error("they do not fit the orbitals");
+  return origin;
+} catch (const std::runtime_error& damage) {
+  throw InputError("the determinants' fingerprint and rotation are not sigmaq's: {}", damage.what());
 }
 
 StringList strings_of(const Determinants& determinants, Spin spin) {
   return {determinants.orbitals, words_of(determinants, spin)};
 }
 
-sigmaq::WaveFunction listed(const WaveFunction& wave_function, bool as_guess) {
+sigmaq::WaveFunction listed(WaveFunction wave_function, bool as_guess) {
   const Determinants& given = wave_function.determinants;
-  const auto& states = wave_function.coefficients;
-  sigmaq::WaveFunction result{{strings_of(given, kAlpha), strings_of(given, kBeta)}, {}};
+  auto& states = wave_function.coefficients;
+  sigmaq::WaveFunction result{{strings_of(given, kAlpha), strings_of(given, kBeta)}, {}, origin_of(given)};
   for (std::size_t k = 0; k < states.size(); ++k)
     result.states.push_back({wave_function.energies.empty() ? NAN : wave_function.energies[k],
-                             given.is_product ? std::vector<double>() : states[k]});
+                             given.is_product ? std::vector<double>() : std::move(states[k])});
   if (!given.is_product) return result;
 
   const auto is_kept = [&](std::size_t d) {
@@ -136,11 +145,11 @@ sigmaq::WaveFunction listed(const WaveFunction& wave_function, bool as_guess) {
   return result;
 }
 
-WaveFunction published(sigmaq::WaveFunction wave_function, std::vector<int> orbital_labels) {
+WaveFunction published(sigmaq::WaveFunction wave_function) {
   const DeterminantList& list = wave_function.determinants;
   LoopCheck::run();
-  WaveFunction result{
-      {list.alpha.orbitals(), list.alpha.bits(), list.beta.bits()}, {}, {}, std::move(orbital_labels)};
+  WaveFunction result{{list.alpha.orbitals(), list.alpha.bits(), list.beta.bits()}};
+  set_origin(result.determinants, wave_function.origin);
   for (auto& state : wave_function.states) {
     result.energies.push_back(state.energy);
     result.coefficients.push_back(std::move(state.coefficients));
@@ -148,12 +157,12 @@ WaveFunction published(sigmaq::WaveFunction wave_function, std::vector<int> orbi
   return result;
 }
 
-WaveFunction published_over(Determinants product, sigmaq::WaveFunction wave_function,
-                            std::vector<int> orbital_labels) {
+WaveFunction published_over(Determinants product, sigmaq::WaveFunction wave_function) {
   const StringTable alpha = table_of(product, kAlpha);
   const StringTable beta = table_of(product, kBeta);
   const DeterminantList& list = wave_function.determinants;
-  WaveFunction result{std::move(product), {}, {}, std::move(orbital_labels)};
+  WaveFunction result{std::move(product)};
+  set_origin(result.determinants, wave_function.origin);
   for (const auto& state : wave_function.states) {
     result.energies.push_back(state.energy);
     result.coefficients.emplace_back(alpha.size() * beta.size());

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "common/chemistry/system.h"
 #include "common/chemistry/wave_function.h"
 #include "master/api/sigmaq/sigmaq.h"
 
@@ -11,17 +10,16 @@ namespace sigmaq::api {
 void check_determinants(const Determinants& determinants);
 void check_wave_function(const WaveFunction& wave_function);
 void check_distinct(const Determinants& determinants);
-void check_fit(const Determinants& determinants, const System& system);
 
 StringList strings_of(const Determinants& determinants, Spin spin);
+OrbitalOrigin origin_of(const Determinants& determinants);
 
 // A product is written out. As a guess, it leaves out the determinants that no state has.
-sigmaq::WaveFunction listed(const WaveFunction& wave_function, bool as_guess = false);
+sigmaq::WaveFunction listed(WaveFunction wave_function, bool as_guess = false);
 
-WaveFunction published(sigmaq::WaveFunction wave_function, std::vector<int> orbital_labels);
+WaveFunction published(sigmaq::WaveFunction wave_function);
 
 // The same as matrices over a product of strings, which holds all its determinants.
-WaveFunction published_over(Determinants product, sigmaq::WaveFunction wave_function,
-                            std::vector<int> orbital_labels);
+WaveFunction published_over(Determinants product, sigmaq::WaveFunction wave_function);
 
 }  // namespace sigmaq::api

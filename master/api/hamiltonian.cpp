@@ -3,23 +3,17 @@
 #include <cmath>
 
 #include "common/chemistry/spin.h"
-#include "common/formats/active_orbitals.h"
-#include "common/formats/output.h"
 #include "master/api/arrays.h"
 #include "master/api/call.h"
 #include "master/api/determinants.h"
 #include "master/density/natural_orbitals.h"
+#include "master/driver/wave_functions.h"
 
 namespace sigmaq::api {
 namespace {
 
-std::shared_ptr<const Hamiltonian::Data> reduced(std::shared_ptr<const Input> input,
-                                                 std::optional<std::filesystem::path> file, int frozen,
-                                                 std::optional<int> active) {
-  ActiveSpace orbitals = choose_orbitals(*input, frozen, active, file.value_or("the Hamiltonian").string());
-  System system = orbitals.reduce(input->system);
-  return std::make_shared<const Hamiltonian::Data>(
-      Hamiltonian::Data{std::move(input), std::move(file), std::move(orbitals), std::move(system)});
+std::shared_ptr<const Hamiltonian::Data> data_of(ActiveHamiltonian active) {
+  return std::make_shared<const Hamiltonian::Data>(Hamiltonian::Data{std::move(active)});
 }
 
 void check_rotation(const std::vector<double>& u, const std::vector<int>& irreps) {
@@ -44,61 +38,60 @@ void check_rotation(const std::vector<double>& u, const std::vector<int>& irreps
 
 Hamiltonian::Hamiltonian(const Arrays& arrays)
     : data_(reporting_bad_input(
-          [&] { return reduced(std::make_shared<const Input>(input_from(arrays)), {}, 0, {}); })) {}
+          [&] { return data_of(choose_active(std::make_shared<const Input>(input_from(arrays)), {})); })) {}
 
 Hamiltonian Hamiltonian::read(const std::filesystem::path& path, const Machines& machines) {
   return Hamiltonian(reporting_bad_input([&] {
-    const Call call(machines);
-    auto input = std::make_shared<const Input>(read_input(path, call.resources()));
+    Call call(machines);
+    auto input = std::make_shared<const Input>(read_input(path, call.run().workplace().resources));
     // The process may change its folder before a wave function is written beside what the file holds.
-    return reduced(std::move(input), path == "-" ? path : std::filesystem::absolute(path), 0, {});
+    return data_of(choose_active(std::move(input), path == "-" ? path : std::filesystem::absolute(path)));
   }));
 }
 
 Hamiltonian Hamiltonian::active_space(int frozen, std::optional<int> active) const {
-  if (frozen < 0 || frozen > kMostOrbitals || active.value_or(1) < 1 || active > kMostOrbitals)
-    throw BadInput(fmt::format("frozen must be from 0 and active from 1, up to {}", kMostOrbitals));
-  return Hamiltonian(reporting_bad_input([&] { return reduced(data_->input, data_->file, frozen, active); }));
+  return Hamiltonian(reporting_bad_input(
+      [&] { return data_of(choose_active(data_->active.input, data_->active.file, frozen, active)); }));
 }
 
 Hamiltonian Hamiltonian::with_spin_penalty(double strength) const {
   if (!is_restricted()) throw BadInput("a spin penalty needs restricted orbitals");
   if (!std::isfinite(strength)) throw BadInput("the spin penalty is not a finite number");
   auto data = std::make_shared<Data>(*data_);
-  data->system.integrals =
-      sigmaq::with_spin_penalty(data_->system.integrals, strength, std::ranges::min(electrons()));
+  data->active.system.integrals =
+      sigmaq::with_spin_penalty(data_->active.system.integrals, strength, std::ranges::min(electrons()));
   return Hamiltonian(std::move(data));
 }
 
 Hamiltonian Hamiltonian::rotated(const std::vector<double>& orbitals) const {
   return Hamiltonian(reporting_bad_input([&] {
-    check_rotation(orbitals, data_->system.orbital_irreps);
+    check_rotation(orbitals, data_->active.system.orbital_irreps);
     auto input = std::make_shared<Input>();
-    input->system = rotate(data_->system, {{}, orbitals, {}});
-    return reduced(std::move(input), {}, 0, {});
+    input->system = rotate(data_->active.system, orbitals);
+    return data_of(choose_active(std::move(input), {}));
   }));
 }
 
-int Hamiltonian::orbitals() const { return data_->system.integrals.orbitals; }
-std::array<int, 2> Hamiltonian::electrons() const { return data_->system.electrons; }
-double Hamiltonian::core_energy() const { return data_->system.integrals.core; }
-bool Hamiltonian::is_restricted() const { return data_->system.integrals.is_restricted(); }
-const std::vector<std::string>& Hamiltonian::notes() const { return data_->input->notes; }
+int Hamiltonian::orbitals() const { return data_->active.system.integrals.orbitals; }
+std::array<int, 2> Hamiltonian::electrons() const { return data_->active.system.electrons; }
+double Hamiltonian::core_energy() const { return data_->active.system.integrals.core; }
+bool Hamiltonian::is_restricted() const { return data_->active.system.integrals.is_restricted(); }
+const std::vector<std::string>& Hamiltonian::notes() const { return data_->active.input->notes; }
 
 std::vector<int> Hamiltonian::orbital_irreps() const {
-  std::vector<int> irreps = data_->system.orbital_irreps;
+  std::vector<int> irreps = data_->active.system.orbital_irreps;
   for (int& irrep : irreps) ++irrep;
   return irreps;
 }
 
 std::vector<double> Hamiltonian::one_body(int spin) const {
   if (spin != kAlpha && spin != kBeta) throw BadInput("spin must be 0 for alpha or 1 for beta");
-  return data_->system.integrals.one_body[spin];
+  return data_->active.system.integrals.one_body[spin];
 }
 
 std::vector<double> Hamiltonian::two_body(int betas) const {
   if (betas < 0 || betas > 2) throw BadInput("betas must be 0, 1 or 2");
-  const Integrals& integrals = data_->system.integrals;
+  const Integrals& integrals = data_->active.system.integrals;
   const std::size_t n = integrals.orbitals;
   if (const double bytes = 8 * std::pow(n, 4); bytes > double(allowed_resources().memory))
     throw BadInput(fmt::format("two_body with four indices would take {}", format_bytes(bytes)));
@@ -111,21 +104,23 @@ std::vector<double> Hamiltonian::two_body(int betas) const {
 
 WaveFunction read_wave_function(const std::filesystem::path& path, const Hamiltonian& hamiltonian) {
   return reporting_bad_input([&] {
-    const Hamiltonian::Data& data = hamiltonian.data();
-    return published(
-        over_active_orbitals(read_list(path, data.input->system, data.orbitals), data.orbitals, &path), {});
+    const ActiveHamiltonian& active = hamiltonian.data().active;
+    sigmaq::WaveFunction list = take_list(path, ListUse::kSpace, {}, active, {});
+    list.origin.input = fingerprint_of(active.system.integrals);
+    return published(std::move(list));
   });
 }
 
 void write_wave_function(const std::filesystem::path& path, const WaveFunction& wave_function,
                          const Hamiltonian& hamiltonian) {
   reporting_bad_input([&] {
-    const Hamiltonian::Data& data = hamiltonian.data();
+    const ActiveHamiltonian& active = hamiltonian.data().active;
     check_wave_function(wave_function);
     check_distinct(wave_function.determinants);
-    check_fit(wave_function.determinants, data.system);
-    sigmaq::write_wave_function(path, over_all_orbitals(listed(wave_function), data.orbitals),
-                                data.file.value_or("-"), data.input->system);
+    sigmaq::WaveFunction states =
+        take_list(listed(wave_function), ListUse::kExpansion, "the wave function", active, {});
+    const bool is_rotated = !states.origin.rotation.empty();
+    WaveFunctionFile(path, active, is_rotated).write(std::move(states));
   });
 }
 

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "common/chemistry/active_space.h"
-#include "common/formats/input.h"
 #include "master/api/sigmaq/sigmaq.h"
+#include "master/driver/hamiltonian.h"
 
 namespace sigmaq::api {
 
@@ -10,10 +9,7 @@ namespace sigmaq::api {
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wattributes"
 struct Hamiltonian::Data {
-  std::shared_ptr<const Input> input;
-  std::optional<std::filesystem::path> file;
-  ActiveSpace orbitals;
-  System system;  // over the active orbitals
+  ActiveHamiltonian active;
 };
 #pragma GCC diagnostic pop
 

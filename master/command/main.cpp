@@ -5,7 +5,6 @@
 #include "common/support/errors.h"
 #include "common/support/program.h"
 #include "master/command/qmc_command.h"
-#include "master/command/select_command.h"
 #include "master/command/solve_command.h"
 #include "master/remote/commands.h"
 

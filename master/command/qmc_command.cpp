@@ -10,10 +10,12 @@
 #include "common/support/errors.h"
 #include "common/support/program.h"
 #include "common/support/progress.h"
+#include "common/support/stopwatch.h"
 #include "master/command/qmc_charts.h"
 #include "master/command/qmc_report.h"
 #include "master/command/qmc_request.h"
 #include "master/command/result_files.h"
+#include "master/driver/destinations.h"
 
 namespace sigmaq {
 namespace {
@@ -26,12 +28,14 @@ void check_outputs(const QmcOutputs& outputs, std::span<const fs::path> director
                    std::vector<fs::path> inputs) {
   for (const fs::path& directory : directories)
     std::ranges::copy(files_of_run(directory), std::back_inserter(inputs));
-  const std::array<ResultFile, 5> files{{{"--json", outputs.json},
-                                         {"--csv", outputs.csv},
-                                         {"--blocks-csv", outputs.blocks_csv},
-                                         {"--plot", outputs.plot},
-                                         {"--fit-plot", outputs.fit_plot}}};
-  check_result_files(files, inputs);
+  Destinations destinations;
+  for (const fs::path& input : inputs) destinations.add_input(input);
+  for (const auto& [name, path] : {std::pair("json", outputs.json),
+                                   {"csv", outputs.csv},
+                                   {"blocks_csv", outputs.blocks_csv},
+                                   {"plot", outputs.plot},
+                                   {"fit_plot", outputs.fit_plot}})
+    if (path) destinations.claim_file({name}, *path);
 }
 
 void check_fit(const QmcOutputs& outputs, std::size_t time_steps) {
@@ -45,15 +49,19 @@ void write_outputs(const QmcOutputs& outputs, const std::string& title, const Le
                    const QmcResult& result, const std::optional<QmcSessionFacts>& session) {
   for (const std::string& warning : qmc_warnings(result)) show_note("note: " + warning);
   const std::array files{outputs.json, outputs.csv, outputs.blocks_csv, outputs.plot, outputs.fit_plot};
-  if (std::ranges::count(files, fs::path("-")) == 0) write_result("-", qmc_text(title, result));
-  if (outputs.json) write_result(*outputs.json, qmc_json(result, session));
+  std::vector<std::function<void()>> writers;
+  const auto add = [&](const std::optional<fs::path>& path, const auto& text) {
+    if (path) writers.emplace_back([path, text] { write_result(*path, text()); });
+  };
+  if (std::ranges::count(files, fs::path("-")) == 0) add("-", [&] { return qmc_text(title, result); });
   const Histories histories =
       outputs.csv || outputs.plot ? history_of(ledger, result, /*energy_only=*/!outputs.csv) : Histories();
-  if (outputs.csv) write_result(*outputs.csv, history_csv(result, histories));
-  if (outputs.blocks_csv) write_result(*outputs.blocks_csv, blocks_csv(ledger));
-  if (outputs.plot) write_result(*outputs.plot, convergence_svg(result, histories));
-  if (outputs.fit_plot) write_result(*outputs.fit_plot, extrapolation_svg(result));
-  check_standard_output();
+  add(outputs.json, [&] { return qmc_json(result, session); });
+  add(outputs.csv, [&] { return history_csv(result, histories); });
+  add(outputs.blocks_csv, [&] { return blocks_csv(ledger); });
+  add(outputs.plot, [&] { return convergence_svg(result, histories); });
+  add(outputs.fit_plot, [&] { return extrapolation_svg(result); });
+  write_each(writers);
 }
 
 // Never an old one: its blocks would join a run that the user takes for new.
@@ -233,7 +241,7 @@ int qmc_command(std::span<char* const> arguments) {
                 QmcSessionFacts{folder, seed, kEndingNames.at(std::size_t(ending)), why_not.empty(),
                                 clock.seconds(), sampling_seconds});
   if (!why_not.empty())
-    throw Stopped(fmt::format("{}; the same command with --run-dir {} goes on", why_not, folder.string()));
+    throw Stopped("{}; the same command with --run-dir {} goes on", why_not, folder.string());
   return kExitSuccess;
 }
 
@@ -270,7 +278,6 @@ int qmc_merge_command(std::span<char* const> arguments) {
     write_result("-", fmt::format("{}: {} records added, and {} that were there already\n",
                                   source.folder().string(), merged.added, merged.repeated));
   }
-  check_standard_output();
   return kExitSuccess;
 }
 

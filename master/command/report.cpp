@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "common/formats/active_orbitals.h"
 #include "common/support/program.h"
 #include "master/command/selection_table.h"
 
@@ -41,9 +42,9 @@ std::vector<int> counted_from_one(std::vector<int> orbitals) {
   return orbitals;
 }
 
-std::string space_lines(const Loaded& loaded, std::string_view name, double determinants,
+std::string space_lines(const Calculation& calculation, std::string_view name, double determinants,
                         double added_partners, const std::set<int>& irreps) {
-  const Problem& problem = loaded.problem;
+  const Problem& problem = calculation.problem();
   const int electrons = problem.shape.electrons[kAlpha] + problem.shape.electrons[kBeta];
   std::string text = fmt::format(
       "space        {}: {} determinant{}; {} alpha and {} beta electrons in {} orbitals; irrep {}\n", name,
@@ -52,33 +53,50 @@ std::string space_lines(const Loaded& loaded, std::string_view name, double dete
   if (added_partners > 0)
     text += fmt::format("completed    with {} determinants that are spin partners of those given\n",
                         count_as_text(added_partners));
-  if (!loaded.orbitals.frozen.empty())
-    text +=
-        fmt::format("frozen       orbitals {}\n", fmt::join(counted_from_one(loaded.orbitals.frozen), " "));
-  if (!loaded.orbitals.is_everything())
-    text +=
-        fmt::format("active       orbitals {}\n", fmt::join(counted_from_one(loaded.orbitals.active), " "));
+  if (!calculation.hamiltonian().orbitals.frozen.empty())
+    text += fmt::format("frozen       orbitals {}\n",
+                        fmt::join(counted_from_one(calculation.hamiltonian().orbitals.frozen), " "));
+  if (!calculation.hamiltonian().orbitals.is_everything())
+    text += fmt::format("active       orbitals {}\n",
+                        fmt::join(counted_from_one(calculation.hamiltonian().orbitals.active), " "));
   return text;
 }
 
-std::string space_lines(const Loaded& loaded, const std::vector<int>& irreps) {
-  const Problem& problem = loaded.problem;
+std::string space_lines(const Calculation& calculation) {
+  const Problem& problem = calculation.problem();
   std::set<int> shown;
-  for (const int label : problem.labels_in_use(irreps)) shown.insert(problem.irrep_of(label));
-  return space_lines(loaded, loaded.space_name, problem.determinants(irreps),
-                     problem.added_spin_partners(irreps), shown);
+  for (const int label : problem.labels_in_use()) shown.insert(problem.irrep_of(label));
+  return space_lines(calculation, calculation.space_name(), problem.determinants(),
+                     problem.added_spin_partners(), shown);
 }
 
-std::string solution_lines(const Loaded& loaded, const Solution& solution, const Measurements& measurements,
-                           const std::string& after_energies) {
-  std::string text = fmt::format("{:<12} {} iterations, {} products, {:.2f} s\n",
-                                 solution.converged ? "converged" : "NOT CONVERGED:", solution.iterations,
-                                 solution.products, measurements.total_seconds);
-  if (solution.converged && solution.states.size() < loaded.problem.states.roots)
+// Nothing if the occupations were not found.
+std::string occupation_lines(std::size_t state, const NaturalOccupations& occupations) {
+  constexpr std::size_t kInALine = 10;
+  std::string text;
+  const auto show = [&](const std::vector<double>& values, std::string_view spin) {
+    if (!values.empty()) text += fmt::format("\nnatural occupations of state {}{}\n", state + 1, spin);
+    for (std::size_t i = 0; i < values.size(); ++i)
+      text += fmt::format("{:>10.6f}{}", values[i],
+                          (i + 1) % kInALine == 0 || i + 1 == values.size() ? "\n" : "");
+  };
+  show(occupations.total, "");
+  show(occupations.by_spin[kAlpha], ", alpha");
+  show(occupations.by_spin[kBeta], ", beta");
+  return text;
+}
+
+std::string solution_lines(const Calculation& calculation, const Result& result) {
+  const Solution& solution = result.solution;
+  const Problem& problem = calculation.problem();
+  std::string text =
+      fmt::format("{:<12} {} iterations, {} products, {:.2f} s\n",
+                  solution.converged() ? "converged" : "NOT CONVERGED:", solution.costs.iterations,
+                  solution.costs.products, result.seconds);
+  if (solution.converged() && solution.states.size() < problem.states.roots)
     text += fmt::format("roots        {} were asked for, but the space holds only {}{}\n",
-                        loaded.problem.states.roots, solution.states.size(),
-                        loaded.problem.labels_in_use(solution.irreps()).size() <
-                                std::size_t(loaded.problem.symmetry.label_count())
+                        problem.states.roots, solution.states.size(),
+                        std::ssize(problem.labels_in_use()) < problem.symmetry.label_count()
                             ? " in these irreps (see --irrep)"
                             : "");
   text += fmt::format("\n{:>5} {:>20} {:>12} {:>8} {:>6} {:>9}\n", "state", "energy / hartree", "above / eV",
@@ -90,20 +108,22 @@ std::string solution_lines(const Loaded& loaded, const Solution& solution, const
                         excitation_in_ev(solution, state),
                         state.spin_squared ? fmt::format("{:.4f}", std::abs(*state.spin_squared)) : "-",
                         state.irrep, state.residual);
-    const WaveFunction shown = over_all_orbitals(state.leading, loaded.orbitals);
+    const WaveFunction shown = over_all_orbitals(state.leading, calculation.hamiltonian().orbitals);
     leading += fmt::format("\nleading determinants of state {}\n", k + 1);
     for (std::size_t d = 0; d < shown.determinants.size(); ++d)
       leading +=
           fmt::format("{:>12.6f}  {}\n", shown.states[0].coefficients[d], occupations(shown.determinants, d));
     leading += occupation_lines(k, state.occupations);
   }
-  return text + after_energies + leading;
+  return text + (result.selection ? estimate_lines(solution, *result.selection) : "") + leading;
 }
 
-Json solution_as_json(const Loaded& loaded, const Solution& solution, const Measurements& measurements) {
+Json solution_as_json(const Calculation& calculation, const Result& result) {
+  const Solution& solution = result.solution;
+  const SolveCosts& costs = solution.costs;
   Json states = Json::array();
   for (const Solution::State& state : solution.states) {
-    const WaveFunction shown = over_all_orbitals(state.leading, loaded.orbitals);
+    const WaveFunction shown = over_all_orbitals(state.leading, calculation.hamiltonian().orbitals);
     Json leading = Json::array();
     for (std::size_t d = 0; d < shown.determinants.size(); ++d)
       leading.push_back({{"determinant", occupations(shown.determinants, d)},
@@ -119,55 +139,36 @@ Json solution_as_json(const Loaded& loaded, const Solution& solution, const Meas
     if (!by_spin[kAlpha].empty()) states.back()["natural_occupations_by_spin"] = by_spin;
   }
   Json blocks = Json::array();
-  for (std::size_t width = 1; width <= solution.product_times.size(); ++width)
-    if (const auto [count, seconds, fastest] = solution.product_times[width - 1]; count != 0)
+  for (std::size_t width = 1; width <= costs.statistics.times.size(); ++width)
+    if (const auto [count, seconds, fastest] = costs.statistics.times[width - 1]; count != 0)
       blocks.push_back({{"vectors", width}, {"count", count}, {"seconds", seconds}, {"fastest", fastest}});
   // Most of the index is built during the first product, but it is set-up all the same.
-  const double sigma = std::max(0.0, solution.sigma_seconds() - measurements.index.seconds_in_products);
-  const double davidson = solution.search_seconds - solution.sigma_seconds();
-  return {{"converged", solution.converged},
-          {"determinants", count_as_json(loaded.problem.determinants(solution.irreps()))},
-          {"added_spin_partners", count_as_json(loaded.problem.added_spin_partners(solution.irreps()))},
-          {"iterations", solution.iterations},
-          {"resumed_iterations", solution.resumed_iterations},
-          {"sigma_products", solution.products},
+  const double sigma = std::max(0.0, costs.statistics.seconds() - costs.statistics.index.seconds_in_products);
+  const double davidson = costs.search_seconds - costs.statistics.seconds();
+  return {{"converged", solution.converged()},
+          {"determinants", count_as_json(calculation.problem().determinants())},
+          {"added_spin_partners", count_as_json(calculation.problem().added_spin_partners())},
+          {"iterations", costs.iterations},
+          {"resumed_iterations", costs.resumed_iterations},
+          {"sigma_products", costs.products},
           {"states", states},
           {"seconds",
-           {{"total", measurements.total_seconds},
-            {"setup", measurements.total_seconds - sigma - davidson - solution.analysis_seconds},
-            {"index", measurements.index.seconds + measurements.index.seconds_in_products},
+           {{"total", result.seconds},
+            {"setup", result.seconds - sigma - davidson - costs.analysis_seconds},
+            {"index", costs.statistics.index.seconds + costs.statistics.index.seconds_in_products},
             {"sigma", sigma},
             {"davidson", davidson},
-            {"analysis", solution.analysis_seconds}}},
+            {"analysis", costs.analysis_seconds}}},
           {"blocks", blocks},
-          {"index_bytes", measurements.index.bytes},
-          {"index_kept", measurements.index.kept},
+          {"index_bytes", costs.statistics.index.bytes},
+          {"index_kept", costs.statistics.index.kept},
           {"version", version()}};
 }
 
-}  // namespace
-
-std::string text_report(const Loaded& loaded, const Solution& solution, const Measurements& measurements) {
-  return space_lines(loaded, solution.irreps()) + solution_lines(loaded, solution, measurements, {});
-}
-
-std::string json_report(const Loaded& loaded, const Solution& solution, const Measurements& measurements) {
-  return solution_as_json(loaded, solution, measurements).dump(2) + "\n";
-}
-
-std::string text_report(const Loaded& loaded, const Selection& selection, const Measurements& measurements) {
-  const std::vector<int> irreps = selection.solution.irreps();
-  return "\n" +
-         space_lines(loaded, selection.natural_orbitals ? "selected in natural orbitals" : "selected",
-                     double(selection.determinants), 0, {irreps.begin(), irreps.end()}) +
-         solution_lines(loaded, selection.solution, measurements, estimate_lines(selection));
-}
-
-std::string json_report(const Loaded& loaded, const Selection& selection, const Measurements& measurements) {
-  Json report = solution_as_json(loaded, selection.solution, measurements);
+void add_history(const SelectionHistory& selection, Json& report) {
   report["determinants"] = selection.determinants;
   report["added_spin_partners"] = 0;
-  for (std::size_t k = 0; k < selection.solution.states.size(); ++k) {
+  for (std::size_t k = 0; k < report["states"].size(); ++k) {
     Json& state = report["states"][k];
     for (const char* key : {"pt2", "pt2_error", "extrapolated", "extrapolated_error"}) state[key] = Json();
     if (selection.states.empty()) continue;
@@ -183,20 +184,40 @@ std::string json_report(const Loaded& loaded, const Selection& selection, const 
           {{"energy", state.energy}, {"pt2", state.pt2.value}, {"pt2_error", state.pt2.error}});
   }
   report["resumed_steps"] = selection.resumed_steps;
-  report["natural_orbitals"] = selection.natural_orbitals.has_value();
   report["seconds"]["setup"] = report["seconds"]["setup"].get<double>() - selection.perturbation_seconds;
   report["seconds"]["perturbation"] = selection.perturbation_seconds;
+}
+
+}  // namespace
+
+std::string text_report(const Calculation& calculation, const Result& result) {
+  const bool is_rotated = !result.solution.wave_function.origin.rotation.empty();
+  if (!result.selection)
+    return space_lines(calculation) +
+           (is_rotated ? "orbitals     the natural orbitals that the list brought\n" : "") +
+           solution_lines(calculation, result);
+  const std::vector<int> irreps = result.solution.irreps();
+  return "\n" +
+         space_lines(calculation, is_rotated ? "selected in natural orbitals" : "selected",
+                     double(result.selection->determinants), 0, {irreps.begin(), irreps.end()}) +
+         solution_lines(calculation, result);
+}
+
+std::string json_report(const Calculation& calculation, const Result& result) {
+  Json report = solution_as_json(calculation, result);
+  report["natural_orbitals"] = !result.solution.wave_function.origin.rotation.empty();
+  if (result.selection) add_history(*result.selection, report);
   return report.dump(2) + "\n";
 }
 
-std::string text_info(const Request& request, const Loaded& loaded) {
-  const System& system = loaded.input.system;
-  const Symmetry& symmetry = loaded.problem.symmetry;
+std::string text_info(const Calculation& calculation, const MemoryPlan& memory, const Resources& resources) {
+  const System& system = calculation.hamiltonian().input->system;
+  const Symmetry& symmetry = calculation.problem().symmetry;
   std::size_t integrals = 0;
   for (const TwoBodyIntegrals* block : system.integrals.distinct_blocks())
     integrals += block->entries().size();
-  std::string text =
-      fmt::format("file         {}\nformat       {}\n", request.input.string(), loaded.input.format);
+  std::string text = fmt::format("file         {}\nformat       {}\n", calculation.hamiltonian().name(),
+                                 calculation.hamiltonian().input->format);
   text += fmt::format("orbitals     {}, {}\n", system.integrals.orbitals,
                       system.integrals.is_restricted() ? "restricted" : "unrestricted");
   text += fmt::format("electrons    {} alpha, {} beta\n", system.electrons[kAlpha], system.electrons[kBeta]);
@@ -206,33 +227,32 @@ std::string text_info(const Request& request, const Loaded& loaded) {
                       system.isym ? std::to_string(*system.isym) : "not given");
   text += fmt::format("symmetry     {} further Z2 symmetries found in the integrals\n",
                       symmetry.bits - symmetry.irrep_bits);
-  text += space_lines(loaded, {});
-  const MemoryPlan& memory = loaded.memory;
+  text += space_lines(calculation);
   text += fmt::format(
       "memory       {} at least (basis on disk), {} without disk, about {} at full speed; {} are allowed{}\n",
       format_need(memory.least), format_need(memory.least_without_disk), format_need(memory.preferred),
-      format_bytes(double(request.resources.memory)),
-      memory.least <= double(request.resources.memory) ? "" : ": too little");
+      format_bytes(double(resources.memory)), memory.least <= double(resources.memory) ? "" : ": too little");
   return text;
 }
 
-std::string json_info(const Loaded& loaded) {
-  const System& system = loaded.input.system;
-  const Json info{{"format", loaded.input.format},
-                  {"orbitals", system.integrals.orbitals},
-                  {"electrons", system.electrons},
-                  {"restricted", system.integrals.is_restricted()},
-                  {"core_energy", system.integrals.core},
-                  {"orbital_irreps", counted_from_one(system.orbital_irreps)},
-                  {"isym", system.isym ? Json(*system.isym) : Json()},
-                  {"hidden_symmetries", loaded.problem.symmetry.bits - loaded.problem.symmetry.irrep_bits},
-                  {"frozen", counted_from_one(loaded.orbitals.frozen)},
-                  {"active", counted_from_one(loaded.orbitals.active)},
-                  {"space", loaded.space_name},
-                  {"determinants", count_as_json(loaded.problem.determinants())},
-                  {"least_memory", count_as_json(loaded.memory.least)},
-                  {"least_memory_without_disk", count_as_json(loaded.memory.least_without_disk)},
-                  {"preferred_memory", count_as_json(loaded.memory.preferred)}};
+std::string json_info(const Calculation& calculation, const MemoryPlan& memory) {
+  const System& system = calculation.hamiltonian().input->system;
+  const Json info{
+      {"format", calculation.hamiltonian().input->format},
+      {"orbitals", system.integrals.orbitals},
+      {"electrons", system.electrons},
+      {"restricted", system.integrals.is_restricted()},
+      {"core_energy", system.integrals.core},
+      {"orbital_irreps", counted_from_one(system.orbital_irreps)},
+      {"isym", system.isym ? Json(*system.isym) : Json()},
+      {"hidden_symmetries", calculation.problem().symmetry.bits - calculation.problem().symmetry.irrep_bits},
+      {"frozen", counted_from_one(calculation.hamiltonian().orbitals.frozen)},
+      {"active", counted_from_one(calculation.hamiltonian().orbitals.active)},
+      {"space", calculation.space_name()},
+      {"determinants", count_as_json(calculation.problem().determinants())},
+      {"least_memory", count_as_json(memory.least)},
+      {"least_memory_without_disk", count_as_json(memory.least_without_disk)},
+      {"preferred_memory", count_as_json(memory.preferred)}};
   return info.dump(2) + "\n";
 }
 

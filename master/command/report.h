@@ -2,23 +2,14 @@
 
 #include <string>
 
-#include "master/command/load.h"
-#include "master/solver/solver.h"
+#include "master/driver/calculation.h"
 
 namespace sigmaq {
 
-struct Measurements {
-  double total_seconds = 0;
-  IndexStatistics index;  // of the master's own worker
-};
+std::string text_report(const Calculation& calculation, const Result& result);
+std::string json_report(const Calculation& calculation, const Result& result);
 
-std::string text_report(const Loaded& loaded, const Solution& solution, const Measurements& measurements);
-std::string json_report(const Loaded& loaded, const Solution& solution, const Measurements& measurements);
-
-std::string text_report(const Loaded& loaded, const Selection& selection, const Measurements& measurements);
-std::string json_report(const Loaded& loaded, const Selection& selection, const Measurements& measurements);
-
-std::string text_info(const Request& request, const Loaded& loaded);
-std::string json_info(const Loaded& loaded);
+std::string text_info(const Calculation& calculation, const MemoryPlan& memory, const Resources& resources);
+std::string json_info(const Calculation& calculation, const MemoryPlan& memory);
 
 }  // namespace sigmaq

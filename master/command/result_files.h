@@ -1,27 +1,16 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
-#include <span>
+#include <functional>
 #include <string_view>
+#include <vector>
 
 namespace sigmaq {
 
-// Where an option sends a result, if it was given. "-" is standard output.
-struct ResultFile {
-  std::string_view option;
-  std::optional<std::filesystem::path> path;
-};
-
-// Neither need exist yet.
-bool is_one_file(const std::filesystem::path& first, const std::filesystem::path& second);
-
-// A result must neither replace an input or another result, nor be lost for want of a folder.
-void check_result_files(std::span<const ResultFile> results, std::span<const std::filesystem::path> inputs);
-
+// "-" is standard output.
 void write_result(const std::filesystem::path& path, std::string_view text);
 
-// Ask last, so that a closed pipe loses no file.
-void check_standard_output();
+// Tries every one, so that a failure loses no other result. Shows each failure but the last, which it throws.
+void write_each(const std::vector<std::function<void()>>& writers);
 
 }  // namespace sigmaq

@@ -31,21 +31,21 @@ std::string table_lines(const SelectionStep& step) {
   return lines;
 }
 
-std::string estimate_lines(const Selection& selection) {
+std::string estimate_lines(const Solution& solution, const SelectionHistory& selection) {
   if (selection.states.empty()) return {};
   std::string lines = fmt::format("\n{:>5} {:>20} {:>9} {:>20} {:>11}\n", "state", "energy + PT2", "error",
                                   "extrapolated", "uncertainty");
   for (std::size_t k = 0; k < selection.states.size(); ++k) {
     const auto& [pt2, full_ci] = selection.states[k];
-    lines += fmt::format("{:>5} {:>20.10f} {:>9} {:>20} {:>11}\n", k + 1,
-                         selection.solution.states[k].energy + pt2.value, error_text(pt2.error),
-                         full_ci ? fmt::format("{:.10f}", full_ci->value) : "too few steps",
-                         full_ci ? error_text(full_ci->error) : "-");
+    lines +=
+        fmt::format("{:>5} {:>20.10f} {:>9} {:>20} {:>11}\n", k + 1, solution.states[k].energy + pt2.value,
+                    error_text(pt2.error), full_ci ? fmt::format("{:.10f}", full_ci->value) : "too few steps",
+                    full_ci ? error_text(full_ci->error) : "-");
   }
   return lines;
 }
 
-std::string convergence_plot(const Selection& selection, const std::string& title) {
+std::string convergence_plot(const SelectionHistory& selection, const std::string& title) {
   Plot plot{title, "PT2 / hartree", "energy / hartree", {}};
   for (std::size_t k = 0; k < selection.states.size(); ++k) {
     const std::vector<SelectionStep::State> history = history_of(selection.steps, k);

@@ -10,9 +10,9 @@ std::string table_header();
 std::string table_lines(const SelectionStep& step);
 
 // The last step's PT2 and the extrapolation, a line for each state.
-std::string estimate_lines(const Selection& selection);
+std::string estimate_lines(const Solution& solution, const SelectionHistory& selection);
 
 // Energies against PT2, as SVG.
-std::string convergence_plot(const Selection& selection, const std::string& title);
+std::string convergence_plot(const SelectionHistory& selection, const std::string& title);
 
 }  // namespace sigmaq

@@ -4,8 +4,9 @@
 
 namespace sigmaq {
 
-// Each takes the arguments after its own name, and returns the exit status.
+// `arguments` are those after the command's name. Each returns the exit status.
 int solve_command(std::span<char* const> arguments);
+int select_command(std::span<char* const> arguments);
 int info_command(std::span<char* const> arguments);
 
 }  // namespace sigmaq

@@ -1,8 +1,6 @@
-# Eigenvalues of an operator: no determinants, files or sockets.
+# Eigenvalues of an operator: no determinants, files, sockets or long arrays.
 sigmaq_room(davidson
-  SOURCES davidson.cpp long_vector.cpp passes.cpp preconditioner.cpp root_search.cpp search_space.cpp
-          small_matrices.cpp
-  USES sigmaq_support sigmaq_simd Eigen3::Eigen OpenMP::OpenMP_CXX)
-target_compile_definitions(sigmaq_davidson PUBLIC EIGEN_DONT_PARALLELIZE)
+  SOURCES davidson.cpp preconditioner.cpp probe.cpp root_search.cpp search_plan.cpp search_space.cpp
+  USES sigmaq_support sigmaq_algebra OpenMP::OpenMP_CXX)
 # One unit, because each file would otherwise compile Eigen's products again.
-set_target_properties(sigmaq_davidson PROPERTIES UNITY_BUILD ON)
+set_target_properties(sigmaq_davidson PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -2,45 +2,37 @@
 
 #include <vector>
 
-#include "master/davidson/block_operator.h"
 #include "master/davidson/preconditioner.h"
 #include "master/davidson/search_space.h"
 
 namespace sigmaq {
 
-// Block Davidson on one operator, a step at a time. It keeps `state` up to date, and can start from a saved
+// Block Davidson in one sector, a step at a time. It keeps `state` up to date, and can start from a saved
 // one.
 class Davidson {
  public:
-  Davidson(BlockOperator& matrix, const Model& model, BlockState& state, const ScratchFolder& scratch);
+  Davidson(VectorSpace& vectors, const Preconditioner& preconditioner, SectorState& state);
 
   struct Step {
-    std::vector<int> active;     // the roots to improve
-    std::vector<Vector> starts;  // one for each new root to follow
+    std::vector<int> active{};  // the roots to improve
+    Block starts{};             // one for each new root to follow
     bool starts_are_precise = false;
     std::size_t basis_limit = 0;
+    bool checks_products = false;
   };
 
   // Returns how many vectors it multiplied: none if it found no new direction.
   std::size_t advance(Step step);
 
-  const Preconditioner& preconditioner() const { return preconditioner_; }
-  const SearchSpace& space() const { return space_; }
-  Vector ritz_vector(int root) const { return in_basis(state_.subspace.basis, root); }
-  Vector ritz_image(int root) const { return in_basis(state_.subspace.images, root); }
-
  private:
+  Matrix make_room(const Step& step, Eigen::Index roots, const Matrix& products);
   void find_corrections(std::size_t roots);
-  void record_roots(const Eigen::VectorXd& residuals, const Matrix& in_model);
-  Vector in_basis(const std::vector<LongVector>& vectors, int root) const;
 
-  BlockOperator& matrix_;
-  const Model& model_;
-  BlockState& state_;
-  Preconditioner preconditioner_;
+  VectorSpace& vectors_;
+  const Preconditioner& preconditioner_;
+  SectorState& state_;
   SearchSpace space_;
-  std::vector<Vector> corrections_;  // by root
-  Matrix correction_products_;       // (basis, corrections)ᵀ corrections
+  VectorSpace::Corrections corrections_;  // by root
 };
 
 }  // namespace sigmaq

@@ -1,37 +1,32 @@
 #include "master/davidson/preconditioner.h"
 
-#include "common/support/parallel.h"
-
 namespace sigmaq {
-namespace {
 
-// Without a floor, a model that is nearly exact would return the Ritz vector itself, and nothing new.
-constexpr double kLeastDenominator = 0.03;
+Preconditioner::Preconditioner(VectorSpace& vectors, const Model& model)
+    : vectors_(vectors),
+      rows_(model.rows),
+      diagonal_(vectors.diagonal()),
+      roots_(eigenpairs_of(model.matrix)) {}
 
-}  // namespace
-
-Eigen::Map<const Matrix> matrix_of(const Model& model) {
-  return {model.matrix.data(), std::ssize(model.rows), std::ssize(model.rows)};
+Eigen::ArrayXd Preconditioner::denominators(double shift) const {
+  return (roots_.values.array() - shift).abs().max(kLeastDenominator);
 }
 
-Preconditioner::Preconditioner(const BlockOperator& matrix, const Model& model)
-    : origin_(model.matrix.front()), diagonal_(matrix.size()), roots_(eigenpairs_of(matrix_of(model))) {
-  const Vector exact = matrix.diagonal();
-  parallel_runs(exact.size(), 1 << 16, [&](std::size_t first, std::size_t last) {
-    for (std::size_t i = first; i < last; ++i) diagonal_[i] = float(exact[i] - origin_);
-  });
+VectorSpace::Corrections Preconditioner::apply(const VectorSpace::Residuals& residuals,
+                                               std::size_t compared) const {
+  const Matrix on_rows = vectors_.gather(residuals.columns, rows_) * residuals.factors;
+  Matrix along_roots = roots_.vectors.transpose() * on_rows;
+  for (Eigen::Index k = 0; k < along_roots.cols(); ++k)
+    along_roots.col(k).array() /= denominators(residuals.shifts[k]);
+  return vectors_.precondition(residuals, diagonal_, rows_, roots_.vectors * along_roots, compared);
 }
 
-void Preconditioner::correct_other_rows(double value, std::size_t first, std::span<double> residual) const {
-  const Eigen::Map<const Eigen::ArrayXf> diagonal(&diagonal_[first], std::ssize(residual));
-  Eigen::Map<Eigen::ArrayXd>(residual.data(), std::ssize(residual)) *=
-      (diagonal - float(value - origin_)).abs().max(float(kLeastDenominator)).inverse().eval().cast<double>();
-}
-
-Eigen::VectorXd Preconditioner::correct_model_rows(double value, const Eigen::VectorXd& in_model) const {
-  const Eigen::ArrayXd along_roots = roots_.vectors.transpose() * in_model;
-  return roots_.vectors *
-         (along_roots / (roots_.values.array() - value).abs().max(kLeastDenominator)).matrix();
+VectorHandle Preconditioner::random_residual(const Eigen::VectorXd& on_roots, double elsewhere, double shift,
+                                             std::uint64_t seed) const {
+  Block parts =
+      vectors_.scatter(rows_, roots_.vectors * (on_roots.array() * denominators(shift).sqrt()).matrix());
+  parts.push_back(vectors_.noise(seed, diagonal_, shift, rows_));
+  return vectors_.combine(std::move(parts), Eigen::Vector2d(1, elsewhere)).front();
 }
 
 }  // namespace sigmaq

@@ -1,28 +1,33 @@
 #pragma once
 
-#include "master/davidson/block_operator.h"
-#include "master/davidson/small_matrices.h"
+#include "master/davidson/vector_space.h"
 
 namespace sigmaq {
 
-// |M - value|⁻¹, where M is H on the model's rows and H's diagonal elsewhere. It is positive definite, so
-// that a lower state hidden in a Ritz vector grows instead of being filtered out.
+// |M - shift|⁻¹, where M is H on the model's rows and H's diagonal elsewhere. It is positive definite, so
+// that a lower state hidden in a vector grows instead of being filtered out.
 class Preconditioner {
  public:
-  Preconditioner(const BlockOperator& matrix, const Model& model);
+  Preconditioner(VectorSpace& vectors, const Model& model);
 
+  const Rows& model_rows() const { return rows_; }
   const Eigenpairs& model_roots() const { return roots_; }
 
-  // Turns a part of a residual, from row `first` on, into a correction; that is wrong on the model's rows.
-  void correct_other_rows(double value, std::size_t first, std::span<double> residual) const;
-  Eigen::VectorXd correct_model_rows(double value, const Eigen::VectorXd& in_model) const;
+  // See VectorSpace::precondition.
+  VectorSpace::Corrections apply(const VectorSpace::Residuals& residuals, std::size_t compared) const;
+
+  // |M - shift|^½ times a vector that has `on_roots` along the model's roots, and random numbers of about
+  // `elsewhere` on the other rows.
+  VectorHandle random_residual(const Eigen::VectorXd& on_roots, double elsewhere, double shift,
+                               std::uint64_t seed) const;
 
  private:
-  double origin_;                // near the low end of the diagonal, where precision matters
-  LargeVector<float> diagonal_;  // from the origin
+  Eigen::ArrayXd denominators(double shift) const;
+
+  VectorSpace& vectors_;
+  const Rows& rows_;
+  VectorHandle diagonal_;
   Eigenpairs roots_;
 };
-
-Eigen::Map<const Matrix> matrix_of(const Model& model);
 
 }  // namespace sigmaq

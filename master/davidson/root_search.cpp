@@ -2,348 +2,307 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
-#include <numeric>
 #include <optional>
 #include <random>
-#include <stdexcept>
 
 #include "common/support/parallel.h"
 #include "master/davidson/davidson.h"
-#include "master/davidson/passes.h"
+#include "master/davidson/probe.h"
 
 namespace sigmaq {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr double kDegenerate = 1e-7;
-constexpr double kRoughResidual = 0.05;  // by which a root has done most of its falling
-constexpr std::size_t kCheapMatrix = 30000;
-
-std::size_t model_size(std::size_t size, std::size_t roots) {
-  return std::max<std::size_t>(3 * roots + 32,
-                               std::min<std::size_t>(500, std::size_t(2 * std::cbrt(double(size)))));
+// A model is solved densely, in a time that grows as its cube; this keeps that below the time of a product.
+std::size_t model_size(double sector_size, std::size_t roots) {
+  constexpr double kLargest = 500;
+  constexpr std::size_t kForARoot = 3;
+  constexpr std::size_t kSmallest = 32;
+  return std::max(kForARoot * roots + kSmallest, std::size_t(std::min(kLargest, 2 * std::cbrt(sector_size))));
 }
 
-// Three vectors a root are the least: the root, its last step and its correction. More save some iterations.
-std::size_t basis_limit(std::size_t roots, bool is_memory_tight, double block_size) {
+// Three vectors a root are the least: the root, its last step and its correction. More save some iterations,
+// but in a large sector the passes over them cost more than that.
+std::size_t basis_limit(std::size_t roots, bool is_memory_tight, double sector_size) {
+  constexpr double kLargeSector = 8e6;
   if (is_memory_tight) return 3 * roots;
-  return block_size > 8e6 ? std::max<std::size_t>(6, 3 * roots) : 4 * roots + 4;
+  return sector_size > kLargeSector ? std::max<std::size_t>(6, 3 * roots) : 4 * roots + 4;
+}
+
+// A root of the model, on the model's rows, with a little of every higher one. If the model misjudges one of
+// those badly, that state then keeps the residual up until it has been found.
+Eigen::VectorXd blurred_root(const Eigenpairs& model, Eigen::Index root, std::minstd_rand& random) {
+  constexpr double kBlur = 0.01;
+  Eigen::VectorXd mix = Eigen::VectorXd::Unit(model.values.size(), root);
+  for (Eigen::Index k = root + 1; k < mix.size(); ++k) {
+    const double amplitude =
+        kBlur * (1 + double(random()) / std::minstd_rand::max()) / std::sqrt(double(k - root));
+    mix[k] = random() > std::minstd_rand::max() / 2 ? amplitude : -amplitude;
+  }
+  return model.vectors * mix;
 }
 
 }  // namespace
 
-SearchMemory search_memory(const SearchSettings& settings, std::size_t blocks, double largest_block,
-                           int threads) {
-  const std::size_t open = std::min(blocks, settings.roots + 1);
-  const std::size_t followed = settings.roots + open + settings.roots / 2;
+SearchMemory search_memory(std::size_t roots, bool is_memory_tight, std::size_t sectors,
+                           double largest_sector, int threads) {
+  const std::size_t open = std::min(sectors, roots + 1);
+  const std::size_t followed = roots + open + roots / 2;
   const std::size_t in_one = (followed + open - 1) / open;
   const double limit =
-      std::min(largest_block, double(basis_limit(in_one, settings.is_memory_tight, largest_block))) *
-      double(open);
+      std::min(largest_sector, double(basis_limit(in_one, is_memory_tight, largest_sector))) * double(open);
   // Restarts leave two vectors a root in full precision, and a third of the rest. Others have 8 bits.
   const double exact =
       std::min(limit, 2.0 * double(followed) + std::max(0.0, limit - 3.0 * double(followed)) / 3);
-  const double per_row = 1.1 * (limit - exact) + 8 * double(followed + settings.roots + 1) + 4 * double(open);
+  const double per_row = 1.1 * (limit - exact) + 8 * double(followed + roots + 1) + 4 * double(open);
   // Spin partners can take a model well past the size that was asked for.
-  const double model = std::min(
-      largest_block, 1.3 * double(model_size(std::size_t(std::min(largest_block, 1e15)), settings.roots)));
-  const double longest = std::min(
-      largest_block, double(basis_limit(settings.roots + 1, settings.is_memory_tight, largest_block)));
-  const double small = double(blocks + open + threads) * model * model + 12 * longest * longest +
-                       threads * 3 * longest * Columns::kRunSize;
-  return {8 * (limit + exact) * largest_block, per_row * largest_block + 8 * small};
+  const double model = std::min(largest_sector, 1.3 * double(model_size(largest_sector, roots)));
+  const double longest =
+      std::min(largest_sector, double(basis_limit(roots + 1, is_memory_tight, largest_sector)));
+  const double small = double(sectors + open + threads) * model * model + 12 * longest * longest +
+                       threads * 3 * longest * 1024;
+  return {8 * (limit + exact) * largest_sector, per_row * largest_sector + 8 * small};
 }
 
-struct RootSearch::Block {
-  SearchBlock given;
-  Model model;
-  Eigen::VectorXd model_values;
-  std::unique_ptr<Davidson> davidson;
-  double best_residual = kInfinity;
-  int steps_without_gain = 0;
-
-  bool is_exact() const { return model.rows.size() == given.matrix->size(); }
-};
-
-struct RootSearch::Plan {
-  std::size_t block = 0;
-  std::vector<int> active;
-  std::size_t new_roots = 0;  // to start from the model's
-  bool sends_scout = false;
-  double reach = 0;  // the model's roots up to this value are rivals of the wanted ones
-  bool holds_wanted_root = false;
-  bool needs_opening = false;  // it has guesses to try, or was ruled out too early
-  double residual = 0;         // the largest of the active roots'
-  double wanted_residual = 0;  // of those that are wanted
-
-  bool has_work() const { return !active.empty() || new_roots != 0 || sends_scout || needs_opening; }
-};
-
-RootSearch::RootSearch(std::vector<SearchBlock> blocks, const SearchSettings& settings, SearchState saved)
-    : settings_(settings), state_(std::move(saved)), blocks_(blocks.size()) {
-  parallel_for(blocks.size(), [&](std::size_t b) {
-    Block& block = blocks_[b];
-    block.given = std::move(blocks[b]);
-    const BlockOperator& matrix = *block.given.matrix;
-    block.given.most_roots = std::min(block.given.most_roots, matrix.size());
-    block.model = matrix.model(model_size(matrix.size(), settings.roots));
-    block.model_values = eigenvalues_of(matrix_of(block.model));
-  });
-  const bool is_resumed = !state_.blocks.empty();
-  if (is_resumed && state_.blocks.size() != blocks_.size())
-    throw std::runtime_error("the saved search has other blocks");
-  state_.blocks.resize(blocks_.size());
-  std::size_t counted_rows = 0;
-  for (std::size_t b = 0; b < blocks_.size(); ++b) {
-    const BlockState& state = state_.blocks[b];
-    const std::size_t size = blocks_[b].given.matrix->size();
-    counted_rows += blocks_[b].given.family == 0 ? size : 0;
-    if (!state.values.empty()) blocks_[b].given.guesses.clear();
-    if (state.subspace.basis.empty()) continue;
-    if (state.subspace.basis.front().size() != size)
-      throw std::runtime_error("the saved search has other blocks");
-    open(b);
+// Near the limit of double precision a residual stops falling, whatever the tolerance asks.
+class StallWatch {
+ public:
+  bool has_stalled(double residual) {
+    constexpr double kNearTheLimit = 1e-9;
+    constexpr double kGain = 0.9;
+    constexpr int kPatience = 60;
+    if (residual < kNearTheLimit && residual >= kGain * best_) return ++steps_without_gain_ >= kPatience;
+    best_ = residual;
+    steps_without_gain_ = 0;
+    return false;
   }
-  is_thorough_ = settings.may_fall_apart || counted_rows <= kCheapMatrix;
+
+ private:
+  double best_ = HUGE_VAL;
+  int steps_without_gain_ = 0;
+};
+
+struct RootSearch::Sector {
+  VectorSpace* vectors = nullptr;
+  Block guesses;
+  Model model;
+  StallWatch stall_watch;
+  // These hold long vectors, so they exist only while the sector is worked on.
+  std::unique_ptr<Preconditioner> preconditioner;
+  std::unique_ptr<Davidson> davidson;
+  std::unique_ptr<Probe> probe;
+
+  void close() {
+    probe.reset();
+    davidson.reset();
+    preconditioner.reset();
+  }
+};
+
+RootSearch::RootSearch(std::vector<SearchSector> sectors, SearchSettings settings, SearchState saved)
+    : settings_(std::move(settings)),
+      state_(std::move(saved)),
+      outlines_(sectors.size()),
+      sectors_(sectors.size()) {
+  state_.sectors.resize(sectors.size());
+  parallel_for(sectors.size(), [&](std::size_t s) {
+    Sector& sector = sectors_[s];
+    sector.vectors = sectors[s].vectors;
+    if (state_.sectors[s].steps == 0) sector.guesses = std::move(sectors[s].guesses);
+    const std::size_t size = sector.vectors->size();
+    sector.model = sector.vectors->model(model_size(double(size), settings_.roots));
+    const Eigen::VectorXd values = eigenvalues_of(sector.model.matrix);
+    outlines_[s] = {.model_values = {values.begin(), values.end()},
+                    .is_exact = sector.model.rows.size() == size,
+                    .most_roots = std::min(sectors[s].most_roots, size),
+                    .has_guesses = !sector.guesses.empty()};
+  });
 }
 
 RootSearch::~RootSearch() = default;
 
-void RootSearch::open(std::size_t block) {
-  blocks_[block].davidson = std::make_unique<Davidson>(*blocks_[block].given.matrix, blocks_[block].model,
-                                                       state_.blocks[block], settings_.scratch);
+Situation RootSearch::situation(double tolerance) const {
+  return {outlines_, state_.sectors, settings_.roots, tolerance, !settings_.follows_guesses};
 }
 
-// For each block, the value that a root must not exceed to matter. It comes from upper bounds, so it only
-// falls.
-std::vector<double> RootSearch::thresholds() const {
-  std::vector<std::vector<double>> bounds(blocks_.size());
-  std::map<int, double> lowest{{0, kInfinity}};
-  for (std::size_t b = 0; b < blocks_.size(); ++b) {
-    bounds[b] = state_.blocks[b].values;
-    while (bounds[b].size() < std::min(blocks_[b].given.most_roots, settings_.roots))
-      bounds[b].push_back(blocks_[b].model_values[std::ssize(bounds[b])]);
-    double& of_family = lowest.try_emplace(blocks_[b].given.family, kInfinity).first->second;
-    for (const double bound : bounds[b]) of_family = std::min(of_family, bound);
-  }
-  const double admission = lowest[0] + kDegenerate;
-  std::vector<double> counted;
-  for (std::size_t b = 0; b < blocks_.size(); ++b)
-    if (lowest[blocks_[b].given.family] <= admission)
-      counted.insert(counted.end(), bounds[b].begin(), bounds[b].end());
-  std::ranges::sort(counted);
-  const double last_wanted = counted.size() < settings_.roots ? kInfinity : counted[settings_.roots - 1];
-  std::vector<double> thresholds;
-  for (const Block& block : blocks_)
-    thresholds.push_back(lowest[block.given.family] <= admission ? last_wanted
-                                                                 : std::min(last_wanted, admission));
-  return thresholds;
+RootSearch::Sector& RootSearch::opened(std::size_t s) {
+  Sector& sector = sectors_[s];
+  if (sector.preconditioner) return sector;
+  sector.preconditioner = std::make_unique<Preconditioner>(*sector.vectors, sector.model);
+  sector.davidson = std::make_unique<Davidson>(*sector.vectors, *sector.preconditioner, state_.sectors[s]);
+  sector.probe = std::make_unique<Probe>(*sector.vectors, *sector.preconditioner, state_.sectors[s]);
+  return sector;
 }
 
-Care RootSearch::present_care() const {
-  Care care{is_thorough_};
-  double lowest = kInfinity;
-  for (std::size_t b = 0; b < blocks_.size(); ++b) {
-    const BlockState& state = state_.blocks[b];
-    for (Eigen::Index k = 0; k < std::min(std::ssize(state.values), blocks_[b].model_values.size()); ++k)
-      care.drop = std::max(care.drop, blocks_[b].model_values[k] - state.values[k]);
-    if (state.values.empty() || state.values.front() >= lowest) continue;
-    lowest = state.values.front();
-    care.model_weight = state.model_weights.front();
-    care.reference_weight = state.reference_weight;
-  }
-  return care;
-}
-
-RootSearch::Plan RootSearch::plan_for(std::size_t b, double threshold, const Care& care,
-                                      double tolerance) const {
-  const Block& block = blocks_[b];
-  const BlockState& state = state_.blocks[b];
-  const std::size_t followed = state.values.size();
-  const auto model_roots_to = [&](double value) {
-    return std::size_t((block.model_values.array() <= value).count());
-  };
-  const auto wanted =
-      std::size_t(std::ranges::count_if(state.values, [&](double value) { return value <= threshold; }));
-  Plan plan{b, {}};
-  plan.reach = threshold + care.window();
-  std::size_t rivals = std::max(model_roots_to(plan.reach), wanted) - wanted;
-  if (care.is_thorough && (rivals != 0 || block.given.family == 0 || settings_.may_fall_apart))
-    rivals = block.given.matrix->size();
-  if (settings_.follows_guesses) rivals = 0;
-  bool has_news = false;
-  for (std::size_t k = 0; k < followed; ++k) {
-    const double value = state.values[k];
-    const double residual = state.residuals[k];
-    if (k < wanted) has_news |= k >= state.floors.size() || value < state.floors[k] - kDegenerate;
-    if (residual <= tolerance ||
-        value - care.residuals_to_settle(rivals, state.model_weights[k]) * residual > threshold)
-      continue;
-    plan.active.push_back(int(k));
-    plan.residual = std::max(plan.residual, residual);
-    if (k < wanted) plan.wanted_residual = plan.residual;
-  }
-  plan.new_roots =
-      std::max(followed, std::min({model_roots_to(threshold), settings_.roots, block.given.most_roots})) -
-      followed;
-  plan.holds_wanted_root = wanted + plan.new_roots != 0;
-  plan.needs_opening = !block.given.guesses.empty() || (plan.holds_wanted_root && !block.davidson);
-  // A scout ends at the lowest state left, so after each find another must look for the next.
-  const bool is_unexplored = state.scouts == 0 || (has_news && settings_.roots > 1);
-  plan.sends_scout = is_unexplored && rivals != 0 && !block.is_exact() && followed < block.given.most_roots &&
-                     plan.new_roots == 0 && plan.wanted_residual < std::max(kRoughResidual, tolerance);
-  return plan;
-}
-
-Vector RootSearch::from_model(std::size_t b, const std::function<double(std::size_t)>& amplitude) const {
-  const Block& block = blocks_[b];
-  const Matrix& roots = block.davidson->preconditioner().model_roots().vectors;
-  Eigen::VectorXd mix(roots.cols());
-  for (Eigen::Index k = 0; k < mix.size(); ++k) mix[k] = amplitude(k);
-  const Eigen::VectorXd in_model = roots * mix;
-  Vector start(block.given.matrix->size(), 0.0);
-  for (Eigen::Index i = 0; i < in_model.size(); ++i) start[block.model.rows[i]] = in_model[i];
-  return start;
-}
-
-Vector RootSearch::scout_vector(const Plan& plan, const std::function<double()>& noise) const {
-  const Block& block = blocks_[plan.block];
-  Vector scout = from_model(plan.block, [&](std::size_t k) {
-    const double beyond = std::max(0.0, block.model_values[Eigen::Index(k)] - plan.reach) / 0.05;
-    return noise() / (1 + beyond);
-  });
-  if (!is_thorough_) return scout;
-  const double on_a_row =
-      Eigen::Map<Eigen::VectorXd>(scout.data(), std::ssize(scout)).norm() / std::sqrt(double(scout.size()));
-  for (double& value : scout) value += on_a_row * noise();
-  return scout;
-}
-
-std::vector<Vector> RootSearch::start_vectors(const Plan& plan) {
-  Block& block = blocks_[plan.block];
-  BlockState& state = state_.blocks[plan.block];
-  std::minstd_rand random(state.steps + 1);
-  const auto noise = [&] {
-    return (random() / 1024 % 2 == 0 ? 1 : -1) * (1 + double(random() % 1024) / 1024);
-  };
-  // A little of every higher root is mixed in. If the model misjudges one of them badly, that state then
-  // keeps the residual up until it has been found.
-  const auto model_root = [&](std::size_t root) {
-    const double blur = block.is_exact() ? 0 : 0.01;
-    return from_model(plan.block, [&](std::size_t k) {
-      return k == root ? 1 : k < root ? 0 : blur * noise() / std::sqrt(double(k - root));
-    });
-  };
-  std::vector<Vector> starts = std::exchange(block.given.guesses, {});
-  if (const std::size_t guesses = starts.size(); guesses != 0) {
-    if (settings_.follows_guesses && !block.is_exact()) return starts;
-    // A guess may be any state. It stands in only for the model's roots that it mostly contains.
-    const Eigen::VectorXd lengths =
-        Columns(starts).inner_products(std::ssize(starts), std::ssize(starts)).diagonal();
-    const std::size_t needed =
-        block.is_exact() ? settings_.roots : std::max(plan.new_roots, std::min(guesses, settings_.roots));
-    for (std::size_t root = 0; root < std::min(needed, block.given.most_roots); ++root) {
-      Vector start = model_root(root);
-      const Eigen::ArrayXd overlaps =
-          Columns(starts, std::span(&start, 1)).inner_products(Eigen::Index(guesses), 1);
-      if (block.is_exact() || (overlaps.square() / lengths.array()).sum() < 0.6)
-        starts.push_back(std::move(start));
+RootSearch::Outcome RootSearch::converge(double tolerance, const std::function<void()>& after_step) {
+  while (true) {
+    const Action action = next_action(situation(tolerance));
+    if (const auto* work = std::get_if<Improve>(&action)) {
+      if (state_.sectors[work->sector].steps >= settings_.most_steps) return Outcome::kOutOfSteps;
+      if (!improve(*work)) return Outcome::kStalled;
+      after_step();
+    } else if (const auto* guard = std::get_if<AddGuard>(&action)) {
+      if (state_.sectors[guard->sector].steps >= settings_.most_steps) return Outcome::kOutOfSteps;
+      add_guard(*guard);
+      after_step();
+    } else if (const auto* probing = std::get_if<AdvanceProbe>(&action)) {
+      if (state_.sectors[probing->sector].probe.steps >= settings_.most_steps) return Outcome::kOutOfSteps;
+      advance_probe(probing->sector);
+      after_step();
+    } else if (const auto* idle = std::get_if<SetAside>(&action)) {
+      set_aside(*idle);
+    } else if (const auto* ending = std::get_if<EndProbe>(&action)) {
+      end_probe(*ending);
+    } else if (!begin_next_probe(tolerance)) {
+      return Outcome::kConverged;
     }
-    return starts;
   }
-  for (std::size_t k = 0; k < plan.new_roots; ++k) starts.push_back(model_root(state.values.size() + k));
-  if (!plan.sends_scout) return starts;
-  ++state.scouts;
-  state.floors.resize(state.values.size());
-  std::ranges::transform(state.values, state.residuals, state.floors.begin(), std::minus());
-  starts.push_back(scout_vector(plan, noise));
-  return starts;
 }
 
-bool RootSearch::step(const Plan& plan) {
-  Block& block = blocks_[plan.block];
-  BlockState& state = state_.blocks[plan.block];
-  if (!block.davidson) {
-    const bool was_ruled_out = !state.values.empty();
-    state = {{}, {}, {}, {}, 0, {}, 0, state.steps};
-    open(plan.block);
-    if (was_ruled_out) return true;
-  }
-  const bool is_precise = !block.given.guesses.empty() || block.is_exact();
-  Davidson::Step step{plan.active, start_vectors(plan), is_precise};
-  step.basis_limit = basis_limit(state.values.size() + step.starts.size(), settings_.is_memory_tight,
-                                 double(block.given.matrix->size()));
-  const bool has_starts = !step.starts.empty();
-  const std::size_t multiplied = block.davidson->advance(std::move(step));
+// Returns whether there is any progress.
+bool RootSearch::improve(const Improve& work) {
+  const std::size_t followed = state_.sectors[work.sector].values.size();
+  const SectorOutline& outline = outlines_[work.sector];
+  const bool are_precise = outline.has_guesses || outline.is_exact;
+  const std::size_t multiplied =
+      take_davidson_step(work.sector, work.active, start_vectors(work), are_precise);
+  if (multiplied == 0 && state_.sectors[work.sector].values.size() == followed) return false;
+  return !sectors_[work.sector].stall_watch.has_stalled(work.residual);
+}
+
+std::size_t RootSearch::take_davidson_step(std::size_t s, std::vector<int> active, Block starts,
+                                           bool are_precise) {
+  Sector& sector = opened(s);
+  SectorState& state = state_.sectors[s];
+  const std::size_t limit = basis_limit(state.values.size() + starts.size(), settings_.is_memory_tight,
+                                        double(sector.vectors->size()));
+  const std::size_t multiplied = sector.davidson->advance(
+      {std::move(active), std::move(starts), are_precise, limit, settings_.checks_products});
+  const std::vector<double>& model_values = outlines_[s].model_values;
+  for (std::size_t k = 0; k < std::min(state.values.size(), model_values.size()); ++k)
+    state.drop = std::max(state.drop, model_values[k] - state.values[k]);
   state_.products += multiplied;
   ++state_.iterations;
   ++state.steps;
-
-  if (settings_.checks_products && multiplied != 0 &&
-      block.davidson->space().asymmetry(Eigen::Index(multiplied)) > 1e-11)
-    throw std::runtime_error("a node computes wrongly: its products are not those of a symmetric matrix");
-  // Near the limit of double precision a residual stops falling, whatever the tolerance asks.
-  const bool has_gained = has_starts || plan.residual < 0.9 * block.best_residual || plan.residual > 1e-9;
-  if (has_gained) block.best_residual = has_starts ? kInfinity : plan.residual;
-  block.steps_without_gain = has_gained ? 0 : block.steps_without_gain + 1;
-  return (multiplied != 0 || plan.sends_scout) && block.steps_without_gain < 60;
+  return multiplied;
 }
 
-bool RootSearch::converge(double tolerance, const std::function<bool(double)>& monitor) {
-  while (true) {
-    const std::vector<double> threshold = thresholds();
-    const Care care = present_care();
-    std::optional<Plan> wanted;
-    std::optional<Plan> guard;
-    for (std::size_t b = 0; b < blocks_.size(); ++b) {
-      Plan plan = plan_for(b, threshold[b], care, tolerance);
-      if (!plan.has_work()) {
-        // Rounding decides between roots that tie, and may decide otherwise next time.
-        const std::vector<double>& values = state_.blocks[b].values;
-        if (!values.empty() && values.front() > threshold[b] + kDegenerate)
-          blocks_[b].davidson.reset(), state_.blocks[b].subspace = {};
-      } else if (plan.holds_wanted_root || plan.needs_opening) {
-        if (!blocks_[b].davidson) plan.wanted_residual = blocks_[b].given.guesses.empty() ? 1e300 : kInfinity;
-        if (!wanted || plan.wanted_residual > wanted->wanted_residual) wanted = plan;
-      } else if (!guard || (blocks_[b].davidson && !blocks_[guard->block].davidson)) {
-        guard = plan;
-      }
-    }
-    if (!wanted && !guard) return true;
-    // Blocks of guards alone take turns, to save memory, and wait until the wanted roots have fallen.
-    const bool is_guards_turn =
-        guard && (!wanted || wanted->wanted_residual <
-                                 (blocks_[guard->block].davidson ? guard->residual : kRoughResidual));
-    const Plan& plan = is_guards_turn ? *guard : *wanted;
-    if (state_.blocks[plan.block].steps >= settings_.most_steps || !step(plan)) return false;
-    double largest = 0;
-    for (const Root& root : roots()) largest = std::max(largest, root.residual);
-    if (!monitor(largest)) return false;
+Block RootSearch::start_vectors(const Improve& work) {
+  // A guess may be any state. It stands in only for a root of the model that it holds this much of.
+  constexpr double kMostly = 0.6;
+  Sector& sector = opened(work.sector);
+  SectorOutline& outline = outlines_[work.sector];
+  const SectorState& state = state_.sectors[work.sector];
+  Block guesses = std::exchange(sector.guesses, {});
+  outline.has_guesses = false;
+  if (outline.is_exact) guesses.clear();
+  if (settings_.follows_guesses && !guesses.empty()) return guesses;
+
+  const Rows& rows = sector.model.rows;
+  const Eigenpairs& model = sector.preconditioner->model_roots();
+  const Matrix guessed = sector.vectors->gather(guesses, rows);
+  const Eigen::ArrayXd squares = sector.vectors->inner_products(guesses, guesses).diagonal();
+  const std::size_t count =
+      std::max(work.new_roots, std::min({guesses.size(), settings_.roots, outline.most_roots}));
+  std::minstd_rand random(state.steps + 1);
+  Matrix starts(rows.size(), 0);
+  for (auto root = std::ssize(state.values); root < Eigen::Index(state.values.size() + count); ++root) {
+    const Eigen::VectorXd start =
+        outline.is_exact ? model.vectors.col(root) : blurred_root(model, root, random);
+    if (((guessed.transpose() * start).array().square() / squares).sum() >= kMostly) continue;
+    starts.conservativeResize(Eigen::NoChange, starts.cols() + 1);
+    starts.rightCols(1) = start;
   }
+  return std::move(guesses) + sector.vectors->scatter(rows, starts);
+}
+
+void RootSearch::add_guard(const AddGuard& action) {
+  Sector& sector = opened(action.sector);
+  SectorState& state = state_.sectors[action.sector];
+  const Eigenpairs& model = sector.preconditioner->model_roots();
+  Block guard = sector.vectors->scatter(
+      sector.model.rows, model.vectors * random_amplitudes(model.values, action.reach, state_.products));
+  take_davidson_step(action.sector, action.active, std::move(guard), false);
+  state.probe = action.probe;
+}
+
+void RootSearch::set_aside(const SetAside& action) {
+  SectorState& state = state_.sectors[action.sector];
+  sectors_[action.sector].close();
+  if (action.kept_roots == 0)
+    state.subspace = {};
+  else
+    SearchSpace(*sectors_[action.sector].vectors, state.subspace).restart(Eigen::Index(action.kept_roots), 0);
+  state.subspace.is_set_aside = true;
+  state.values.resize(action.kept_roots);
+  state.residuals.resize(action.kept_roots);
+}
+
+// The highest model value that can matter, or infinity if the models cannot be trusted to tell.
+double RootSearch::trusted_reach() const {
+  const double reach = reach_of_models(situation());
+  if (std::isinf(reach)) return reach;
+  const Root lowest = roots().front();
+  const ModelTrust trust =
+      settings_.judge_models(lowest.sector, state_.sectors[lowest.sector].character.leading_row);
+  double lowest_model = HUGE_VAL;
+  for (const SectorOutline& outline : outlines_)
+    lowest_model = std::min(lowest_model, outline.model_values.front());
+  if (lowest.value > trust.expected_value || reach > lowest_model + trust.range) return HUGE_VAL;
+  // A row that no product has reached belongs to a piece of H that is not coupled to the starts at all.
+  for (std::size_t s = 0; s < sectors_.size(); ++s) {
+    const Block& images = state_.sectors[s].subspace.images;
+    if (!images.empty() && !outlines_[s].is_exact && sectors_[s].vectors->share_an_empty_row(images))
+      return HUGE_VAL;
+  }
+  return reach;
+}
+
+// Returns whether any sector needs one.
+bool RootSearch::begin_next_probe(double tolerance) {
+  if (!next_probe(situation(), HUGE_VAL)) return false;
+  const double reach = trusted_reach();
+  const std::optional<BeginProbe> next = next_probe(situation(tolerance), reach);
+  if (!next) return false;
+  state_.sectors[next->sector].probe = next->probe;
+  opened(next->sector).probe->begin(reach, state_.products);
+  return true;
+}
+
+void RootSearch::advance_probe(std::size_t s) {
+  Probe& probe = *opened(s).probe;
+  const Probe::Finding finding = probe.advance(settings_.checks_products);
+  ++state_.products;
+  ++state_.iterations;
+  if (finding == Probe::Finding::kNothingLower) end_probe({s, true});
+  if (finding != Probe::Finding::kLowDirection) return;
+  Block guard{probe.direction()};
+  state_.sectors[s].probe.vectors.clear();
+  take_davidson_step(s, {}, std::move(guard), false);
+}
+
+void RootSearch::end_probe(const EndProbe& action) {
+  SectorState& state = state_.sectors[action.sector];
+  if (action.is_clear) state.cleared = state.probe.depth;
+  state.probe = {};
+  if (state.subspace.is_set_aside || state.values.empty()) sectors_[action.sector].close();
 }
 
 std::vector<Root> RootSearch::roots() const {
-  const std::vector<double> threshold = thresholds();
   std::vector<Root> roots;
-  for (std::size_t b = 0; b < blocks_.size(); ++b) {
-    const BlockState& state = state_.blocks[b];
-    for (std::size_t k = 0;
-         blocks_[b].davidson && k < std::min(state.values.size(), blocks_[b].given.most_roots); ++k)
-      if (state.values[k] <= threshold[b] || blocks_[b].given.family == 0)
-        roots.push_back({b, int(k), state.values[k], state.residuals[k]});
+  for (std::size_t s = 0; s < sectors_.size(); ++s) {
+    const SectorState& state = state_.sectors[s];
+    for (std::size_t k = 0; k < std::min(state.values.size(), outlines_[s].most_roots); ++k)
+      roots.push_back({s, int(k), state.values[k], state.residuals[k]});
   }
   std::ranges::stable_sort(roots, {}, &Root::value);
   roots.resize(std::min(roots.size(), settings_.roots));
   return roots;
 }
 
-Vector RootSearch::vector_of(const Root& root) const {
-  return blocks_[root.block].davidson->ritz_vector(root.index);
-}
-
-Vector RootSearch::image_of(const Root& root) const {
-  return blocks_[root.block].davidson->ritz_image(root.index);
+std::pair<VectorHandle, VectorHandle> RootSearch::vector_and_image(const Root& root) {
+  const SectorState& state = state_.sectors[root.sector];
+  if (!state.subspace.is_set_aside) set_aside({root.sector, state.values.size()});
+  return {state.subspace.basis[root.index], state.subspace.images[root.index]};
 }
 
 }  // namespace sigmaq

@@ -1,91 +1,99 @@
 #pragma once
 
 #include <functional>
-#include <limits>
 #include <memory>
 #include <vector>
 
-#include "master/davidson/block_operator.h"
-#include "master/davidson/care.h"
-#include "master/davidson/search_state.h"
+#include "master/davidson/search_plan.h"
 
 namespace sigmaq {
 
 // One diagonal block of the matrix whose lowest roots are wanted.
-struct SearchBlock {
-  BlockOperator* matrix = nullptr;
-  // Family 0 always counts. Another counts only if its lowest root is not above family 0's lowest.
-  int family = 0;
-  std::size_t most_roots = std::numeric_limits<std::size_t>::max();
-  std::vector<Vector> guesses;
+struct SearchSector {
+  VectorSpace* vectors = nullptr;
+  std::size_t most_roots = SIZE_MAX;
+  Block guesses{};
+};
+
+// When the models can be trusted to show where all low states are. By default, never.
+struct ModelTrust {
+  double expected_value = -HUGE_VAL;  // the lowest root has fallen at least this low
+  double range = -HUGE_VAL;           // and no more than this above the models' lowest root matters
 };
 
 struct SearchSettings {
   std::size_t roots = 1;
-  std::uint32_t most_steps = 1000;  // in one block
+  std::uint32_t most_steps = 1000;  // of Davidson in one sector, and of one probe
   bool is_memory_tight = false;
   bool checks_products = false;  // throw when a product is not that of a symmetric matrix
-  ScratchFolder scratch{};
-  bool may_fall_apart = false;   // a block may hold pieces that are not coupled at all
-  bool follows_guesses = false;  // they are known to be the wanted roots, so no scout looks for lower ones
+  bool follows_guesses = false;  // they are known to be the wanted roots, so no lower ones are sought
+  // Given the row that leads the lowest root.
+  std::function<ModelTrust(std::size_t sector, std::size_t row)> judge_models = [](std::size_t, std::size_t) {
+    return ModelTrust();
+  };
 };
 
 // An upper estimate of the bytes that a search holds at once.
 struct SearchMemory {
-  double basis;  // may go to the scratch folder
+  double basis;  // may go to disk
   double other;
 };
 
-SearchMemory search_memory(const SearchSettings& settings, std::size_t blocks, double largest_block,
-                           int threads);
+SearchMemory search_memory(std::size_t roots, bool is_memory_tight, std::size_t sectors,
+                           double largest_sector, int threads);
 
 struct Root {
-  std::size_t block;
-  int index;  // in its block
+  std::size_t sector;
+  int index;  // in its sector
   double value;
   double residual;
 };
 
-// Finds the lowest roots of a block-diagonal matrix. Every block gets a model, and the wanted roots start
-// from the models' lowest. Davidson alone would then never leave their symmetry, named or not. So each block
-// with rivals, roots of its model that could still fall below the last wanted one, gets a scout: a random mix
-// of them, followed until it is clearly above.
+// Finds the lowest roots of a block-diagonal matrix, in two phases that take turns.
+//
+// Converging: the wanted roots start from the guesses and the lowest roots of the sectors' models, and
+// Davidson improves them. It never leaves the symmetry or the neighbourhood of its starts, so it may miss
+// states. Probing: each sector that may hide a lower state gets a Probe, and what that finds joins the roots.
 class RootSearch {
  public:
-  // `saved`, unless empty, is the state of an earlier search on the same blocks and roots.
-  RootSearch(std::vector<SearchBlock> blocks, const SearchSettings& settings, SearchState saved = {});
+  // `saved`, unless it has no sectors, is the state of an earlier search on the same sectors and roots.
+  RootSearch(std::vector<SearchSector> sectors, SearchSettings settings, SearchState saved = {});
   RootSearch(const RootSearch&) = delete;
   RootSearch& operator=(const RootSearch&) = delete;
   ~RootSearch();
 
-  // Calls `monitor` after each step with the largest residual of the roots, and goes on while that returns
-  // true. Returns whether the roots are under `tolerance` and every guard is settled. It may be called again.
-  bool converge(double tolerance, const std::function<bool(double)>& monitor);
+  enum class Outcome { kConverged, kOutOfSteps, kStalled };
+
+  // Calls `after_step` after each product, and ends if that throws. It may be called again.
+  Outcome converge(double tolerance, const std::function<void()>& after_step);
 
   // Lowest first; fewer than asked if the matrix has no more, or if the search has not reached them yet.
   std::vector<Root> roots() const;
-  Vector vector_of(const Root& root) const;
-  Vector image_of(const Root& root) const;
+  // Its Ritz vector, and that times H.
+  std::pair<VectorHandle, VectorHandle> vector_and_image(const Root& root);
   const SearchState& state() const { return state_; }
 
  private:
-  struct Block;
-  struct Plan;
+  struct Sector;
 
-  std::vector<double> thresholds() const;
-  Care present_care() const;
-  Plan plan_for(std::size_t block, double threshold, const Care& care, double tolerance) const;
-  bool step(const Plan& plan);
-  void open(std::size_t block);
+  Situation situation(double tolerance = 0) const;
+  Sector& opened(std::size_t sector);
 
-  std::vector<Vector> start_vectors(const Plan& plan);
-  Vector scout_vector(const Plan& plan, const std::function<double()>& noise) const;
-  Vector from_model(std::size_t block, const std::function<double(std::size_t)>& amplitude) const;
+  bool improve(const Improve& work);
+  std::size_t take_davidson_step(std::size_t sector, std::vector<int> active, Block starts, bool are_precise);
+  Block start_vectors(const Improve& work);
+  void add_guard(const AddGuard& action);
+  void set_aside(const SetAside& action);
+
+  double trusted_reach() const;
+  bool begin_next_probe(double tolerance);
+  void advance_probe(std::size_t sector);
+  void end_probe(const EndProbe& action);
 
   SearchSettings settings_;
   SearchState state_;
-  std::vector<Block> blocks_;
-  bool is_thorough_ = false;
+  std::vector<SectorOutline> outlines_;
+  std::vector<Sector> sectors_;
 };
 
 }  // namespace sigmaq

@@ -1,38 +1,77 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <tuple>
 #include <vector>
 
-#include "master/davidson/long_vector.h"
+#include "master/davidson/vector_space.h"
 
+// All that a search needs to go on. A checkpoint stores the `fields` of each part, and its vectors apart.
 namespace sigmaq {
 
 // A basis, its products, and the small matrices, stored by columns. The basis is whatever was multiplied,
 // rounded or not, so it is only nearly orthonormal.
 struct Subspace {
-  std::vector<LongVector> basis;
-  std::vector<LongVector> images;
-  std::vector<double> projected;  // basisᵀ H basis
-  std::vector<double> overlap;
-  std::vector<double> previous;  // the Ritz vectors of the step before, in this basis
+  Block basis{};
+  Block images{};
+  std::vector<double> projected{};  // basisᵀ H basis
+  std::vector<double> overlap{};
+  std::vector<double> previous{};  // the Ritz vectors of the step before, in this basis
+  bool is_set_aside = false;       // the basis is just the Ritz vectors of the followed roots, in their order
+
+  static auto fields(auto& m) { return std::tie(m.projected, m.overlap, m.previous, m.is_set_aside); }
 };
 
-// All that a search has learnt about one operator.
-struct BlockState {
-  Subspace subspace;                  // empty before the first step, and once the block is ruled out
-  std::vector<double> values;         // of the roots that are followed
-  std::vector<double> residuals;      // their norms
-  std::vector<double> model_weights;  // the share of each root that lies on the model's rows
-  double reference_weight = 0;        // of the lowest root, on the heaviest reference row
-  std::vector<double> floors;         // how low the roots could get by themselves when the last scout left
-  std::uint32_t scouts = 0;
+// Where a probe looks for a missed state.
+enum class ProbeDepth : std::uint8_t { kNone, kNearModel, kEveryRow };
+
+struct ProbeState {
+  ProbeDepth depth = ProbeDepth::kNone;
+  double level = 0;  // the energy that it looks below
+  // When it began, how many of the sector's roots lay clearly below the level, and how many not above it.
+  std::uint32_t roots_below = 0;
+  std::uint32_t roots_not_above = 0;
+  double evidence = 0;  // that no other state lies below
   std::uint32_t steps = 0;
+  Block vectors{};  // its residual, direction and that one's image; none once it has become a guard state
+  double residuals_to_settle = 0;  // how far above the last wanted root that guard state must come to lie
+
+  static auto fields(auto& m) {
+    return std::tie(m.depth, m.level, m.roots_below, m.roots_not_above, m.evidence, m.steps,
+                    m.residuals_to_settle);
+  }
+};
+
+// How a sector's lowest root lies on the rows of its model.
+struct Character {
+  double model_weight = 0;
+  double leading_weight = 0;
+  std::uint64_t leading_row = 0;
+};
+
+struct SectorState {
+  Subspace subspace{};
+  std::vector<double> values{};     // of the roots that are followed
+  std::vector<double> residuals{};  // their norms
+  Character character{};
+  double drop = 0;          // the most that a root has fallen below its model's value
+  std::uint32_t steps = 0;  // of Davidson
+  ProbeState probe{};
+  ProbeDepth cleared = ProbeDepth::kNone;  // of the deepest probe that found nothing lower
+
+  static auto fields(auto& m) {
+    return std::tie(m.subspace, m.values, m.residuals, m.character, m.drop, m.steps, m.probe, m.cleared);
+  }
+  static auto blocks(auto& m) { return std::array{&m.subspace.basis, &m.subspace.images, &m.probe.vectors}; }
 };
 
 struct SearchState {
-  std::vector<BlockState> blocks;
   std::uint64_t iterations = 0;
   std::uint64_t products = 0;
+  std::vector<SectorState> sectors{};
+
+  static auto fields(auto& m) { return std::tie(m.iterations, m.products, m.sectors); }
 };
 
 }  // namespace sigmaq

@@ -74,12 +74,16 @@ bool partial_traces_agree(const DensityMatrices& one_particle, const DensityTabl
 
 }  // namespace
 
-DensityCalculator::DensityCalculator(Space space, Executor& executor, const Resources& resources)
-    : space_(std::make_unique<const Space>(std::move(space))), executor_(executor), resources_(resources) {
+DensityCalculator::DensityCalculator(Space space, const Workplace& workplace,
+                                     std::shared_ptr<const ListIndex> index)
+    : space_(std::make_unique<const Space>(std::move(space))),
+      executor_(workplace.executor),
+      resources_(workplace.resources),
+      index_(std::move(index)) {
   // Waking a thread takes longer than a tiny space does.
   constexpr double kWorkForAThread = 1 << 18;
   const double work = removed_pairs(*space_, space_->size());
-  resources_.threads = int(std::clamp<double>(work / kWorkForAThread, 1, std::max(resources.threads, 1)));
+  resources_.threads = int(std::clamp<double>(work / kWorkForAThread, 1, std::max(resources_.threads, 1)));
 }
 
 PackedDensities DensityCalculator::packed(StateVector bra, StateVector ket, int order) {
@@ -117,10 +121,15 @@ DensityTable DensityCalculator::find_two_body(const StatePair& states) {
   const std::size_t size = layout.size();
   Vector tables;
   if (size != 0) {
-    if (!has_job_) executor_.start_job(density_job(*space_), resources_);
+    const Resources left{resources_.threads,
+                         std::size_t(std::max(0.0, double(resources_.memory) - memory_used()))};
+    if (!has_job_)
+      executor_.start_job(density_job(*space_), left,
+                          [&](std::string_view, std::span<const ByteView> blobs, const Resources& resources) {
+                            return make_density_worker(blobs, resources, std::move(index_));
+                          });
     has_job_ = true;
-    const std::uint32_t units =
-        count_units(removed_pairs(*space_, states.ket.size()), size, resources_.memory);
+    const std::uint32_t units = count_units(removed_pairs(*space_, states.ket.size()), size, left.memory);
     tables.resize(units * size);
     executor_.run_round(density_round(states, layout, units), std::as_writable_bytes(std::span(tables)));
     for (std::size_t first = size; first < tables.size(); first += size)
@@ -134,7 +143,7 @@ DensityTable DensityCalculator::find_two_body(const StatePair& states) {
 double two_body_density_bytes(int orbitals) { return 7 * sizeof(double) * std::pow(orbitals, 4); }
 
 void require_density_fit(int orbitals, int order, const Resources& resources) {
-  if (order != 1 && order != 2) throw InputError("density matrices have order 1 or 2, not {}", order);
+  if (order != 1 && order != 2) throw InputError("order is {}, but must be 1 or 2", order);
   const double needed = two_body_density_bytes(orbitals);
   if (order == 2 && needed > double(resources.memory))
     throw InputError(

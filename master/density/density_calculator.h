@@ -14,6 +14,10 @@ namespace sigmaq {
 // The labels of orbitals that have no symmetry.
 inline Symmetry no_symmetry(int orbitals) { return {std::vector<int>(orbitals)}; }
 
+inline Symmetry with_labels(const std::vector<int>& labels) {
+  return {.labels = labels, .bits = int(std::bit_width(unsigned(std::ranges::max(labels))))};
+}
+
 // Coefficients of the determinants of space.sector_of({label, 0}). For a product of strings with no symmetry,
 // that is the row-major matrix [alpha string][beta string], with the strings in rising order of value.
 struct StateVector {
@@ -38,11 +42,13 @@ struct PackedDensities {
 // Density matrices of vectors over one space. Vectors are taken as they are, not normalised.
 //
 // One-particle matrices cost less than sending a vector would, so they are computed in this process, with no
-// copy of it. The first two-particle matrix starts a job on `executor`, which must run no other from then on.
-// Tables are built at their first use, so one calculator for many vectors is cheaper than one for each.
+// copy of it. The first two-particle matrix starts a job on the executor, which must run no other from then
+// on. Tables are built at their first use, so one calculator for many vectors is cheaper than one for each.
 class DensityCalculator {
  public:
-  DensityCalculator(Space space, Executor& executor, const Resources& resources);
+  // `index` is what a solve of that space in this process has left, if any.
+  DensityCalculator(Space space, const Workplace& workplace,
+                    std::shared_ptr<const ListIndex> index = nullptr);
 
   const Space& space() const { return *space_; }
 
@@ -61,6 +67,7 @@ class DensityCalculator {
   Executor& executor_;
   Resources resources_;
   std::unique_ptr<DensityKernel> one_body_kernel_;
+  std::shared_ptr<const ListIndex> index_;
   bool has_job_ = false;
 };
 
@@ -68,12 +75,12 @@ class DensityCalculator {
 // obey it. A list that is a product of strings, or some labels of one, is treated as such.
 class WaveFunctionDensities {
  public:
-  WaveFunctionDensities(const WaveFunction& wave_function, const Symmetry& symmetry, Executor& executor,
-                        const Resources& resources);
+  WaveFunctionDensities(const WaveFunction& wave_function, const Symmetry& symmetry,
+                        const Workplace& workplace, std::shared_ptr<const ListIndex> index = nullptr);
 
   // Quicker, where a space that holds all of the determinants is at hand.
-  WaveFunctionDensities(const WaveFunction& wave_function, Space holder, Executor& executor,
-                        const Resources& resources);
+  WaveFunctionDensities(const WaveFunction& wave_function, Space holder, const Workplace& workplace,
+                        std::shared_ptr<const ListIndex> index = nullptr);
 
   PackedDensities packed(std::size_t bra, std::size_t ket, int order);
   DensityMatrices between(std::size_t bra, std::size_t ket, int order);
@@ -93,6 +100,11 @@ class WaveFunctionDensities {
   DensityCalculator calculator_;
   std::vector<std::vector<Part>> states_;
 };
+
+// The same for two states that are matrices [alpha string][beta string].
+DensityMatrices densities_of_product(const std::array<StringList, 2>& strings, const Symmetry& symmetry,
+                                     const std::vector<double>& bra, const std::vector<double>& ket,
+                                     int order, const Workplace& workplace);
 
 // The bytes that two-particle matrices take while they are found and written.
 double two_body_density_bytes(int orbitals);

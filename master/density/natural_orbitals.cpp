@@ -4,8 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "common/algebra/small_matrices.h"
 #include "common/support/errors.h"
-#include "master/davidson/small_matrices.h"
 
 namespace sigmaq {
 namespace {

@@ -13,6 +13,8 @@ struct NaturalOrbitals {
   std::vector<double> occupations;
   std::vector<double> coefficients;  // [old orbital, natural orbital], row-major and orthogonal
   std::vector<int> labels;           // that of the old orbitals which each is made of
+
+  static auto fields(auto& m) { return std::tie(m.occupations, m.coefficients, m.labels); }
 };
 
 // The eigenvectors of a one-particle matrix, within each of the orbitals' `labels` (Symmetry::labels).
@@ -32,10 +34,13 @@ struct NaturalOccupations {
 NaturalOccupations natural_occupations(const DensityMatrices& matrices, const std::vector<int>& labels,
                                        bool spins_share_orbitals);
 
-// The system in natural orbitals, with their irreps. Both spins are rotated alike.
-System rotate(const System& system, const NaturalOrbitals& orbitals);
+// The system in other orbitals, with their irreps. `rotation` is [old orbital, new orbital], for both spins.
+System rotate(const System& system, const std::vector<double>& rotation);
 
-// Matrices over the natural orbitals, carried back to the orbitals that those are made of.
-DensityMatrices in_old_orbitals(DensityMatrices matrices, const NaturalOrbitals& orbitals);
+// An estimate of what that takes at most, the result included.
+double bytes_to_rotate(const System& system);
+
+// Matrices over the new orbitals, carried back to the old ones.
+DensityMatrices in_old_orbitals(DensityMatrices matrices, const std::vector<double>& rotation);
 
 }  // namespace sigmaq

@@ -1,11 +1,13 @@
 // Integrals and density matrices in other orbitals, by four matrix products: two for each half of the
 // indices.
 #include <cmath>
+#include <numeric>
+#include <set>
 
+#include "common/algebra/small_matrices.h"
 #include "common/support/errors.h"
 #include "common/support/large_vector.h"
 #include "common/support/parallel.h"
-#include "master/davidson/small_matrices.h"
 #include "master/density/natural_orbitals.h"
 
 namespace sigmaq {
@@ -50,24 +52,26 @@ TwoBodyIntegrals rotated_block(const TwoBodyIntegrals& block, const Matrix& coef
   });
   half = Vector();
   std::vector<TwoBodyEntry> entries;
-  for (std::vector<TwoBodyEntry>& part : by_pair)
-    entries.insert(entries.end(), part.begin(), part.end()), part = {};
+  entries.reserve(std::transform_reduce(by_pair.begin(), by_pair.end(), std::size_t(0), std::plus(),
+                                        [](const auto& part) { return part.size(); }));
+  for (const std::vector<TwoBodyEntry>& part : std::exchange(by_pair, {}))
+    entries.insert(entries.end(), part.begin(), part.end());
   return {n, permutations, entries};
 }
 
-// [natural orbital, old orbital]
-Matrix transposed_coefficients(const NaturalOrbitals& orbitals, int n) {
-  if (std::ssize(orbitals.coefficients) != std::ptrdiff_t(n) * n)
-    throw InputError("{} coefficients cannot rotate {} orbitals", orbitals.coefficients.size(), n);
-  return Eigen::Map<const Matrix>(orbitals.coefficients.data(), n, n);
+// [new orbital, old orbital]
+Matrix transposed_coefficients(const std::vector<double>& rotation, int n) {
+  if (std::ssize(rotation) != std::ptrdiff_t(n) * n)
+    throw InputError("{} coefficients cannot rotate {} orbitals", rotation.size(), n);
+  return Eigen::Map<const Matrix>(rotation.data(), n, n);
 }
 
 }  // namespace
 
-System rotate(const System& system, const NaturalOrbitals& orbitals) {
+System rotate(const System& system, const std::vector<double>& rotation) {
   const Integrals& old = system.integrals;
   const int n = old.orbitals;
-  const Matrix coefficients = transposed_coefficients(orbitals, n).transpose();
+  const Matrix coefficients = transposed_coefficients(rotation, n).transpose();
   System result{{n, old.core, {}, {}, {}}, system.electrons, {}, system.isym};
   for (const Spin spin : {kAlpha, kBeta}) {
     const Matrix h = rotated(coefficients, [&](int p, int q) { return old.h(spin, p, q); });
@@ -89,8 +93,16 @@ System rotate(const System& system, const NaturalOrbitals& orbitals) {
   return result;
 }
 
-DensityMatrices in_old_orbitals(DensityMatrices matrices, const NaturalOrbitals& orbitals) {
-  const Matrix coefficients = transposed_coefficients(orbitals, matrices.orbitals);
+// The half-rotated integrals are dense, and the new ones are held up to four times while they are sorted.
+double bytes_to_rotate(const System& system) {
+  const double n = system.integrals.orbitals;
+  const auto irreps = double(std::set(system.orbital_irreps.begin(), system.orbital_irreps.end()).size());
+  const double pairs = system.integrals.opposite_spin->permutations().within_pairs ? n * (n + 1) / 2 : n * n;
+  return pairs * pairs * std::max(8 + 16 / irreps, 4 + 32 / irreps);
+}
+
+DensityMatrices in_old_orbitals(DensityMatrices matrices, const std::vector<double>& rotation) {
+  const Matrix coefficients = transposed_coefficients(rotation, matrices.orbitals);
   const std::size_t n = matrices.orbitals;
   const auto rotate_in_place = [&](double* first, std::size_t stride) {
     const Matrix result = rotated(coefficients, [&](int p, int q) { return first[(p * n + q) * stride]; });

@@ -59,13 +59,15 @@ void locate_all(const DeterminantList& list, const Space& space, const std::vect
 }  // namespace
 
 WaveFunctionDensities::WaveFunctionDensities(const WaveFunction& wave_function, const Symmetry& symmetry,
-                                             Executor& executor, const Resources& resources)
-    : WaveFunctionDensities(wave_function, space_holding(wave_function.determinants, symmetry), executor,
-                            resources) {}
+                                             const Workplace& workplace,
+                                             std::shared_ptr<const ListIndex> index)
+    : WaveFunctionDensities(wave_function, space_holding(wave_function.determinants, symmetry), workplace,
+                            std::move(index)) {}
 
 WaveFunctionDensities::WaveFunctionDensities(const WaveFunction& wave_function, Space holder,
-                                             Executor& executor, const Resources& resources)
-    : calculator_(std::move(holder), executor, resources) {
+                                             const Workplace& workplace,
+                                             std::shared_ptr<const ListIndex> index)
+    : calculator_(std::move(holder), workplace, std::move(index)) {
   const DeterminantList& list = wave_function.determinants;
   const Space& space = calculator_.space();
   const std::vector<double> sizes = count_determinants(space).determinants;

@@ -92,8 +92,13 @@ Machines machines_from(const py::dict& given) {
 }
 
 Determinants determinants_from(const py::dict& given) {
-  return {given["orbitals"].cast<int>(), copy_of<std::uint64_t>(given["alpha"]),
-          copy_of<std::uint64_t>(given["beta"]), given["is_product"].cast<bool>()};
+  const auto fingerprint = std::as_bytes(std::span(given["fingerprint"].cast<std::string_view>()));
+  return {.orbitals = given["orbitals"].cast<int>(),
+          .alpha = copy_of<std::uint64_t>(given["alpha"]),
+          .beta = copy_of<std::uint64_t>(given["beta"]),
+          .is_product = given["is_product"].cast<bool>(),
+          .fingerprint = {fingerprint.begin(), fingerprint.end()},
+          .rotation = copy_of<double>(given["rotation"])};
 }
 
 WaveFunction wave_function_from(const py::dict& given) {
@@ -122,7 +127,10 @@ Options options_from(const py::dict& given) {
 
 py::dict as_dict(WaveFunction wave_function) {
   Determinants& determinants = wave_function.determinants;
-  return py::dict("orbitals"_a = determinants.orbitals, "alpha"_a = handed_over(determinants.alpha),
+  const py::bytes fingerprint(reinterpret_cast<const char*>(determinants.fingerprint.data()),
+                              determinants.fingerprint.size());
+  return py::dict("fingerprint"_a = fingerprint, "rotation"_a = determinants.rotation,
+                  "orbitals"_a = determinants.orbitals, "alpha"_a = handed_over(determinants.alpha),
                   "beta"_a = handed_over(determinants.beta), "is_product"_a = determinants.is_product,
                   "coefficients"_a = each_handed_over(wave_function.coefficients),
                   "energies"_a = wave_function.energies, "orbital_labels"_a = wave_function.orbital_labels);
@@ -144,8 +152,7 @@ py::dict as_dict(Result result) {
     steps.append(py::make_tuple(step.determinants, step.energies, pt2));
   }
   return py::dict("converged"_a = result.converged, "why_not"_a = result.why_not, "states"_a = states,
-                  "steps"_a = steps, "natural_orbitals"_a = result.natural_orbitals,
-                  "wave_function"_a = as_dict(std::move(result.wave_function)),
+                  "steps"_a = steps, "wave_function"_a = as_dict(std::move(result.wave_function)),
                   "iterations"_a = result.iterations, "products"_a = result.products);
 }
 
@@ -178,16 +185,13 @@ py::list notes_of(const Hamiltonian& hamiltonian) {
   return notes;
 }
 
-py::dict run_solve(const Hamiltonian& hamiltonian, const py::dict& given) {
+py::dict run_calculation(const Hamiltonian& hamiltonian, const py::dict& given) {
   Options options = options_from(given);
   SpaceChoice space;
   take(given, "space", space.name);
   if (given.contains("determinants")) space.determinants = determinants_from(given["determinants"]);
-  return as_dict(without_gil([&] { return solve(hamiltonian, std::move(options), std::move(space)); }));
-}
-
-py::dict run_select(const Hamiltonian& hamiltonian, const py::dict& given) {
-  Options options = options_from(given);
+  if (!given.contains("max_dets"))
+    return as_dict(without_gil([&] { return solve(hamiltonian, std::move(options), std::move(space)); }));
   Goal goal;
   take(given, "max_dets", goal.max_dets);
   take(given, "pt2_below", goal.pt2_below);
@@ -195,7 +199,8 @@ py::dict run_select(const Hamiltonian& hamiltonian, const py::dict& given) {
   take(given, "seed", goal.seed);
   take(given, "natural_orbitals", goal.natural_orbitals);
   take(given, "needs_pt2", goal.needs_pt2);
-  return as_dict(without_gil([&] { return select(hamiltonian, goal, std::move(options)); }));
+  return as_dict(
+      without_gil([&] { return select(hamiltonian, goal, std::move(options), std::move(space)); }));
 }
 
 py::tuple run_densities(const py::dict& states, std::size_t bra, std::size_t ket, int order,
@@ -249,8 +254,7 @@ void define(py::module_& module) {
       .def("end_idle_threads", [] { omp_pause_resource_all(omp_pause_soft); })
       .def("parse_memory", &parse_memory)
       .def("read", &read_file)
-      .def("solve", &run_solve)
-      .def("select", &run_select)
+      .def("calculate", &run_calculation)
       .def("densities", &run_densities)
       .def("read_wave_function", &read_states)
       .def("write_wave_function", &write_states);

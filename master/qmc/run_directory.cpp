@@ -58,7 +58,7 @@ std::optional<StoredRun> StoredRun::open_if_begun(const fs::path& folder) {
 
 StoredRun StoredRun::open(const fs::path& folder) {
   std::optional<StoredRun> run = open_if_begun(folder);
-  if (!run) throw Stopped(fmt::format("the run in {} has not begun to sample", folder.string()));
+  if (!run) throw Stopped("the run in {} has not begun to sample", folder.string());
   return std::move(*run);
 }
 

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "common/support/progress.h"
+#include "common/support/stopwatch.h"
 
 namespace sigmaq {
 namespace {

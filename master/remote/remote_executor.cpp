@@ -3,6 +3,7 @@
 #include "common/net/session.h"
 #include "common/support/errors.h"
 #include "common/support/progress.h"
+#include "common/support/stopwatch.h"
 #include "master/remote/master_client.h"
 
 namespace sigmaq {
@@ -15,10 +16,8 @@ std::span<std::byte> bytes_of(UnitRange units, const Round& round, std::span<std
 
 class RemoteExecutor : public Executor {
  public:
-  RemoteExecutor(RemoteOptions options, WorkerFactory factory)
-      : options_(std::move(options)),
-        factory_(std::move(factory)),
-        session_({options_.job_file, std::nullopt}) {
+  explicit RemoteExecutor(RemoteOptions options)
+      : options_(std::move(options)), session_({options_.job_file, std::nullopt}) {
     client_.emplace(session_.id(), host_name(), options_.title);
     session_.start([this](const Mail& in, Seconds now, Mail& out) {
       for (const Envelope& envelope : in) client_->receive(envelope, now, out);
@@ -27,7 +26,9 @@ class RemoteExecutor : public Executor {
     });
   }
 
-  void start_job(JobDefinition job, const Resources& local) override {
+  void drop_worker() override { worker_.reset(); }
+
+  void start_job(JobDefinition job, const Resources& local, const WorkerFactory& factory) override {
     worker_.reset();
     NamedJob named(std::move(job));
     named.spec.id = random_id();
@@ -38,7 +39,7 @@ class RemoteExecutor : public Executor {
       client_->start_job(named.spec, named.blobs, options_.local_work ? local.threads : 0);
     }
     session_.wake();
-    if (options_.local_work) worker_ = factory_(named.spec.kind, views, local);
+    if (options_.local_work) worker_ = factory(named.spec.kind, views, local);
   }
 
   void run_round(const Round& round, std::span<std::byte> result) override {
@@ -144,7 +145,6 @@ class RemoteExecutor : public Executor {
   }
 
   RemoteOptions options_;
-  WorkerFactory factory_;
   std::unique_ptr<Worker> worker_;
   bool begun_ = false;
   bool error_was_shown_ = false;
@@ -154,8 +154,8 @@ class RemoteExecutor : public Executor {
 
 }  // namespace
 
-std::unique_ptr<Executor> make_remote_executor(RemoteOptions options, WorkerFactory factory) {
-  return std::make_unique<RemoteExecutor>(std::move(options), std::move(factory));
+std::unique_ptr<Executor> make_remote_executor(RemoteOptions options) {
+  return std::make_unique<RemoteExecutor>(std::move(options));
 }
 
 }  // namespace sigmaq

@@ -22,6 +22,6 @@ struct RemoteOptions {
 
 // Shares each round with the slave groups of the job file's task server. It connects in the background, so
 // make it early. A task that is running in this process finishes before Stopped is thrown.
-std::unique_ptr<Executor> make_remote_executor(RemoteOptions options, WorkerFactory factory = prepare_worker);
+std::unique_ptr<Executor> make_remote_executor(RemoteOptions options);
 
 }  // namespace sigmaq

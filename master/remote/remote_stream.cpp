@@ -4,6 +4,7 @@
 
 #include "common/net/session.h"
 #include "common/support/progress.h"
+#include "common/support/stopwatch.h"
 #include "master/remote/master_client.h"
 
 namespace sigmaq {

@@ -1,7 +1,6 @@
 #include "master/selection/contest.h"
 
 #include <cmath>
-#include <map>
 
 namespace sigmaq {
 namespace {
@@ -25,30 +24,6 @@ bool may_lie_below(const Track::State& state, const Track::State& other, double 
   const double own = state.screened.gain, others = other.screened.gain;
   return estimate_of(state) - 0.25 * std::min(own, others) - 0.6 * std::abs(own - others) - drift <
          estimate_of(other) - kDegenerate;
-}
-
-using Ranking = std::vector<std::pair<Track::State*, int>>;  // with their families, lowest estimate first
-
-// Another family counts only if its lowest state is not above family 0's. While that is in doubt, the states
-// of both outcomes stay in the contest.
-struct Standing {
-  bool may_count = true;
-  bool seems_to_count = true;  // degenerate states must, though their estimates differ a little
-  bool counts = true;
-};
-
-std::map<int, Standing> standings_of(const Ranking& ranked, double drift) {
-  std::map<int, Standing> standings;
-  const auto zero = std::ranges::find(ranked, 0, &Ranking::value_type::second);
-  for (const auto& [state, family] : ranked) {
-    const auto [standing, is_first] = standings.try_emplace(family);
-    if (!is_first || family == 0 || zero == ranked.end()) continue;
-    const double excess = estimate_of(*state) - estimate_of(*zero->first) - kDegenerate;
-    standing->second = {excess <= 0 || may_lie_below(*state, *zero->first, drift),
-                        excess <= 0.1 * std::min(state->screened.gain, zero->first->screened.gain),
-                        excess <= 0 && !may_lie_below(*zero->first, *state, drift)};
-  }
-  return standings;
 }
 
 const Track::State* state_at_the_bar(const std::vector<Track>& tracks) {
@@ -93,25 +68,21 @@ void keep_contenders(Track& track) {
 }  // namespace
 
 double judge_states(std::vector<Track>& tracks, std::size_t roots, std::optional<double> earlier_estimate) {
-  Ranking ranked;
+  std::vector<Track::State*> ranked;
   for (Track& track : tracks)
-    for (Track::State& state : track.states) ranked.emplace_back(&state, track.family);
-  std::ranges::stable_sort(ranked, {}, [](const auto& entry) { return estimate_of(*entry.first); });
+    for (Track::State& state : track.states) ranked.push_back(&state);
+  std::ranges::stable_sort(ranked, {}, [](const Track::State* state) { return estimate_of(*state); });
   const auto lowest = std::span(ranked).first(std::min(roots, ranked.size()));
   double mean = 0, gain = 0;
-  for (const auto& [state, family] : lowest)
-    mean += estimate_of(*state) / double(lowest.size()), gain += state->screened.gain / double(lowest.size());
-  const double drift = earlier_estimate ? std::abs(mean - *earlier_estimate) : kFirstDrift * gain;
-  const std::map<int, Standing> standings = standings_of(ranked, drift);
-  for (std::size_t likely = 0, certain = 0; const auto& [state, family] : ranked) {
-    state->is_wanted = standings.at(family).seems_to_count && ++likely <= roots;
-    state->sets_the_bar = standings.at(family).counts && ++certain == roots;
+  for (const Track::State* state : lowest) {
+    mean += estimate_of(*state) / double(lowest.size());
+    gain += state->screened.gain / double(lowest.size());
   }
-  const Track::State* const last = state_at_the_bar(tracks);
-  for (bool is_past = false; const auto& [state, family] : ranked) {
-    state->is_contender = state->is_wanted || (standings.at(family).may_count &&
-                                               (!is_past || may_lie_below(*state, *last, drift)));
-    is_past |= state == last;
+  const double drift = earlier_estimate ? std::abs(mean - *earlier_estimate) : kFirstDrift * gain;
+  for (std::size_t k = 0; k < ranked.size(); ++k) {
+    ranked[k]->is_wanted = k < roots;
+    ranked[k]->sets_the_bar = k + 1 == roots;
+    ranked[k]->is_contender = k < roots || may_lie_below(*ranked[k], *lowest.back(), drift);
   }
   return mean;
 }
@@ -170,7 +141,6 @@ void dismiss_guards(std::vector<Track>& tracks) {
       track.weights[k] = track.states[k].is_wanted ? 1 : 0;
     }
     keep_contenders(track);
-    track.family = 0;
   }
   std::erase_if(tracks, [](const Track& track) { return track.weights.empty(); });
 }

@@ -17,7 +17,7 @@ bool follow_contenders(std::vector<Track>& tracks, std::size_t roots,
 // Gives the contenders whose PT2 lags behind more say.
 void balance(std::vector<Track>& tracks);
 
-// Ends the contest, and with it the doubt about which families count.
+// Ends the contest.
 void dismiss_guards(std::vector<Track>& tracks);
 
 }  // namespace sigmaq

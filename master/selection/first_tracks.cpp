@@ -1,6 +1,6 @@
 #include "master/selection/first_tracks.h"
 
-#include <map>
+#include <set>
 
 #include "common/chemistry/active_space.h"
 #include "common/chemistry/spin.h"
@@ -15,10 +15,10 @@ constexpr std::size_t kFirstGuards = 2;
 constexpr double kMostOptionalPartners = 70;
 constexpr std::size_t kMostForBrokenBonds = 2500;
 
-std::map<int, int> families_by_label(const Problem& whole) {
-  std::map<int, int> families;
-  for (const Problem::Block& block : whole.blocks) families[block.sector.label] = block.family;
-  return families;
+std::set<int> labels_of(const Problem& whole) {
+  std::set<int> labels;
+  for (const Problem::Block& block : whole.blocks) labels.insert(block.sector.label);
+  return labels;
 }
 
 // Ranked as given, and turned to the user's M_s.
@@ -66,7 +66,7 @@ std::vector<Track> seed_tracks(const Problem& whole, std::size_t most_determinan
 
   std::vector<Track> tracks;
   double smallest = 1e300;
-  for (const auto& [label, family] : families_by_label(whole)) {
+  for (const int label : labels_of(whole)) {
     const DeterminantList& own = seeds.by_label[label];
     if (own.size() == 0) continue;
     // Unrestricted orbitals need no spin partners, but other couplings of the open shells may lie lower.
@@ -82,14 +82,13 @@ std::vector<Track> seed_tracks(const Problem& whole, std::size_t most_determinan
     if (choice.size == 0) continue;
     DeterminantList& chosen = choice.lists[0];
     if (seeds.have_broken_bonds) add_active_space(chosen, own, whole);
-    tracks.push_back({label, family, std::vector(roots + kFirstGuards, 1.0), false, {std::move(chosen), {}}});
+    tracks.push_back({label, std::vector(roots + kFirstGuards, 1.0), false, {std::move(chosen), {}}});
   }
   if (smallest == 1e300)
-    throw InputError("no determinant of that irrep lies near the lowest: give some with --dets");
+    throw InputError("no determinant of that irrep lies near the lowest: give some with {}", Setting{"dets"});
   if (tracks.empty())
-    throw InputError(
-        "--max-dets {} is too small: the lowest configurations have {:.0f} spin partners or more",
-        most_determinants, smallest);
+    throw InputError("{} {} is too small: the lowest configurations have {:.0f} spin partners or more",
+                     Setting{"max_dets"}, most_determinants, smallest);
   return tracks;
 }
 
@@ -99,14 +98,11 @@ std::vector<Track> tracks_of_start(const Problem& whole, const WaveFunction& sta
     space = list_space(spin_partners(configurations_of(space), whole.given_alpha_electrons), whole.symmetry);
   const Guess guess(start, space);
   std::vector<Track> tracks;
-  for (const auto& [label, family] : families_by_label(whole)) {
-    const Space part = space.sector_of({label, 0});
-    if (part.size() == 0) continue;
-    std::vector<LabelledVector> states;
-    for (Vector& x : guess.project_on(part)) states.push_back({label, 0, std::move(x)});
-    const std::vector<double> weights(std::min(states.size(), whole.states.roots), 1.0);
+  for (const int label : labels_of(whole)) {
+    if (space.sector_of({label, 0}).size() == 0) continue;
+    WaveFunction part = moved_into(space, label, guess);
     tracks.push_back(
-        {label, family, weights, true, assemble_wave_function(space, {label}, std::move(states))});
+        {label, std::vector(std::min(part.states.size(), whole.states.roots), 1.0), true, std::move(part)});
   }
   return tracks;
 }

@@ -13,10 +13,7 @@ constexpr double kGrowth = 2.5;
 WaveFunction moved_to(const DeterminantList& list, const WaveFunction& states, int label,
                       const Symmetry& symmetry) {
   const Space space = list_space(list, symmetry);
-  std::vector<LabelledVector> vectors;
-  for (Vector& x : Guess(states, space).project_on(space.sector_of({label, 0})))
-    vectors.push_back({label, 0, std::move(x)});
-  return assemble_wave_function(space, {label}, std::move(vectors));
+  return moved_into(space, label, Guess(states, space));
 }
 
 double largest_pt2(const SelectionStep& step) {
@@ -66,7 +63,7 @@ bool shrink(std::vector<Track>& tracks, std::size_t size, const Symmetry& symmet
   std::vector<ScoredList> lists(tracks.size());
   std::vector<const ScoredList*> offered;
   for (std::size_t t = 0; t < tracks.size(); ++t) {
-    const auto& [determinants, states] = tracks[t].wave_function;
+    const auto& [determinants, states, origin] = tracks[t].wave_function;
     lists[t] = {determinants, std::vector<float>(determinants.size())};
     for (std::size_t k = 0; k < std::min(states.size(), tracks[t].weights.size()); ++k)
       for (std::size_t d = 0; d < determinants.size() && tracks[t].weights[k] > 0; ++d)

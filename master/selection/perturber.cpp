@@ -59,14 +59,8 @@ PerturbedStates perturbed_states(const Track& track, const Problem& whole) {
 }  // namespace
 
 Perturber::Perturber(const Problem& whole, const TermCounter& counter, const SelectionGoal& goal,
-                     Executor& executor, const SelectOptions& options, std::vector<Track>& tracks,
-                     const Settings& settings)
-    : whole_(whole),
-      goal_(goal),
-      executor_(executor),
-      options_(options),
-      tracks_(tracks),
-      settings_(settings) {
+                     const Workplace& workplace, std::vector<Track>& tracks, const Settings& settings)
+    : whole_(whole), goal_(goal), workplace_(workplace), tracks_(tracks), settings_(settings) {
   JobDefinition job = perturbation_job(whole.system.integrals, whole.symmetry);
   for (const Track& track : tracks) {
     const PerturbedStates states = perturbed_states(track, whole);
@@ -76,11 +70,11 @@ Perturber::Perturber(const Problem& whole, const TermCounter& counter, const Sel
       set.longest_row = std::max(set.longest_row, states.space.betas(row).size());
     add_states(job, states);
   }
-  executor.start_job(std::move(job), options.resources);
+  workplace.executor.start_job(std::move(job), workplace.resources_left(), prepare_worker);
 }
 
 PassResult Perturber::run(std::size_t t, const Screening& screening, std::size_t candidates) const {
-  if (options_.stop_requested()) throw Stopped("stopped by a signal");
+  workplace_.monitor.stop_if_requested();
   const Track& track = tracks_[t];
   // A unit must have room for what its longest row offers.
   const std::size_t units = candidates == 0 ? sets_[t].batches / 8 : track.size() / sets_[t].longest_row / 4;
@@ -89,7 +83,7 @@ PassResult Perturber::run(std::size_t t, const Screening& screening, std::size_t
   pass.weights.resize(track.states.size());
   if (candidates != 0) pass.candidates_per_unit = candidates / pass.units + 100;
   const DeterminantList& list = track.wave_function.determinants;
-  return run_pass(executor_, pass, list.alpha.orbitals(),
+  return run_pass(workplace_.executor, pass, list.alpha.orbitals(),
                   {electrons_in(list.alpha[0]), electrons_in(list.beta[0])});
 }
 

@@ -13,8 +13,8 @@ class Perturber {
     bool is_last = false;
   };
 
-  Perturber(const Problem& whole, const TermCounter& counter, const SelectionGoal& goal, Executor& executor,
-            const SelectOptions& options, std::vector<Track>& tracks, const Settings& settings);
+  Perturber(const Problem& whole, const TermCounter& counter, const SelectionGoal& goal,
+            const Workplace& workplace, std::vector<Track>& tracks, const Settings& settings);
 
   // Fills the states' screened sums alone, from fewer terms than `screen` takes.
   void survey();
@@ -41,8 +41,7 @@ class Perturber {
 
   const Problem& whole_;
   const SelectionGoal& goal_;
-  Executor& executor_;
-  const SelectOptions& options_;
+  const Workplace& workplace_;
   std::vector<Track>& tracks_;
   Settings settings_;
   std::vector<Set> sets_;  // by track

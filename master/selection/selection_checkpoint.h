@@ -5,19 +5,17 @@
 
 namespace sigmaq {
 
-constexpr std::uint32_t kSelectionCheckpointVersion = 1;
-
 // A manifest with the spaces that are to be solved next, and a solve's checkpoint for each of those. The
 // limits are no part of the problem, so a finished selection can be taken further.
 class SelectionCheckpoint {
  public:
-  // Throws InputError.
+  // `whole` must outlive it. Throws InputError.
   SelectionCheckpoint(std::filesystem::path folder, const Problem& whole, const WaveFunction& start,
                       const SelectionGoal& goal);
 
   const std::filesystem::path& path() const { return folder_.path(); }
 
-  std::optional<SelectionState> load(const Problem& whole) const;
+  std::optional<SelectionState> load(const WaveFunction& start) const;
   // Throws std::system_error if it cannot write; the state saved before then still stands.
   void save(const SelectionState& state) const;
   std::filesystem::path folder_of_solve(const Track& track, std::size_t roots,
@@ -25,6 +23,15 @@ class SelectionCheckpoint {
 
  private:
   CheckpointFolder folder_;
+  const Problem& whole_;
+  Hash fingerprint_;
+  Hash old_fingerprint_;
 };
+
+// Version 1, which release 0.2.0 wrote.
+Hash selection_fingerprint_of_version_1(const Problem& whole, const WaveFunction& start,
+                                        const SelectionGoal& goal);
+SelectionState decode_selection_of_version_1(Decoder& manifest, const Problem& whole,
+                                             const WaveFunction& start);
 
 }  // namespace sigmaq

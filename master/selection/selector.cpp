@@ -5,6 +5,7 @@
 
 #include "common/support/errors.h"
 #include "common/support/progress.h"
+#include "common/support/stopwatch.h"
 #include "master/selection/contest.h"
 #include "master/selection/extrapolation.h"
 #include "master/selection/first_tracks.h"
@@ -22,47 +23,42 @@ constexpr std::size_t kSmallestShownSpace = 2000;
 
 class Selector {
  public:
-  Selector(const Problem& whole, const SelectionGoal& goal, Executor& executor, const SelectOptions& options,
-           const SelectionCheckpoint* checkpoint, SelectionState state)
+  Selector(const Problem& whole, const SelectionGoal& goal, const Workplace& workplace,
+           const SelectOptions& options, const SelectionCheckpoint* checkpoint, SelectionState state)
       : whole_(whole),
         goal_(goal),
-        executor_(executor),
+        workplace_(workplace),
         options_(options),
         limit_(goal.most_determinants),
         completes_spin_(whole.system.integrals.is_restricted()),
         checkpoint_(checkpoint),
-        solver_(whole, executor, options, checkpoint),
+        solver_(whole, workplace, options, checkpoint),
         state_(state.tracks.empty() ? begin(std::move(state)) : std::move(state)),
         counter_(whole.system.integrals, reference_strings(whole)) {}
 
   Selection run() {
     result_.resumed_steps = state_.steps.size();
-    const std::array saved_counts{state_.iterations, state_.products};
+    SolveCosts& costs = solver_.costs();
+    costs = {.iterations = state_.iterations,
+             .products = state_.products,
+             .resumed_iterations = state_.iterations};
     for (const SelectionStep& step : state_.steps) options_.show_step(step);
-    std::string why_not;
     try {
-      while (take_step()) {
-        state_.iterations = saved_counts[0] + solver_.totals().iterations;
-        state_.products = saved_counts[1] + solver_.totals().products;
+      while (take_step_within_memory()) {
+        state_.iterations = costs.iterations;
+        state_.products = costs.products;
         save();
       }
     } catch (const Stopped& stop) {
-      why_not = stop.what();
+      solution_.why_not = stop.notice();
     }
-    Solution solution = solver_.totals();
-    solution.iterations += saved_counts[0];
-    solution.resumed_iterations += saved_counts[0];
-    solution.products += saved_counts[1];
-    solution.converged = why_not.empty();
-    solution.why_not = why_not;
-    solution.states = std::move(result_.solution.states);
-    solution.wave_function = std::move(result_.solution.wave_function);
-    result_.solution = std::move(solution);
+    workplace_.executor.drop_worker();
+    solution_.costs = std::move(costs);
     result_.steps = std::move(state_.steps);
     result_.natural_orbitals = std::move(state_.natural_orbitals);
     for (std::size_t k = 0; k < result_.states.size(); ++k)
       result_.states[k].full_ci = extrapolate(history_of(result_.steps, k));
-    return std::move(result_);
+    return {std::move(solution_), std::move(result_)};
   }
 
  private:
@@ -71,17 +67,50 @@ class Selector {
       state.tracks = tracks_of_start(whole_, options_.start);
       std::erase_if(state.tracks, [](const Track& track) { return track.weights.empty(); });
       state.has_guards = state.tracks.empty();
-      if (!state.tracks.empty()) return fit_into_limit(state), state;
+      if (!state.tracks.empty()) {
+        fit_into_limit(state);
+        return state;
+      }
     }
     state.tracks = seed_tracks(whole_, limit_);
-    state.awaits_start = options_.start.determinants.size() != 0;
+    if (!state.awaits_start()) state.start = options_.start;
     return state;
   }
 
   void fit_into_limit(SelectionState& state) const {
     if (total_size(state.tracks) > limit_ && !shrink(state.tracks, limit_, whole_.symmetry, completes_spin_))
-      throw InputError("--max-dets {} is too small for these states and their spin partners", limit_);
+      throw InputError("{} {} is too small for these states and their spin partners", Setting{"max_dets"},
+                       limit_);
     if (double(total_size(state.tracks)) > 0.99 * double(limit_)) state.filled = limit_;
+  }
+
+  // A step that runs out of memory is taken again in a smaller space, which is then the last.
+  bool take_step_within_memory() {
+    try {
+      return take_step();
+    } catch (const std::bad_alloc&) {
+      if (!step_back()) throw;
+    } catch (const TooLittleMemory&) {
+      if (!step_back()) throw;
+    }
+    return true;
+  }
+
+  bool step_back() {
+    workplace_.executor.drop_worker();
+    for (Track& track : state_.tracks) track.candidates = {};
+    const std::size_t size = total_size(state_.tracks);
+    while (!state_.steps.empty() && state_.steps.back().determinants >= size) state_.steps.pop_back();
+    const bool is_first_time = lack_of_memory_.empty();
+    limit_ = is_first_time && !state_.steps.empty() ? state_.steps.back().determinants : size / 2;
+    if (limit_ < kSmallestShownSpace || !shrink(state_.tracks, limit_, whole_.symmetry, completes_spin_))
+      return false;
+    while (!state_.steps.empty() && state_.steps.back().determinants >= limit_) state_.steps.pop_back();
+    state_.filled = limit_;
+    if (is_first_time) lack_of_memory_ = {"{} determinants did not fit the memory", size};
+    workplace_.monitor.note(
+        {"out of memory with {} determinants: going back to {}", size, total_size(state_.tracks)});
+    return true;
   }
 
   // Returns whether another is to come.
@@ -95,24 +124,33 @@ class Selector {
     const std::optional<double> earlier_estimate = state_.estimate;
     perturb(growth);
     record();
-    if (state_.has_guards) return decide_contest(growth, room, earlier_estimate), true;
-    std::string lack_of_memory;
+    if (state_.has_guards) {
+      decide_contest(growth, room, earlier_estimate);
+      return true;
+    }
+    Notice lack_of_memory = lack_of_memory_;
     if (!is_full && !is_accurate_enough()) {
       follow_contenders(state_.tracks, whole_.states.roots);
       const std::size_t aim = size_to_aim_at(size);
-      lack_of_memory = why_too_large(whole_, aim, options_);
-      if (lack_of_memory.empty() && grow_wanted(aim)) return show_step(), true;
+      if (lack_of_memory.empty() && goal_.pt2_below)
+        lack_of_memory = why_too_large(whole_, aim, size, workplace_, options_);
+      if (lack_of_memory.empty() && grow_wanted(aim)) {
+        show_step();
+        return true;
+      }
     }
     if (state_.is_precise) {
       show_step();
       keep_wave_function();
-      result_.is_cut_short = !lack_of_memory.empty();
-      if (result_.is_cut_short) throw Stopped("the PT2 is not yet small enough, but " + lack_of_memory);
+      result_.is_cut_short = !lack_of_memory.empty() && !is_accurate_enough();
+      if (result_.is_cut_short)
+        throw Stopped("{}{}", goal_.pt2_below ? "the PT2 is not yet small enough, but " : "", lack_of_memory);
       return false;
     }
     // This space has turned out to be the last, so it is solved again, to the full tolerance.
     forget_step();
-    return state_.is_precise = true;
+    state_.is_precise = true;
+    return true;
   }
 
   // Guards in other labels grow beside the wanted states, and do not use up their room.
@@ -127,12 +165,11 @@ class Selector {
     const double tolerance = std::max(whole_.states.tolerance, state_.is_precise ? 0 : rough);
     const std::size_t size = total_size(state_.tracks);
     for (Track& track : state_.tracks) {
-      const std::string why_not =
-          solver_.solve(track, {tolerance, state_.is_precise, state_.has_guards},
-                        [&](const SolveProgress& progress) { show_progress(size, describe(progress)); });
+      const Notice why_not = solver_.solve(track, {tolerance, state_.is_precise, state_.has_guards},
+                                           [&](double, std::string_view text) { show_progress(size, text); });
       if (why_not.empty()) continue;
-      if (!state_.has_guards && !options_.stop_requested()) keep_unfinished();
-      throw Stopped(why_not);
+      if (!state_.has_guards && !workplace_.monitor.stop_requested()) keep_unfinished();
+      throw Stopped("{}", why_not);
     }
   }
 
@@ -147,8 +184,7 @@ class Selector {
     if (!screens && !needs_pt2()) return judge();
     const Stopwatch clock;
     show_progress(total_size(state_.tracks), "perturbation");
-    Perturber perturber(whole_, counter_, goal_, executor_, options_, state_.tracks,
-                        {growth, state_.is_precise});
+    Perturber perturber(whole_, counter_, goal_, workplace_, state_.tracks, {growth, state_.is_precise});
     // Weights from the step before would come a step late, and make the states' PT2 swing about each other.
     if (growth > 1 && !state_.has_guards && whole_.states.roots > 1) {
       perturber.survey();
@@ -158,6 +194,7 @@ class Selector {
     if (screens) perturber.screen();
     judge();
     if (needs_pt2()) perturber.complete_pt2();
+    workplace_.executor.drop_worker();
     result_.perturbation_seconds += clock.seconds();
   }
 
@@ -165,12 +202,12 @@ class Selector {
     result_.determinants = 0;
     for (const Track& track : state_.tracks) result_.determinants += track.is_wanted() ? track.size() : 0;
     SelectionStep step{result_.determinants, {}};
-    result_.solution.states.clear();
+    solution_.states.clear();
     result_.states.clear();
     state_.expected_pt2 = 1;
     for (const auto& [track, k] : wanted_states(state_.tracks)) {
       const Track::State& state = track->states[k];
-      result_.solution.states.push_back(state.solved);
+      solution_.states.push_back(state.solved);
       step.states.push_back(row_of(state.solved, state.pt2, track->label));
       if (has_pt2 && needs_pt2()) result_.states.push_back({state.pt2, {}});
       state_.expected_pt2 = std::min(state_.expected_pt2, state.screened.gain / 2);
@@ -224,7 +261,7 @@ class Selector {
     balance(state_.tracks);
     const bool is_out_of_room =
         next_size(size, room) >= room || is_accurate_enough() ||
-        (state_.awaits_start && size > std::max(options_.start.determinants.size(), kRoomForTheContest));
+        (state_.awaits_start() && size > std::max(state_.start.determinants.size(), kRoomForTheContest));
     if (std::ranges::any_of(state_.tracks, &Track::has_new_guards)) {
       // They join before the space grows for the others, and leaves behind any that a hidden symmetry sets
       // apart.
@@ -233,7 +270,7 @@ class Selector {
     }
     if (has_guards && !is_out_of_room && grow_all(growth)) {
       // Only spaces that the result could grow from belong in the table.
-      if (state_.awaits_start || size < kSmallestShownSpace ||
+      if (state_.awaits_start() || size < kSmallestShownSpace ||
           3 * result_.determinants > 2 * last_rungs(limit_).front())
         return forget_step();
       return show_step();
@@ -241,8 +278,8 @@ class Selector {
     forget_step();
     dismiss_guards(state_.tracks);
     state_.has_guards = false;
-    if (std::exchange(state_.awaits_start, false))
-      join_start();
+    if (state_.awaits_start())
+      join_start(std::exchange(state_.start, {}));
     else if (!is_accurate_enough())
       thin_out();
     fit_into_limit(state_);
@@ -290,17 +327,18 @@ class Selector {
            has_changed;
   }
 
-  void join_start() {
+  void join_start(const WaveFunction& start) {
     std::size_t served = 0;
-    for (const Track& given : tracks_of_start(whole_, options_.start))
+    for (const Track& given : tracks_of_start(whole_, start))
       for (Track& track : state_.tracks)
         if (track.label == given.label) served += join(track, given.wave_function, whole_.symmetry);
     const bool serves_all = served >= whole_.states.roots;
     const std::size_t size = total_size(state_.tracks), last_rung = last_rungs(limit_).back();
-    if (options_.start.states.empty()) {
+    if (start.states.empty()) {
       if (size > limit_)
-        options_.show_note(
-            "the starting determinants and their spin partners exceed --max-dets, so some are left out");
+        workplace_.monitor.note(
+            {"the starting determinants and their spin partners exceed {}, so some are left out",
+             Setting{"max_dets"}});
     } else if (!serves_all && size > (options_.start_chooses_states ? limit_ : last_rung)) {
       // The other states need a step of their own.
       shrink(state_.tracks, last_rung, whole_.symmetry, completes_spin_);
@@ -313,27 +351,28 @@ class Selector {
     keep_wave_function();
   }
 
-  void keep_wave_function() { result_.solution.wave_function = take_wanted_states(state_.tracks); }
+  void keep_wave_function() { solution_.wave_function = take_wanted_states(state_.tracks); }
 
   void show_progress(std::size_t size, std::string_view text) const {
     if (size < kSmallestShownSpace) return;
-    options_.show_progress(0.5 * std::min(1.0, double(size) / double(limit_)),
-                           fmt::format("{} determinants, {}", size, text));
+    workplace_.monitor.progress(0.5 * std::min(1.0, double(size) / double(limit_)),
+                                fmt::format("{} determinants, {}", size, text));
   }
 
   // A full disk must not end a selection that can still finish.
   void save() {
     for (Track& track : state_.tracks) track.candidates = {};
     try {
-      if (checkpoint_ != nullptr) checkpoint_->save(state_);
+      // After a step back, the checkpoint has more than this run could use.
+      if (checkpoint_ != nullptr && lack_of_memory_.empty()) checkpoint_->save(state_);
     } catch (const std::system_error& error) {
-      options_.show_note(fmt::format("the checkpoint stays at an earlier step: {}", error.what()));
+      workplace_.monitor.note({"the checkpoint stays at an earlier step: {}", error.what()});
     }
   }
 
   const Problem& whole_;
   const SelectionGoal& goal_;
-  Executor& executor_;
+  const Workplace& workplace_;
   const SelectOptions& options_;
   std::size_t limit_;
   bool completes_spin_;
@@ -342,7 +381,9 @@ class Selector {
   SelectionState state_;
   TermCounter counter_;
   bool aims_at_the_end_ = false;
-  Selection result_;
+  Notice lack_of_memory_;  // if that has lowered the limit
+  Solution solution_;
+  SelectionHistory result_;
 };
 
 }  // namespace
@@ -351,10 +392,10 @@ SelectionStep::State row_of(const Solution::State& state, EnergyEstimate pt2, in
   return {state.energy, pt2, label, multiplicity_of(state)};
 }
 
-Selection run_selection(const Problem& whole, const SelectionGoal& goal, Executor& executor,
+Selection run_selection(const Problem& whole, const SelectionGoal& goal, const Workplace& workplace,
                         const SelectOptions& options, const SelectionCheckpoint* checkpoint,
                         SelectionState state) {
-  return Selector(whole, goal, executor, options, checkpoint, std::move(state)).run();
+  return Selector(whole, goal, workplace, options, checkpoint, std::move(state)).run();
 }
 
 }  // namespace sigmaq

@@ -12,10 +12,11 @@ constexpr std::size_t kMostExtraGuards = 14;
 // are guards, which might yet turn out lower.
 struct Track {
   int label = 0;
-  int family = 0;               // see SearchBlock
   std::vector<double> weights;  // one for each state that is followed: its say in the selection
   bool is_closed = false;       // no state above those followed can matter
   WaveFunction wave_function;   // the last states, with zeros for determinants that came later
+
+  static auto fields(auto& m) { return std::tie(m.label, m.weights, m.is_closed, m.wave_function); }
 
   // What the present step has found. None of it is saved.
   struct State {
@@ -53,11 +54,18 @@ struct SelectionState {
   double expected_pt2 = 1;           // the smallest that these spaces are likely to have
   std::optional<double> estimate{};  // see judge_states
   bool has_guards = true;
-  bool is_precise = false;    // this step may be the last
-  bool awaits_start = false;  // the user's determinants are still to join
+  bool is_precise = false;  // this step may be the last
+  WaveFunction start{};     // determinants that are still to join
   std::uint64_t iterations = 0;
   std::uint64_t products = 0;
   std::optional<NaturalOrbitals> natural_orbitals{};  // where the tracks are over those
+
+  static auto fields(auto& m) {
+    return std::tie(m.tracks, m.steps, m.filled, m.expected_pt2, m.estimate, m.has_guards, m.is_precise,
+                    m.start, m.iterations, m.products, m.natural_orbitals);
+  }
+
+  bool awaits_start() const { return start.determinants.size() != 0; }
 };
 
 }  // namespace sigmaq

@@ -1,7 +1,5 @@
 #include "master/selection/track_solver.h"
 
-#include <fmt/core.h>
-
 #include <cmath>
 
 #include "master/solver/state_vectors.h"
@@ -12,7 +10,7 @@ namespace {
 // A smaller space is solved again sooner than its iterations are saved.
 constexpr std::size_t kSmallestSavedSolve = 50000;
 
-// From here on a lone state is not checked for being overtaken, which spares a copy of it.
+// From here on a lone state is not checked for being overtaken.
 constexpr std::size_t kSmallestSettledSpace = 200000;
 
 // States cross as a space grows, so each takes its say from the earlier ones that it overlaps. Empty if one
@@ -39,63 +37,57 @@ std::optional<std::vector<double>> inherited_weights(const Track& track, const W
 
 }  // namespace
 
-Solution solve_for_selection(const Problem& problem, Executor& executor, const SelectOptions& options,
-                             SolveOptions particulars) {
-  particulars.resources = options.resources;
-  particulars.memory =
-      plan_memory(problem, options.resources,
-                  {options.computes_locally, problem.states.roots + particulars.guess.states.size()});
-  require_fit(problem, particulars.memory, options.resources);
-  particulars.scratch = scratch_folder(particulars.memory, options.scratch, options.show_note);
-  particulars.most_iterations = options.most_iterations;
-  particulars.is_distributed = options.is_distributed;
-  particulars.keeps_wave_function = particulars.keeps_unconverged = true;
-  particulars.show_note = options.show_note;
-  particulars.stop_requested = options.stop_requested;
-  return solve(problem, executor, std::move(particulars));
-}
-
-std::string why_too_large(const Problem& whole, std::size_t determinants, const SelectOptions& options) {
-  const double size = std::min(double(determinants), whole.determinants());
+Notice why_too_large(const Problem& whole, std::size_t determinants, std::size_t present,
+                     const Workplace& workplace, const SelectOptions& options) {
+  const double size = std::min(double(determinants), whole.most_in_wave_function());
   Problem typical = whole;
   const Problem::Block block = whole.blocks.front();
-  typical.blocks = {{block.sector, 0, block.sector.flip == 0 ? size : size / 2}};
+  typical.blocks = {{block.sector, block.sector.flip == 0 ? size : size / 2}};
   std::ranges::fill(typical.given_determinants, 0);
   typical.given_determinants[block.sector.label] = size;
   typical.shape.size.determinants = typical.given_determinants;
   for (double& strings : typical.shape.size.strings) strings = std::min(strings, size / 50 + 1);
   typical.shape.is_product = false;
-  const double need =
-      plan_memory(typical, options.resources, {options.computes_locally, 2 * whole.states.roots}).least;
-  if (need <= double(options.resources.memory)) return {};
-  return fmt::format("{:.0f} determinants need {} of memory and {} are allowed", size, format_need(need),
-                     format_bytes(double(options.resources.memory)));
+  typical.source = Space();
+  // The space is held as a list, with its states, while it is solved.
+  const double listed =
+      (16.0 * words_for(whole.shape.orbitals) + 8 * double(whole.states.roots)) * (size - double(present));
+  const double need = plan_memory(typical, workplace, options.afterwards).least + listed;
+  if (need <= double(workplace.resources.memory)) return {};
+  return {"{:.0f} determinants need {} of memory and {} are allowed", size, format_need(need),
+          format_bytes(double(workplace.resources.memory))};
 }
 
-TrackSolver::TrackSolver(const Problem& whole, Executor& executor, const SelectOptions& options,
+TrackSolver::TrackSolver(const Problem& whole, const Workplace& workplace, const SelectOptions& options,
                          const SelectionCheckpoint* checkpoint)
-    : whole_(whole), executor_(executor), options_(options), checkpoint_(checkpoint) {}
+    : whole_(whole), workplace_(workplace), options_(options), checkpoint_(checkpoint) {}
 
 // A more compact state, such as one of high spin, may slip under one that is followed and would end lower.
 // More states are then solved for, until the lost one is among them.
-std::string TrackSolver::solve(Track& track, const Settings& settings,
-                               const std::function<void(const SolveProgress&)>& show_progress) {
+Notice TrackSolver::solve(Track& track, const Settings& settings,
+                          const std::function<void(double, std::string_view)>& progress) {
+  Workplace workplace = workplace_;
+  workplace.monitor.progress = progress;
+  costs_.statistics.index.held.reset();
   const bool may_cross = track.weights.size() > 1 || track.size() < kSmallestSettledSpace;
   const std::size_t most = std::max(track.weights.size(), whole_.states.roots + kMostExtraGuards);
   for (std::size_t roots = track.weights.size();; roots = std::min(most, roots + 1 + roots / 2)) {
-    const Problem problem = make_problem(whole_.system, whole_.symmetry, track.wave_function.determinants,
-                                         {roots, whole_.states.multiplicity, kAllIrreps, settings.tolerance},
-                                         options_.resources.memory);
-    SolveOptions particulars;
+    const Problem problem = make_problem(
+        whole_.system, whole_.symmetry, std::cref(track.wave_function.determinants),
+        {roots, whole_.states.multiplicity, kAllIrreps, settings.tolerance}, workplace.resources.memory);
+    SolveOptions particulars{.most_iterations = options_.most_iterations,
+                             // Lent, so that the track keeps its states if the solve fails.
+                             .guess = {std::shared_ptr<void>(), &track.wave_function},
+                             .follows_guess = !settings.is_last && !settings.is_contested,
+                             .afterwards = {.keeps_wave_function = true},
+                             .keeps_unconverged = true,
+                             .keeps_index = settings.is_last && options_.keeps_index,
+                             .finds_occupations = settings.is_last && options_.finds_occupations};
     if (checkpoint_ != nullptr && track.size() >= kSmallestSavedSolve)
       particulars.checkpoint = checkpoint_->folder_of_solve(track, roots, whole_.system.integrals);
-    particulars.guess = may_cross ? track.wave_function : std::move(track.wave_function);
-    particulars.show_progress = show_progress;
-    particulars.finds_occupations = settings.is_last && options_.finds_occupations;
-    particulars.follows_guess = !settings.is_last && !settings.is_contested;
-    Solution solution = solve_for_selection(problem, executor_, options_, std::move(particulars));
-    count(solution);
-    if (may_cross && solution.converged) {
+    Solution solution = sigmaq::solve(problem, workplace, std::move(particulars));
+    costs_.add(solution.costs);
+    if (may_cross && solution.converged()) {
       auto weights = inherited_weights(track, solution.wave_function, whole_.symmetry,
                                        roots == most || solution.states.size() < roots);
       if (!weights) continue;
@@ -106,19 +98,6 @@ std::string TrackSolver::solve(Track& track, const Settings& settings,
     for (Solution::State& state : solution.states) track.states.push_back({std::move(state)});
     track.weights.resize(std::max(track.weights.size(), track.states.size()), 1);
     return solution.why_not;
-  }
-}
-
-void TrackSolver::count(const Solution& solution) {
-  totals_.iterations += solution.iterations;
-  totals_.products += solution.products;
-  totals_.resumed_iterations += solution.resumed_iterations;
-  totals_.search_seconds += solution.search_seconds;
-  totals_.analysis_seconds += solution.analysis_seconds;
-  for (std::size_t width = 0; width < solution.product_times.size(); ++width) {
-    ProductTimes& all = totals_.product_times[width];
-    const ProductTimes& own = solution.product_times[width];
-    if (own.count != 0) all = {all.count + own.count, all.seconds + own.seconds, own.fastest};
   }
 }
 

@@ -14,31 +14,27 @@ class TrackSolver {
   };
 
   // `whole` is the full-CI problem. `checkpoint` may be null.
-  TrackSolver(const Problem& whole, Executor& executor, const SelectOptions& options,
+  TrackSolver(const Problem& whole, const Workplace& workplace, const SelectOptions& options,
               const SelectionCheckpoint* checkpoint);
 
-  // Replaces the track's wave function and states. Returns why it did not converge, or nothing.
-  std::string solve(Track& track, const Settings& settings,
-                    const std::function<void(const SolveProgress&)>& show_progress);
+  // Replaces the track's wave function and states, unless it throws. Returns why it did not converge, or
+  // nothing.
+  Notice solve(Track& track, const Settings& settings,
+               const std::function<void(double, std::string_view)>& progress);
 
-  // Only the counts and times are set.
-  const Solution& totals() const { return totals_; }
+  SolveCosts& costs() { return costs_; }
 
  private:
-  void count(const Solution& solution);
-
   const Problem& whole_;
-  Executor& executor_;
+  const Workplace& workplace_;
   const SelectOptions& options_;
   const SelectionCheckpoint* checkpoint_;
-  Solution totals_;
+  SolveCosts costs_;
 };
 
-// Empty if a selected space of that size fits the memory.
-std::string why_too_large(const Problem& whole, std::size_t determinants, const SelectOptions& options);
-
-// Solves with the resources and callbacks of a selection. Throws InputError if the problem does not fit.
-Solution solve_for_selection(const Problem& problem, Executor& executor, const SelectOptions& options,
-                             SolveOptions particulars);
+// Empty if a selected space of that size fits the memory, when one of `present` determinants has grown into
+// it.
+Notice why_too_large(const Problem& whole, std::size_t determinants, std::size_t present,
+                     const Workplace& workplace, const SelectOptions& options);
 
 }  // namespace sigmaq

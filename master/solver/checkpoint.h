@@ -1,46 +1,60 @@
 #pragma once
 
-#include <filesystem>
-#include <functional>
+#include <map>
 #include <optional>
 #include <set>
-#include <string>
 
-#include "common/support/bytes.h"
-#include "master/davidson/search_state.h"
+#include "master/davidson/root_search.h"
 #include "master/solver/checkpoint_folder.h"
+#include "master/solver/problem.h"
 
 namespace sigmaq {
 
-constexpr std::uint32_t kCheckpointVersion = 1;
-
+// A search as a manifest holds it, with the hash of each long vector in its place.
 struct SavedSolve {
   double spin_penalty = 0;
-  SearchState search;
+  SearchState search{};
+  std::vector<std::vector<Hash>> vectors{};  // for each of SectorState::blocks of each sector
+
+  static auto fields(auto& m) { return std::tie(m.spin_penalty, m.search, m.vectors); }
+
+  // Throws std::runtime_error unless its parts fit each other.
+  void check() const;
 };
 
 // A folder with a manifest and one file for each long vector, named by its hash. An iteration adds only its
 // new vectors and then replaces the manifest, so the folder holds a whole state at every moment.
 class Checkpoint {
  public:
-  // Creates and locks the folder. `problem` tells one solve from another. Throws InputError.
-  Checkpoint(std::filesystem::path folder, const Hash& problem);
+  // Creates and locks the folder, and reads its manifest. Like `load`, it throws InputError, and changes
+  // nothing, if that is damaged or of another problem.
+  Checkpoint(std::filesystem::path folder, const Problem& problem, const Space& space);
 
-  // Empty for a new folder. Throws InputError, and changes nothing, if it is damaged or of another problem.
-  std::optional<SavedSolve> load(const ScratchFolder& scratch);
+  // Empty for a new folder.
+  std::optional<double> saved_spin_penalty() const;
+  SearchState load(const std::vector<SearchSector>& sectors);
 
   // Throws std::system_error if it cannot write; the state saved before then still stands.
-  void save(double spin_penalty, const SearchState& search);
+  void save(double spin_penalty, const SearchState& search,
+            const std::function<VectorSpace&(std::size_t)>& space_of);
 
  private:
+  using Names = std::map<std::weak_ptr<const LongVector>, Hash, std::owner_less<>>;
+
+  Hash store(const VectorHandle& vector, VectorSpace& space) const;
   void remove_unused_files() const;
 
   CheckpointFolder folder_;
-  std::set<std::string> in_use_;  // the vector files that the manifest on disk names
+  Hash fingerprint_;
+  std::optional<SavedSolve> saved_;
+  Names in_use_;  // the vectors that the manifest on disk names
 };
 
-// The part of a manifest between its header and its checksum. Throws std::runtime_error unless it is
-// consistent.
-SavedSolve decode_search(ByteView bytes, const std::function<LongVector(const Hash&)>& read_vector);
+// Version 1, which release 0.2.0 wrote.
+Hash fingerprint_of_version_1(const Problem& problem, const Space& space);
+SavedSolve decode_version_1(Decoder& manifest);
+
+// Under ISYM=1, version 1 marked each sector outside irrep 1 with its irrep. Others have 0.
+int mark_of_version_1(const Problem& problem, const Sector& sector);
 
 }  // namespace sigmaq

@@ -4,24 +4,13 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <algorithm>
-
-#include "common/support/atomic_file.h"
 #include "common/support/errors.h"
 
 namespace sigmaq {
-namespace {
 
-struct ManifestHeader {
-  std::array<char, 12> magic;
-  std::uint32_t version;
-  Hash problem;
-};
-
-}  // namespace
-
-CheckpointFolder::CheckpointFolder(std::filesystem::path folder, const Format& format, const Hash& problem)
-    : path_(std::move(folder)), format_(format), problem_(problem) {
+CheckpointFolder::CheckpointFolder(std::filesystem::path folder, std::string_view manifest,
+                                   const ContainerFormat& format)
+    : path_(std::move(folder)), manifest_(manifest), format_(format) {
   std::error_code error;
   std::filesystem::create_directories(path_, error);
   if (error || access(path_.c_str(), W_OK) != 0 ||
@@ -37,52 +26,44 @@ CheckpointFolder::CheckpointFolder(std::filesystem::path folder, const Format& f
 
 CheckpointFolder::~CheckpointFolder() { close(lock_); }
 
-void CheckpointFolder::load(const std::function<void(ByteView)>& decode) const {
-  if (!std::filesystem::exists(path_ / format_.file)) return;
-  try {
-    const auto bytes = read_whole<Bytes>(path_ / format_.file);
-    const auto header = ByteReader(bytes).get<ManifestHeader>();
-    if (!std::ranges::equal(header.magic, format_.magic) || bytes.size() < sizeof header + sizeof(Hash))
-      throw std::runtime_error("it has no valid manifest");
-    if (header.version > format_.version)
-      throw InputError("the checkpoint {} has format {}, and this sigmaq reads up to {}", path_.string(),
-                       header.version, format_.version);
-    const ByteView body = ByteView(bytes).first(bytes.size() - sizeof(Hash));
-    if (hash_of(body) != ByteReader(ByteView(bytes).last(sizeof(Hash))).get<Hash>())
-      throw std::runtime_error("its manifest fails its checksum");
-    if (header.problem != problem_)
+void CheckpointFolder::load(const std::function<Hash(std::uint32_t)>& fingerprint,
+                            const std::function<void(ContainerReader&)>& decode) const {
+  if (!std::filesystem::exists(path_ / manifest_)) return;
+  blaming_damage([&] {
+    ContainerReader manifest(source_of(path_ / manifest_), format_);
+    const Hash saved = manifest.get<Hash>();
+    decode(manifest);
+    manifest.check_hash();
+    if (saved != fingerprint(manifest.version()))
       throw InputError(
           "the checkpoint {} belongs to another problem (other integrals, space or states): name another "
           "folder",
           path_.string());
-    decode(body.subspan(sizeof header));
-  } catch (const InputError&) {
+  });
+}
+
+void CheckpointFolder::blaming_damage(const std::function<void()>& read) const {
+  try {
+    read();
+  } catch (const Error&) {
     throw;
   } catch (const std::system_error&) {
     throw;
+  } catch (const NewerFormat& newer) {
+    throw InputError("the checkpoint {} {}", path_.string(), newer.what());
   } catch (const std::runtime_error& damage) {
     throw InputError("the checkpoint {} is damaged ({}): name another folder, or remove it", path_.string(),
                      damage.what());
   }
 }
 
-ByteWriter CheckpointFolder::begin_manifest() const {
-  ManifestHeader header{{}, format_.version, problem_};
-  format_.magic.copy(header.magic.data(), header.magic.size());
-  ByteWriter writer;
-  writer.put(header);
-  return writer;
-}
-
-void CheckpointFolder::save(ByteWriter manifest) const {
-  const Bytes body = manifest.take();
-  const Hash checksum = hash_of(body);
+void CheckpointFolder::save(const Hash& fingerprint, const std::function<void(Encoder&)>& encode) const {
   // After a power cut, the manifest must not be found without its files, nor the old one without its own.
   fsync(lock_);
-  AtomicFile file(path_ / format_.file);
-  file.write(body);
-  file.write(std::as_bytes(std::span(checksum)));
-  file.commit();
+  ContainerWriter manifest(path_ / manifest_, format_);
+  manifest.put(fingerprint);
+  encode(manifest);
+  manifest.commit();
   fsync(lock_);
 }
 
@@ -90,7 +71,7 @@ void CheckpointFolder::remove_files(const std::function<bool(const std::string&)
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator(path_, ignored))
     if (const std::string name = entry.path().filename();
-        is_stale(name) || (name.starts_with(format_.file) && name.ends_with(".partial")))
+        is_stale(name) || (name.starts_with(manifest_) && name.ends_with(".partial")))
       std::filesystem::remove_all(entry.path(), ignored);
 }
 

@@ -15,6 +15,8 @@ namespace {
 constexpr std::array<std::pair<std::string_view, int>, 5> kSpaces{
     {{"full", kFullCi}, {"cis", 1}, {"cisd", 2}, {"cisdt", 3}, {"cisdtq", 4}}};
 
+constexpr Setting kMultiplicity{"multiplicity"};
+
 double sum_of(const std::vector<double>& counts) {
   return std::accumulate(counts.begin(), counts.end(), 0.0);
 }
@@ -23,11 +25,11 @@ double sum_of(const std::vector<double>& counts) {
 int alpha_electrons_for(int multiplicity, int electrons, int orbitals) {
   const int unpaired = multiplicity - 1;
   if ((electrons - unpaired) % 2 != 0)
-    throw InputError("--multiplicity {} is impossible with {} electrons: it must be {}", multiplicity,
+    throw InputError("{} {} is impossible with {} electrons: it must be {}", kMultiplicity, multiplicity,
                      electrons, electrons % 2 == 0 ? "odd" : "even");
   const int most = std::min(electrons, 2 * orbitals - electrons);
   if (unpaired > most)
-    throw InputError("--multiplicity {} is impossible: {} electrons in {} orbitals reach {}", multiplicity,
+    throw InputError("{} {} is impossible: {} electrons in {} orbitals reach {}", kMultiplicity, multiplicity,
                      electrons, orbitals, most + 1);
   return (electrons + unpaired) / 2;
 }
@@ -81,15 +83,14 @@ void complete_spin(Problem& problem, int multiplicity, std::size_t memory) {
   const auto [alpha, beta] = shape.electrons;
   const int solved = alpha_electrons_for(multiplicity, alpha + beta, shape.orbitals);
   if (std::abs(alpha - beta) >= multiplicity)
-    throw InputError(
-        "--multiplicity {} is impossible in this space, which has {} alpha and {} beta electrons",
-        multiplicity, alpha, beta);
+    throw InputError("{} {} is impossible in this space, which has {} alpha and {} beta electrons",
+                     kMultiplicity, multiplicity, alpha, beta);
   const auto* excitations = std::get_if<Excitations>(&problem.source);
   if (excitations != nullptr && solved == alpha && (shape.is_product || alpha == beta)) return;
   const double before = sum_of(problem.given_determinants);
   if (const double needed = before * 48 * words_for(shape.orbitals); needed > double(memory))
-    throw InputError("completing the spin of {:.3g} determinants needs {} and {} are allowed", before,
-                     format_bytes(needed), format_bytes(double(memory)));
+    throw TooLittleMemory("completing the spin of {:.3g} determinants needs {} of memory and {} are allowed",
+                          before, format_bytes(needed), format_bytes(double(memory)));
   DeterminantList configurations = configurations_of(build_space(problem));
   const std::vector<double> completed = partners_by_label(configurations, problem.symmetry, alpha);
   for (std::size_t label = 0; label < completed.size(); ++label)
@@ -109,24 +110,19 @@ bool is_flip_closed(const Problem& problem) {
   return problem.shape.electrons[kAlpha] == problem.shape.electrons[kBeta];
 }
 
-void choose_blocks(Problem& problem, bool obeys_isym) {
-  const std::optional<int> isym = obeys_isym ? problem.system.isym : std::nullopt;
-  const int irrep = problem.states.irrep.value_or(isym.value_or(kAllIrreps));
-  // Many programs write ISYM=1 whatever the state, so another irrep counts too if it lies lower.
-  const bool others_may_count = !problem.states.irrep && irrep == 1;
+void choose_blocks(Problem& problem) {
+  // Many programs write ISYM=1 whatever the state, so it asks for nothing.
+  const int isym = problem.is_listed ? kAllIrreps : problem.system.isym.value_or(kAllIrreps);
+  const int irrep = problem.states.irrep.value_or(isym == 1 ? kAllIrreps : isym);
+  problem.was_given_isym_1 = isym == 1 && !problem.states.irrep;
   std::vector<int> flips{0};
   if (is_flip_closed(problem) && problem.system.integrals.spins_are_alike())
     flips = problem.states.multiplicity ? std::vector{1} : std::vector{1, -1};
   for (int label = 0; label < problem.symmetry.label_count(); ++label) {
     const double size = problem.shape.size.determinants[label];
-    const bool is_asked = irrep == kAllIrreps || problem.irrep_of(label) == irrep;
-    if (size == 0 || !(is_asked || others_may_count)) continue;
-    for (const int flip : flips)
-      problem.blocks.push_back(
-          {{label, flip}, is_asked ? 0 : problem.irrep_of(label), flip == 0 ? size : size / 2});
+    if (size == 0 || (irrep != kAllIrreps && problem.irrep_of(label) != irrep)) continue;
+    for (const int flip : flips) problem.blocks.push_back({{label, flip}, flip == 0 ? size : size / 2});
   }
-  if (std::ranges::none_of(problem.blocks, [](const Problem::Block& block) { return block.family == 0; }))
-    for (Problem::Block& block : problem.blocks) block.family = 0;
   if (problem.blocks.empty())
     throw InputError("the space holds no determinant of irrep {}{}", irrep,
                      problem.symmetry.irrep_bits == 0 ? ": the orbitals have no symmetry labels" : "");
@@ -137,27 +133,53 @@ void choose_blocks(Problem& problem, bool obeys_isym) {
 int level_named(const std::string& name) {
   for (const auto& [known, level] : kSpaces)
     if (known == boost::to_lower_copy(name)) return level;
-  throw InputError("--space is '{}', but must be full, cis, cisd, cisdt or cisdtq", name);
+  throw InputError("{} is '{}', but must be full, cis, cisd, cisdt or cisdtq", Setting{"space"}, name);
 }
 
 std::string_view space_name(int excitation_level) {
   return std::ranges::find(kSpaces, excitation_level, &std::pair<std::string_view, int>::second)->first;
 }
 
-std::vector<int> Problem::labels_in_use(const std::vector<int>& irreps) const {
+std::vector<int> Problem::labels_in_use() const {
   std::set<int> labels;
   for (const Block& block : blocks)
     for (int label = 0; label < symmetry.label_count(); ++label)
-      if (irrep_of(label) == irrep_of(block.sector.label) &&
-          (block.family == 0 || std::ranges::count(irreps, block.family) != 0))
-        labels.insert(label);
+      if (irrep_of(label) == irrep_of(block.sector.label)) labels.insert(label);
   return {labels.begin(), labels.end()};
 }
 
-double Problem::total(const std::vector<double>& by_label, const std::vector<int>& irreps) const {
+std::vector<int> Problem::labels_of_wave_function(const std::vector<int>& irreps) const {
+  std::vector<int> labels = labels_in_use();
+  if (!is_listed)
+    std::erase_if(labels, [&](int label) { return std::ranges::count(irreps, irrep_of(label)) == 0; });
+  return labels;
+}
+
+double Problem::most_in_wave_function() const {
+  if (is_listed) return determinants();
+  std::vector<double> by_irrep(1 << symmetry.irrep_bits);
+  for (const int label : labels_in_use()) by_irrep[symmetry.irrep_of(label)] += given_determinants[label];
+  std::ranges::sort(by_irrep, std::greater());
+  by_irrep.resize(std::min(by_irrep.size(), states.roots));
+  return sum_of(by_irrep);
+}
+
+double Problem::total(const std::vector<double>& by_label, const std::vector<int>& labels) {
   double sum = 0;
-  for (const int label : labels_in_use(irreps)) sum += by_label[label];
+  for (const int label : labels) sum += by_label[label];
   return sum;
+}
+
+Hash fingerprint_of(const Problem& problem, const Hash& particulars) {
+  const Integrals& integrals = problem.system.integrals;
+  std::vector<Hash> two_body;
+  for (const TwoBodyIntegrals* block : integrals.distinct_blocks())
+    two_body.push_back(hash_of_values(block->entries(), block->permutations()));
+  std::vector<Sector> sectors;
+  for (const Problem::Block& block : problem.blocks) sectors.push_back(block.sector);
+  return hash_of_values(integrals.core, integrals.one_body[kAlpha], integrals.one_body[kBeta], two_body,
+                        problem.symmetry.labels, problem.shape.electrons, problem.given_alpha_electrons,
+                        problem.states.roots, problem.states.multiplicity, sectors, particulars);
 }
 
 double Problem::largest_block() const { return std::ranges::max(blocks, {}, &Block::size).size; }
@@ -174,19 +196,20 @@ Problem make_problem(System system, SpaceChoice space, const StateChoice& states
 Problem make_problem(System system, Symmetry symmetry, SpaceChoice space, const StateChoice& states,
                      std::size_t memory) {
   if (states.multiplicity && !system.integrals.is_restricted())
-    throw InputError("--multiplicity needs restricted orbitals: these integrals differ between the spins");
+    throw InputError("{} needs restricted orbitals: these integrals differ between the spins", kMultiplicity);
   Problem problem;
   problem.system = std::move(system);
   problem.states = states;
+  problem.is_listed = !std::holds_alternative<int>(space);
   problem.symmetry = std::move(symmetry);
   problem.added_by_label.resize(problem.symmetry.label_count());
   if (const auto* level = std::get_if<int>(&space)) use_excitations(problem, *level);
-  if (const auto* list = std::get_if<DeterminantList>(&space))
+  if (const auto* list = std::get_if<std::reference_wrapper<const DeterminantList>>(&space))
     use_space(problem, list_space(*list, problem.symmetry));
   if (const auto* product = std::get_if<StringProduct>(&space))
     use_space(problem, product_space(product->alpha, product->beta, problem.symmetry));
   if (states.multiplicity) complete_spin(problem, *states.multiplicity, memory);
-  choose_blocks(problem, std::holds_alternative<int>(space));
+  choose_blocks(problem);
   return problem;
 }
 

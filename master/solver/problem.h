@@ -8,6 +8,7 @@
 #include "common/chemistry/space_builders.h"
 #include "common/chemistry/system.h"
 #include "common/sigma/kernel.h"
+#include "common/support/bytes.h"
 
 namespace sigmaq {
 
@@ -25,12 +26,12 @@ struct StringProduct {
 };
 
 // An excitation level (kFullCi for no limit), a list, or a product of strings.
-using SpaceChoice = std::variant<int, DeterminantList, StringProduct>;
+using SpaceChoice = std::variant<int, std::reference_wrapper<const DeterminantList>, StringProduct>;
 
 struct StateChoice {
   std::size_t roots = 1;
   std::optional<int> multiplicity;
-  std::optional<int> irrep;  // from 1, or kAllIrreps; empty leaves it to the file's ISYM
+  std::optional<int> irrep;  // from 1, or kAllIrreps; empty leaves it to an ISYM above 1
   double tolerance = 1e-5;
 };
 
@@ -38,7 +39,6 @@ struct StateChoice {
 struct Problem {
   struct Block {
     Sector sector;
-    int family;  // see SearchBlock
     double size;
   };
 
@@ -57,14 +57,24 @@ struct Problem {
   std::vector<double> given_determinants;  // by label, at the user's M_s, spin partners included
   std::vector<double> added_by_label;      // how many of those are spin partners that it lacked
   std::vector<Block> blocks;
+  bool is_listed = false;         // the user gave the determinants or their strings
+  bool was_given_isym_1 = false;  // and no irrep; only old checkpoints care
 
   int irrep_of(int label) const { return symmetry.irrep_of(label) + 1; }
-  // The labels that the user's space has, given the irreps in which states were found.
-  std::vector<int> labels_in_use(const std::vector<int>& irreps = {}) const;
-  double determinants(const std::vector<int>& irreps = {}) const { return total(given_determinants, irreps); }
-  double added_spin_partners(const std::vector<int>& irreps = {}) const {
-    return total(added_by_label, irreps);
+  // The labels of the irreps that are asked for.
+  std::vector<int> labels_in_use() const;
+  double determinants() const { return total(given_determinants, labels_in_use()); }
+  double added_spin_partners() const { return total(added_by_label, labels_in_use()); }
+
+  // Unless the space is listed, a wave function leaves out the irreps in which it has no state.
+  std::vector<int> labels_of_wave_function(const std::vector<int>& irreps) const;
+  double in_wave_function(const std::vector<int>& irreps) const {
+    return total(given_determinants, labels_of_wave_function(irreps));
   }
+  double most_in_wave_function() const;
+
+  bool is_full_ci() const { return !is_listed && shape.is_product; }
+  bool changes_spin_projection() const { return given_alpha_electrons != shape.electrons[kAlpha]; }
   double largest_block() const;
   // A multiplicity is asked for, and the space holds higher ones.
   bool needs_spin_penalty() const {
@@ -72,7 +82,7 @@ struct Problem {
   }
 
  private:
-  double total(const std::vector<double>& by_label, const std::vector<int>& irreps) const;
+  static double total(const std::vector<double>& by_label, const std::vector<int>& labels);
 };
 
 // The named irreps, and the symmetries that hold closely enough for the tolerance.
@@ -82,6 +92,9 @@ Symmetry symmetry_for(const System& system, const StateChoice& states);
 Problem make_problem(System system, SpaceChoice space, const StateChoice& states, std::size_t memory);
 Problem make_problem(System system, Symmetry symmetry, SpaceChoice space, const StateChoice& states,
                      std::size_t memory);
+
+// Tells one calculation from another, for its checkpoint. `particulars` are what the problem does not hold.
+Hash fingerprint_of(const Problem& problem, const Hash& particulars);
 
 Space build_space(const Problem& problem);
 

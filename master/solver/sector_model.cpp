@@ -101,16 +101,14 @@ Model model_of(const Integrals& integrals, const Diagonal& diagonal, const Space
       });
     taken[turn] += chosen.size() - before;
   }
-  Model model{{chosen.begin(), chosen.end()}, std::vector<double>(chosen.size() * chosen.size()), {}};
+  const Eigen::Index size = std::ssize(chosen);
+  Model model{{chosen.begin(), chosen.end()}, Matrix(size, size)};
   std::vector<Determinant> determinants;
-  for (const std::size_t function : model.rows) {
-    if (broken_pairs(part, part.at(function)) == 0) model.references.push_back(determinants.size());
-    determinants.push_back(part.at(function));
-  }
-  parallel_runs(chosen.size(), 16, [&](std::size_t first, std::size_t last) {
-    for (std::size_t i = first; i < last; ++i)
-      for (std::size_t j = 0; j <= i; ++j)
-        model.matrix[i * chosen.size() + j] = model.matrix[j * chosen.size() + i] =
+  for (const std::size_t function : model.rows) determinants.push_back(part.at(function));
+  parallel_runs(size, 16, [&](Eigen::Index first, Eigen::Index last) {
+    for (Eigen::Index i = first; i < last; ++i)
+      for (Eigen::Index j = 0; j <= i; ++j)
+        model.matrix(i, j) = model.matrix(j, i) =
             matrix_element(integrals, part, determinants[i], determinants[j]);
   });
   return model;

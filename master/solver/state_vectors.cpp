@@ -1,53 +1,80 @@
 #include "master/solver/state_vectors.h"
 
 #include <cmath>
+#include <map>
 #include <numeric>
 
 #include "common/chemistry/folding.h"
+#include "common/chemistry/spin.h"
 
 namespace sigmaq {
+namespace {
+
+constexpr std::size_t kDeterminantsForAThread = 1 << 14;
+constexpr std::uint8_t kNoLabel = 1 << kMostLabelBits;
+
+Determinant located(const Space& space, String alpha, String beta) {
+  return {space.strings[kAlpha]->find(alpha), space.strings[kBeta]->find(beta)};
+}
+
+}  // namespace
 
 double dot(std::span<const double> x, std::span<const double> y) {
   return std::inner_product(x.begin(), x.end(), y.begin(), 0.0);
 }
 
 Guess::Guess(const WaveFunction& wave_function, const Space& space)
-    : wave_function_(wave_function),
-      determinants_(wave_function.determinants.size()),
-      by_label_(space.symmetry.label_count()) {
+    : wave_function_(wave_function), labels_(wave_function.determinants.size()) {
   const DeterminantList& list = wave_function.determinants;
-  parallel_runs(list.size(), 1 << 14, [&](std::size_t first, std::size_t last) {
-    for (std::size_t d = first; d < last; ++d)
-      determinants_[d] = {space.strings[kAlpha]->find(list.alpha[d]),
-                          space.strings[kBeta]->find(list.beta[d])};
+  has_same_spin_ = list.size() == 0 || electrons_in(list.alpha[0]) == space.electrons(kAlpha);
+  determinants_.resize(has_same_spin_ ? list.size() : 0);
+  parallel_runs(list.size(), kDeterminantsForAThread, [&](std::size_t first, std::size_t last) {
+    for (std::size_t d = first; d < last; ++d) {
+      if (!has_same_spin_) {
+        labels_[d] = space.symmetry.label_of(list.alpha[d]) ^ space.symmetry.label_of(list.beta[d]);
+        continue;
+      }
+      const auto [alpha, beta] = determinants_[d] = located(space, list.alpha[d], list.beta[d]);
+      labels_[d] = alpha == kNoString || beta == kNoString
+                       ? kNoLabel
+                       : space.strings[kAlpha]->label(alpha) ^ space.strings[kBeta]->label(beta);
+    }
   });
-  for (std::size_t d = 0; d < list.size(); ++d)
-    if (const auto [alpha, beta] = determinants_[d]; alpha != kNoString && beta != kNoString)
-      by_label_[space.strings[kAlpha]->label(alpha) ^ space.strings[kBeta]->label(beta)].push_back(d);
+}
+
+Vector Guess::part_of(const std::vector<double>& coefficients, const Space& part) const {
+  Vector x(part.size(), 0.0);
+  const auto is_mirrored = [&](Determinant at) { return part.sector.flip != 0 && at.beta > at.alpha; };
+  const auto add = [&](Determinant at, double coefficient) {
+    if (const auto function = part.find(is_mirrored(at) ? Determinant{at.beta, at.alpha} : at))
+      x[*function] += weight_in_sector(part, at) * (is_mirrored(at) ? part.sector.flip : 1) * coefficient;
+  };
+  const DeterminantList& list = wave_function_.determinants;
+  for (std::size_t d = 0; d < list.size() && !has_same_spin_; ++d)
+    if (labels_[d] == part.sector.label)
+      for_each_spin_flip(list.alpha[d], list.beta[d], part.electrons(kAlpha),
+                         [&](String alpha, String beta, int sign) {
+                           const Determinant at = located(part, alpha, beta);
+                           if (at.alpha != kNoString && at.beta != kNoString) add(at, sign * coefficients[d]);
+                         });
+  // A function and its mirror image add to one place, so they take turns.
+  for (const bool mirrors : {false, true})
+    parallel_runs(determinants_.size(), kDeterminantsForAThread, [&](std::size_t first, std::size_t last) {
+      for (std::size_t d = first; d < last; ++d)
+        if (labels_[d] == part.sector.label && mirrors == is_mirrored(determinants_[d]))
+          add(determinants_[d], coefficients[d]);
+    });
+  return x;
 }
 
 std::vector<Vector> Guess::project_on(const Space& part) const {
-  const std::vector<std::size_t>& own = by_label_[part.sector.label];
-  if (own.empty()) return {};
-  const auto& states = wave_function_.states;
-  std::vector<Vector> vectors(states.size());
-  for (Vector& vector : vectors) vector.assign(part.size(), 0.0);
-  // A function and its mirror image add to one place, so they take turns.
-  for (const bool mirrors : {false, true})
-    parallel_runs(own.size(), 1 << 14, [&](std::size_t first, std::size_t last) {
-      for (const std::size_t d : std::span(own).subspan(first, last - first)) {
-        const auto [alpha, beta] = determinants_[d];
-        if (mirrors != (part.sector.flip != 0 && beta > alpha)) continue;
-        const double weight = weight_in_sector(part, {alpha, beta}) * (mirrors ? part.sector.flip : 1);
-        if (const auto function = part.find(mirrors ? Determinant{beta, alpha} : Determinant{alpha, beta}))
-          for (std::size_t k = 0; k < states.size(); ++k)
-            vectors[k][*function] += weight * states[k].coefficients[d];
-      }
-    });
+  constexpr double kNegligibleWeight = 0.01;
   std::vector<Vector> kept;
-  for (std::size_t k = 0; k < vectors.size(); ++k)
-    if (dot(vectors[k], vectors[k]) > 0.01 * dot(states[k].coefficients, states[k].coefficients))
-      kept.push_back(std::move(vectors[k]));
+  if (std::ranges::find(labels_, part.sector.label) == labels_.end()) return kept;
+  for (const auto& [energy, coefficients] : wave_function_.states)
+    if (Vector x = part_of(coefficients, part);
+        dot(x, x) > kNegligibleWeight * dot(coefficients, coefficients))
+      kept.push_back(std::move(x));
   return kept;
 }
 
@@ -73,21 +100,29 @@ WaveFunction leading_determinants(const Space& unfolded, std::span<const double>
   return result;
 }
 
-WaveFunction assemble_wave_function(const Space& space, const std::vector<int>& labels,
-                                    std::vector<LabelledVector> states) {
+WaveFunction assemble_wave_function(const Space& space, const std::vector<int>& labels, std::size_t states,
+                                    const std::function<LabelledVector(std::size_t)>& state) {
+  std::map<int, std::ptrdiff_t> firsts;
+  std::size_t size = 0;
+  for (const int label : labels)
+    firsts[label] = std::ptrdiff_t(std::exchange(size, size + space.sector_of({label, 0}).size()));
   WaveFunction result{{StringList(space.orbitals()), StringList(space.orbitals())}, {}};
-  for (const LabelledVector& state : states) result.states.push_back({state.energy, {}});
-  for (const int label : labels) {
-    const std::size_t first = result.determinants.size();
-    space.sector_of({label, 0}).append_to(result.determinants);
-    for (std::size_t k = 0; k < states.size(); ++k) {
-      result.states[k].coefficients.resize(result.determinants.size());
-      if (states[k].label == label)
-        std::ranges::copy(std::exchange(states[k].x, {}),
-                          result.states[k].coefficients.begin() + std::ptrdiff_t(first));
-    }
+  for (std::size_t k = 0; k < states; ++k) {
+    const LabelledVector vector = state(k);
+    result.states.push_back({vector.energy, std::vector<double>(size)});
+    std::ranges::copy(vector.x, result.states.back().coefficients.begin() + firsts.at(vector.label));
   }
+  result.determinants.alpha.reserve(size);
+  result.determinants.beta.reserve(size);
+  for (const int label : labels) space.sector_of({label, 0}).append_to(result.determinants);
   return result;
+}
+
+WaveFunction moved_into(const Space& space, int label, const Guess& states) {
+  std::vector<Vector> parts = states.project_on(space.sector_of({label, 0}));
+  return assemble_wave_function(space, {label}, parts.size(), [&](std::size_t k) {
+    return LabelledVector{label, 0, std::move(parts[k])};
+  });
 }
 
 void fill_out(WaveFunction& wave_function, const Space& space, const std::vector<int>& labels) {

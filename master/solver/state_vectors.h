@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -12,7 +13,8 @@ namespace sigmaq {
 
 double dot(std::span<const double> x, std::span<const double> y);
 
-// A wave function's determinants, looked up once in a space. The wave function must outlive it.
+// A wave function's determinants, looked up once in a space, whose M_s may be another. The wave function must
+// outlive it.
 class Guess {
  public:
   Guess(const WaveFunction& wave_function, const Space& space);
@@ -21,9 +23,12 @@ class Guess {
   std::vector<Vector> project_on(const Space& part) const;
 
  private:
+  Vector part_of(const std::vector<double>& coefficients, const Space& part) const;
+
   const WaveFunction& wave_function_;
-  LargeVector<Determinant> determinants_;
-  std::vector<std::vector<std::size_t>> by_label_;  // those whose strings the space has
+  bool has_same_spin_;
+  LargeVector<Determinant> determinants_;  // if it has the same M_s
+  LargeVector<std::uint8_t> labels_;
 };
 
 // The determinants with the largest coefficients, largest first, as a wave function of one state.
@@ -35,8 +40,12 @@ struct LabelledVector {
   Vector x;  // over the unfolded sector of that label
 };
 
-WaveFunction assemble_wave_function(const Space& space, const std::vector<int>& labels,
-                                    std::vector<LabelledVector> states);
+// Over the determinants with those labels. It asks for one state at a time.
+WaveFunction assemble_wave_function(const Space& space, const std::vector<int>& labels, std::size_t states,
+                                    const std::function<LabelledVector(std::size_t)>& state);
+
+// The part of a wave function that lies in one label of a space, over all determinants of that label.
+WaveFunction moved_into(const Space& space, int label, const Guess& states);
 
 // Adds the determinants of those labels that the wave function lacks, with zero coefficients.
 void fill_out(WaveFunction& wave_function, const Space& space, const std::vector<int>& labels);

@@ -11,5 +11,5 @@ def read_states(path: str | Path) -> tuple[Any, Any]:
     words = np.fromfile(path, np.int64, offset=24)
     _, size, states = words[:3]
     checksum = 2
-    rows = words[3 + states + 2 * checksum :].reshape(2 + states, size + checksum)[:, :size]
+    rows = np.resize(words[3 + states + 2 * checksum :], (2 + states, size + checksum))[:, :size]
     return rows[:2], rows[2:].view(float)

@@ -61,7 +61,7 @@ WaveFunction wave_function_of(const Space& space, const std::vector<RandomState>
 
 void expect_equal_to_twin(const Space& space, Generator& random, int order = 2) {
   const auto executor = make_local_executor();
-  DensityCalculator calculator(space, *executor, kResources);
+  DensityCalculator calculator(space, {kResources, Placement::kHere, *executor});
   const std::vector states{random_state(space, random), random_state(space, random)};
   const WaveFunction wave_function = wave_function_of(space, states);
   for (const int ket : {0, 1}) {
@@ -148,7 +148,7 @@ TEST(Densities, GiveTheMatrixElementOfRestrictedUnrestrictedAndFourFoldHamiltoni
       for (std::size_t row = 0; row < space.size(); ++row)
         expected += bra[row] * (reference_product(integrals, space, row, ket) + integrals.core * ket[row]);
       const auto executor = make_local_executor();
-      DensityCalculator calculator(space, *executor, kResources);
+      DensityCalculator calculator(space, {kResources, Placement::kHere, *executor});
       EXPECT_NEAR(energy_of(calculator.between({0, bra}, {0, ket}, 2), integrals), expected, 1e-9);
     }
   }
@@ -157,7 +157,7 @@ TEST(Densities, GiveTheMatrixElementOfRestrictedUnrestrictedAndFourFoldHamiltoni
 // Gives each unit to one of two workers, which have different numbers of threads, last unit first.
 class SplittingExecutor : public Executor {
  public:
-  void start_job(JobDefinition job, const Resources& /*local*/) override {
+  void start_job(JobDefinition job, const Resources& /*local*/, const WorkerFactory& /*factory*/) override {
     for (const int i : {0, 1})
       workers_.at(i) = prepare_worker(job.kind, std::vector<ByteView>(job.blobs.begin(), job.blobs.end()),
                                       {1 + 2 * i, kResources.memory});
@@ -175,6 +175,8 @@ class SplittingExecutor : public Executor {
     if (is_faulty) std::ranges::fill(result.first(round.result_offsets[1]), std::byte{0});
   }
 
+  void drop_worker() override {}
+
   std::uint32_t most_units = 0;
   bool is_faulty = false;
 
@@ -189,11 +191,11 @@ TEST(DensityJob, GivesTheSameFromAnyWorkersInAnyOrderAndALostShareIsNoticed) {
   const RandomState bra = random_state(product, random);
   const RandomState ket = random_state(product, random);
   const auto local = make_local_executor();
-  const DensityMatrices expected = DensityCalculator(list, *local, {1, kResources.memory})
+  const DensityMatrices expected = DensityCalculator(list, {{1, kResources.memory}, Placement::kHere, *local})
                                        .between({bra.label, bra.x}, {ket.label, ket.x}, 2);
   for (const Space& space : {product, list}) {
     SplittingExecutor executor;
-    DensityCalculator calculator(space, executor, kResources);
+    DensityCalculator calculator(space, {kResources, Placement::kShared, executor});
     expect_same(calculator.between({bra.label, bra.x}, {ket.label, ket.x}, 2), expected);
     EXPECT_GT(executor.most_units, 3U);
     executor.is_faulty = true;
@@ -219,19 +221,16 @@ TEST(DensityJob, GivesTheSameWithAnyPartOfASolvesIndexAndIgnoresThatOfAnotherSpa
         index = kernel->statistics().list_index.lock();
       }
       ASSERT_NE(index, nullptr);
-      const auto executor = make_local_executor(
-          [&](std::string_view, std::span<const ByteView> blobs, const Resources& resources) {
-            return make_density_worker(blobs, resources, index);
-          });
+      const auto executor = make_local_executor();
       const Space unfolded = space.sector_of({0, 0});
       const std::vector<RandomState> states{{0, unfold(part, unfolded, random.vector(part.size()))},
                                             {0, unfold(part, unfolded, random.vector(part.size()))}};
       const WaveFunction wave_function = wave_function_of(space, states);
-      WaveFunctionDensities densities(wave_function, space, *executor, kResources);
+      WaveFunctionDensities densities(wave_function, space, {kResources, Placement::kHere, *executor}, index);
       for (const int ket : {0, 1})
         expect_same(densities.between(0, ket, 2), PlainDensities(wave_function, 0, ket).matrices(2));
       const RandomState stranger = random_state(other, random);
-      expect_same(DensityCalculator(other, *executor, kResources)
+      expect_same(DensityCalculator(other, {kResources, Placement::kHere, *executor}, index)
                       .between({stranger.label, stranger.x}, {stranger.label, stranger.x}, 2),
                   PlainDensities(wave_function_of(other, {stranger}), 0, 0).matrices(2));
     }
@@ -264,7 +263,7 @@ TEST(WaveFunctionDensities, NeedNoOrderOfDeterminantsAndNoSymmetryOfTheStates) {
       for (auto& state : wave_function.states) state.coefficients.push_back(random.number());
     }
     const auto executor = make_local_executor();
-    WaveFunctionDensities densities(wave_function, symmetry, *executor, kResources);
+    WaveFunctionDensities densities(wave_function, symmetry, {kResources, Placement::kHere, *executor});
     expect_same(densities.between(1, 0, 2), PlainDensities(wave_function, 1, 0).matrices(2));
     DensityMatrices average;
     average.add(PlainDensities(wave_function, 0, 0).matrices(1), 0.25);
@@ -293,7 +292,7 @@ TEST(Densities, RefuseWhatCannotFitAndVectorsThatAreWrong) {
   EXPECT_THROW(require_density_fit(1000, 2, kResources), InputError);
   EXPECT_NO_THROW(require_density_fit(1000, 1, kResources));
   const auto executor = make_local_executor();
-  DensityCalculator calculator(full_space(no_symmetry(2), 1, 1), *executor, kResources);
+  DensityCalculator calculator(full_space(no_symmetry(2), 1, 1), {kResources, Placement::kHere, *executor});
   const std::vector<double> good{1, 0, 0, 0};
   EXPECT_THROW(calculator.between({0, good}, {0, std::vector<double>(3)}, 1), InputError);
   EXPECT_THROW(calculator.between({0, good}, {0, std::vector<double>(4, NAN)}, 1), InputError);

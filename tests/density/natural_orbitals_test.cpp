@@ -70,7 +70,7 @@ TEST(Rotation, EqualsTheSumOverAllIndicesAndCarriesTheIrrepsAlong) {
     const System system{random.integrals(symmetry, first_orbitals(kSize), kind), {2, 1}, symmetry.labels, 2};
     const Integrals& old = system.integrals;
     const NaturalOrbitals orbitals = natural_orbitals(old.one_body[kBeta], symmetry.labels);
-    const System result = rotate(system, orbitals);
+    const System result = rotate(system, orbitals.coefficients);
     const Integrals& found = result.integrals;
     EXPECT_EQ(result.orbital_irreps, orbitals.labels);
     EXPECT_EQ(found.core, old.core);
@@ -97,10 +97,10 @@ TEST(Rotation, OfDensityMatricesBackToTheOldOrbitalsKeepsEveryMatrixElement) {
   const NaturalOrbitals orbitals = natural_orbitals(system.integrals.one_body[kAlpha], space.symmetry.labels);
   const auto executor = make_local_executor();
   const DensityMatrices matrices =
-      DensityCalculator(space, *executor, {1, 1 << 30})
+      DensityCalculator(space, {{1, 1 << 30}, Placement::kHere, *executor})
           .between({0, random.vector(space.size())}, {0, random.vector(space.size())}, 2);
-  EXPECT_NEAR(energy_of(in_old_orbitals(matrices, orbitals), system.integrals),
-              energy_of(matrices, rotate(system, orbitals).integrals), 1e-10);
+  EXPECT_NEAR(energy_of(in_old_orbitals(matrices, orbitals.coefficients), system.integrals),
+              energy_of(matrices, rotate(system, orbitals.coefficients).integrals), 1e-10);
 }
 
 }  // namespace

@@ -18,7 +18,7 @@
 #include "common/net/waiting.h"
 #include "common/net/wire.h"
 #include "common/support/program.h"
-#include "common/support/progress.h"
+#include "common/support/stopwatch.h"
 #include "master/remote/remote_executor.h"
 #include "slave/group_client.h"
 
@@ -212,8 +212,8 @@ int load_main(std::span<char* const> arguments) {
     fmt::print("made {} blocks\n", std::reduce(counts.begin(), counts.end()));
     return kExitSuccess;
   }
-  const auto executor = make_remote_executor({path, false, "load", {}, {}}, nullptr);
-  executor->start_job({"load", {}}, {});
+  const auto executor = make_remote_executor({path, false, "load", {}, {}});
+  executor->start_job({"load", {}}, {}, nullptr);
   while (!crowd.is_prepared()) std::this_thread::sleep_for(std::chrono::milliseconds(50));
   const Stopwatch watch;
   for (int round = 0; round < rounds; ++round) run_checked_round(*executor, kUnitsForEachGroup * groups);

@@ -10,6 +10,7 @@
 #include "common/net/process.h"
 #include "common/support/program.h"
 #include "common/support/progress.h"
+#include "common/support/stopwatch.h"
 #include "master/remote/commands.h"
 #include "master/remote/remote_executor.h"
 #include "slave/command.h"
@@ -90,7 +91,7 @@ void run_toy_job(Executor& executor, const options::variables_map& given, std::u
   header.put(shape);
   JobDefinition job{"toy", {header.take()}};
   const std::uint64_t blob_hash = hash_of(job.blobs.emplace_back(pattern(number("blob-bytes"), seed)))[0];
-  executor.start_job(std::move(job), {1, std::size_t(1) << 30});
+  executor.start_job(std::move(job), {1, std::size_t(1) << 30}, prepare_toy);
 
   Round round;
   for (std::size_t unit = 0; unit <= number("units"); ++unit)
@@ -126,8 +127,7 @@ int toy_master(std::span<char* const> arguments) {
                                               given.count("no-local-work") == 0,
                                               "toy",
                                               catch_stop_signals(),
-                                              {}},
-                                             prepare_toy);
+                                              {}});
   for (std::size_t job = 0; job < given["jobs"].as<std::size_t>(); ++job)
     run_toy_job(*executor, given, random_id());
   return kExitSuccess;

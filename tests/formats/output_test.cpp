@@ -92,10 +92,10 @@ TEST_F(Output, AWaveFunctionIsRefusedWhereItDoesNotBelong) {
   write("states", two_states_);
   EXPECT_THAT(refusal_of([&] { load("states", {4, 2}); }), HasSubstr("2 electrons in 3 orbitals, but"));
   std::string content = content_of(path("states"));
-  EXPECT_THAT(refusal(content), HasSubstr("give it to --dets or --guess"));
-  content[16] = 2;
+  EXPECT_THAT(refusal(content), HasSubstr("give it as dets or guess"));
+  content[16] = 3;
   file(content, "later");
-  EXPECT_THAT(refusal_of([&] { load("later"); }), HasSubstr("format version 2"));
+  EXPECT_THAT(refusal_of([&] { load("later"); }), HasSubstr("format version 3"));
 }
 
 TEST_F(Output, AHopelessOrHarmfulDestinationIsRefused) {

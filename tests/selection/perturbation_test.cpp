@@ -99,7 +99,7 @@ struct Case {
     JobDefinition job = perturbation_job(integrals, symmetry);
     add_states(job, states);
     const auto executor = make_local_executor();
-    executor->start_job(std::move(job), {int(1 + units / 5), memory});
+    executor->start_job(std::move(job), {int(1 + units / 5), memory}, prepare_worker);
     return run_pass(*executor, {0, screening, std::vector(pt2.size(), 1.0), units, offers},
                     integrals.orbitals, electrons);
   }

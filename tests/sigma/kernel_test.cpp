@@ -93,7 +93,10 @@ void check_random_cases(unsigned first_seed, unsigned count, const std::vector<i
     const auto [integrals, space] = random_case(random, orbital_counts[random.below(orbital_counts.size())],
                                                 shapes[random.below(shapes.size())]);
     const std::size_t memory = std::array<std::size_t, 3>{0, 20000, kPlenty}[random.below(3)];
-    expect_equal_to_twin(*make_kernel(integrals, space, memory), integrals, space, random);
+    expect_equal_to_twin(
+        *make_kernel(integrals, space, 1,
+                     {1, memory + std::size_t(least_kernel_memory(integrals, shape_of(space), 1, 1))}),
+        integrals, space, random);
     if (space.is_product && space.electrons(kAlpha) + space.electrons(kBeta) >= 2)
       expect_equal_to_twin(*make_list_kernel(integrals, space, memory), integrals, space, random);
     if (testing::Test::HasFatalFailure()) return;
@@ -154,7 +157,7 @@ TEST(Kernel, AListSpreadOverVeryManyOrbitalsEqualsTheTwin) {
   for (std::size_t d = 0; d < spread.size(); ++d)
     list.alpha.push_back(spread.alpha[d]), list.beta.push_back(spread.beta[d]);
   const Space space = list_space(list, symmetry);
-  expect_equal_to_twin(*make_kernel(integrals, space, kPlenty), integrals, space, random, 300);
+  expect_equal_to_twin(*make_kernel(integrals, space, 1, {1, kPlenty}), integrals, space, random, 300);
 }
 
 TEST(Kernel, TheIndexKeepsToItsMemory) {
@@ -165,7 +168,7 @@ TEST(Kernel, TheIndexKeepsToItsMemory) {
       {random.strings(10, first_orbitals(10), 4, 20000), random.strings(10, first_orbitals(10), 3, 20000)},
       symmetry);
   const auto statistics_with = [&](std::size_t memory) {
-    const auto kernel = make_kernel(integrals, space, memory);
+    const auto kernel = make_list_kernel(integrals, space, memory);
     kernel->load(space, random.vector(space.size()), 1);
     kernel->multiply({0, space.size()}, Vector(space.size()).data());
     return kernel->statistics();

@@ -6,57 +6,75 @@
 #include <fstream>
 
 #include "common/support/errors.h"
+#include "tests/chemistry/random_problems.h"
+#include "tests/davidson/dense_space.h"
 #include "tests/support/temporary_folder.h"
 
 namespace sigmaq {
 namespace {
 
-constexpr Hash kProblem{1, 2};
-
-SearchState small_state(double value) {
-  return {{{{{LongVector({1, 0, 0}, {})}, {LongVector({value, 0.5, 0}, {})}, {value}, {1}, {}},
-            {value},
-            {0.5},
-            {1},
-            0.5,
-            {1, 2},
-            0,
-            1},
-           {}},
-          7,
-          9};
-}
-
-std::string refusal_of(const std::filesystem::path& folder, const Hash& problem = kProblem) {
-  try {
-    Checkpoint(folder, problem).load({});
-  } catch (const InputError& error) {
-    return error.what();
+class SavedSearch : public testing::Test {
+ protected:
+  static Problem problem_with(std::size_t roots) {
+    samples::Generator random(1);
+    const Integrals integrals =
+        random.integrals(random.symmetry(2, 0), samples::first_orbitals(2), samples::Kind::kRestricted);
+    return make_problem({integrals, {1, 1}, {0, 0}, {}}, kFullCi,
+                        {.roots = roots, .multiplicity = {}, .irrep = {}}, 1 << 30);
   }
-  return "it was accepted";
-}
 
-TEST(Checkpoint, OnlyTheLastStateIsKeptAndItComesBackWhole) {
-  const TemporaryFolder folder;
+  void save(Checkpoint& checkpoint, double value) {
+    const Subspace subspace{{space.vector_of(Eigen::Vector3d(1, 0, 0))},
+                            {space.vector_of(Eigen::Vector3d(value, 0.5, 0))},
+                            {value},
+                            {1}};
+    const SectorState sector{
+        .subspace = subspace, .values = {value}, .residuals = {0.5}, .cleared = ProbeDepth::kNearModel};
+    checkpoint.save(0.25, {7, 9, {sector, {}}}, [&](std::size_t) -> VectorSpace& { return space; });
+  }
+
+  Checkpoint open(std::size_t roots = 1) const {
+    return {folder.path(), problem_with(roots), build_space(problem_with(roots))};
+  }
+  SearchState load(std::size_t roots = 1) { return open(roots).load({{&space}, {&space}}); }
+
+  std::string refusal(std::size_t roots = 1) {
+    try {
+      load(roots);
+    } catch (const InputError& error) {
+      return error.what();
+    }
+    return "it was accepted";
+  }
+
+  void save_once() {
+    Checkpoint checkpoint = open();
+    save(checkpoint, -1);
+  }
+
+  TemporaryFolder folder;
+  DenseSpace space{Matrix::Identity(3, 3)};
+};
+
+TEST_F(SavedSearch, OnlyTheLastStateIsKeptAndItComesBackWhole) {
   std::ofstream(folder.path() / "notes.txt") << "mine";
   {
-    Checkpoint checkpoint(folder.path(), kProblem);
-    EXPECT_FALSE(checkpoint.load({}));
-    checkpoint.save(0.25, small_state(-1));
-    checkpoint.save(0.25, small_state(-2));
+    Checkpoint checkpoint = open();
+    EXPECT_FALSE(checkpoint.saved_spin_penalty());
+    save(checkpoint, -1);
+    save(checkpoint, -2);
   }
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 4);
-  const SavedSolve saved = Checkpoint(folder.path(), kProblem).load({}).value_or(SavedSolve());
-  EXPECT_EQ(saved.spin_penalty, 0.25);
-  EXPECT_EQ(saved.search.products, 9U);
-  ASSERT_EQ(saved.search.blocks.size(), 2U);
-  EXPECT_EQ(saved.search.blocks[0].subspace.images.at(0).to_vector(), (Vector{-2, 0.5, 0}));
-  EXPECT_THAT(saved.search.blocks[0].floors, testing::ElementsAre(1, 2));
+  EXPECT_EQ(open().saved_spin_penalty(), 0.25);
+  const SearchState saved = load();
+  EXPECT_EQ(saved.products, 9U);
+  ASSERT_EQ(saved.sectors.size(), 2U);
+  EXPECT_EQ(space.values_of(saved.sectors[0].subspace.images.at(0)), Eigen::Vector3d(-2, 0.5, 0));
+  EXPECT_EQ(saved.sectors[0].cleared, ProbeDepth::kNearModel);
 }
 
-TEST(Checkpoint, AChangeToAnyByteOfAnyFileIsRefused) {
-  const TemporaryFolder folder;
-  Checkpoint(folder.path(), kProblem).save(0, small_state(-1));
+TEST_F(SavedSearch, AChangeToAnyByteOfAnyFileIsRefused) {
+  save_once();
   for (const auto& entry : std::filesystem::directory_iterator(folder.path()))
     for (std::streamoff place = 0; place < std::streamoff(entry.file_size()); ++place) {
       const auto flip = [&] {
@@ -65,19 +83,17 @@ TEST(Checkpoint, AChangeToAnyByteOfAnyFileIsRefused) {
         file.seekp(place).put(char(byte ^ 4));
       };
       flip();
-      EXPECT_THAT(refusal_of(folder.path()), testing::ContainsRegex("is damaged|has format"))
-          << entry.path() << place;
+      EXPECT_THAT(refusal(), testing::ContainsRegex("is damaged|has format")) << entry.path() << place;
       flip();
     }
-  EXPECT_EQ(refusal_of(folder.path()), "it was accepted");
+  EXPECT_EQ(refusal(), "it was accepted");
 }
 
-TEST(Checkpoint, AnotherProblemAndASecondSolveAreRefused) {
-  const TemporaryFolder folder;
-  Checkpoint(folder.path(), kProblem).save(0, small_state(-1));
-  EXPECT_THAT(refusal_of(folder.path(), {1, 3}), testing::HasSubstr("another problem"));
-  const Checkpoint first(folder.path(), kProblem);
-  EXPECT_THAT(refusal_of(folder.path()), testing::HasSubstr("in use"));
+TEST_F(SavedSearch, AnotherProblemAndASecondSolveAreRefused) {
+  save_once();
+  EXPECT_THAT(refusal(2), testing::HasSubstr("another problem"));
+  const Checkpoint first = open();
+  EXPECT_THAT(refusal(), testing::HasSubstr("in use"));
 }
 
 }  // namespace

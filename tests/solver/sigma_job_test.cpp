@@ -3,20 +3,31 @@
 #include <gtest/gtest.h>
 
 #include "common/sigma/reference.h"
+#include "common/simd/rounding.h"
 #include "master/solver/solver.h"
 #include "tests/chemistry/random_problems.h"
 
 namespace sigmaq::samples {
 namespace {
 
+// Rounds the vectors in place, and sends them in their 8 bits.
+Round round_of(Sector sector, std::vector<Vector>& vectors) {
+  return sigma_round(sector, vectors[0].size(), int(vectors.size()), Precision::kRounded,
+                     [&](int v, std::span<std::byte> place) {
+                       std::vector<RoundedRun> runs(rounded_runs(vectors[v].size()));
+                       pack_runs(vectors[v], runs.data());
+                       unpack_runs(runs.data(), vectors[v]);
+                       std::ranges::copy(std::as_bytes(std::span(runs)), place.begin());
+                     });
+}
+
 TEST(TrialVectors, RoundingLeavesExactlyWhatIsDecoded) {
   Generator random(1);
   for (const std::size_t size : {1, 63, 64, 65, 40000}) {
     const std::vector<Vector> original{random.vector(size), Vector(size, 0.0), random.vector(size)};
     std::vector<Vector> rounded = original;
-    std::ranges::for_each(rounded, round_in_place);
-    Bytes bytes;
-    encode_vectors(rounded, Precision::kRounded, bytes);
+    const Bytes input = round_of({}, rounded).input;
+    const ByteView bytes = ByteView(input).last(3 * encoded_size(Precision::kRounded, size));
     EXPECT_LE(bytes.size(), 3 * (size * 17 / 16 + 68));
     const Vector decoded = decode_vectors(bytes, Precision::kRounded, size, 3);
     for (std::size_t i = 0; i < 3 * size; ++i) {
@@ -36,8 +47,7 @@ TEST(SigmaJob, TasksOfSeparateWorkersAddUpToTheProduct) {
   const Space part = space.sector_of({1, 0});
   const JobDefinition job = sigma_job(integrals, space, 2);
   std::vector<Vector> vectors{random.vector(part.size()), random.vector(part.size())};
-  std::ranges::for_each(vectors, round_in_place);
-  const Round round = sigma_round(part.sector, vectors, Precision::kRounded);
+  const Round round = round_of(part.sector, vectors);
   ASSERT_GT(round.units(), 3U);
   std::vector<double> sigma(2 * part.size(), NAN);
   for (const UnitRange units : {UnitRange{3, round.units()}, UnitRange{0, 1}, UnitRange{1, 3}}) {
@@ -56,9 +66,11 @@ class FaultyExecutor : public Executor {
  public:
   explicit FaultyExecutor(std::function<void(std::span<double>)> spoil) : spoil_(std::move(spoil)) {}
 
-  void start_job(JobDefinition job, const Resources& local) override {
-    honest_->start_job(std::move(job), local);
+  void start_job(JobDefinition job, const Resources& local, const WorkerFactory& factory) override {
+    honest_->start_job(std::move(job), local, factory);
   }
+
+  void drop_worker() override { honest_->drop_worker(); }
 
   void run_round(const Round& round, std::span<std::byte> result) override {
     honest_->run_round(round, result);
@@ -81,16 +93,12 @@ Solution solve_through(Executor& executor) {
                       std::vector<int>(7),
                       {}};
   const Problem problem = make_problem(system, kFullCi, {}, 1 << 30);
-  SolveOptions options;
-  options.resources = {1, 1 << 30};
-  options.memory = plan_memory(problem, options.resources, {});
-  options.is_distributed = true;
-  return solve(problem, executor, options);
+  return solve(problem, {{1, 1 << 30}, Placement::kShared, executor}, {});
 }
 
 TEST(Verification, RightResultsAreAllAccepted) {
   FaultyExecutor executor([](std::span<double>) {});
-  EXPECT_TRUE(solve_through(executor).converged);
+  EXPECT_TRUE(solve_through(executor).converged());
   EXPECT_GT(executor.accepted, 5);
   EXPECT_EQ(executor.rejected, 0);
 }

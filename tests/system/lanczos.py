@@ -70,7 +70,9 @@ def lowest(model, alpha, beta, marked=None, roots=1):
     matrix = linalg.LinearOperator([len(places)] * 2, without_found, dtype=float)
     # One start sees one state of each level, so more are tried until one finds nothing new.
     for count in [roots] + [1] * 4 * (roots - 1):
-        new, states = linalg.eigsh(matrix, count, which="SA", v0=rng.normal(size=len(places)), ncv=30, tol=1e-10)
+        new, states = linalg.eigsh(
+            matrix, count, which="SA", v0=rng.normal(size=len(places)), ncv=30, tol=1e-10
+        )
         if len(values) and new[0] - offset > np.sort(values)[roots - 1] - 1e-8:
             break
         values, vectors = np.append(values, new - offset), np.hstack([vectors, states])

@@ -31,7 +31,9 @@ def _with_sites(h, u, electrons):
 
 def lattice(rng):
     """A Hubbard model in the site basis, perhaps disordered or with a repulsion between neighbours."""
-    length, legs = [(10, 1), (12, 1), (14, 1), (5, 2), (6, 2), (4, 3), (4, 4), (4, 4), (5, 3)][rng.integers(9)]
+    length, legs = [(10, 1), (12, 1), (14, 1), (5, 2), (6, 2), (4, 3), (4, 4), (4, 4), (5, 3)][
+        rng.integers(9)
+    ]
     u = rng.choice([-4, 1, 2, 4, 4, 8, 12])
     model = models.hubbard(length, _filling(rng, length * legs), u, legs, periodic=rng.random() < 0.7)
     i, j = np.nonzero(model.h)
@@ -68,7 +70,11 @@ def far_bond(rng):
     hopping = np.full(sites - 1, rng.uniform(0.02, 0.15))
     top = rng.uniform(0.2, 1)
     hopping[-1] = top + rng.uniform(0, 0.6)
-    h = np.diag(np.minimum(top, np.linspace(0, 1.5 * top, sites))) - np.diag(hopping, 1) - np.diag(hopping, -1)
+    h = (
+        np.diag(np.minimum(top, np.linspace(0, 1.5 * top, sites)))
+        - np.diag(hopping, 1)
+        - np.diag(hopping, -1)
+    )
     return _with_sites(h, rng.uniform(0.2, 1), (2 + int(sites < 23), 2))
 
 
@@ -129,7 +135,14 @@ def localised_molecule(rng):
 
 
 def distant_molecules(rng):
-    parts = [("Li", "H", 1.6), ("B", "H", 1.2), ("H", "F", 0.9), ("O", "H", 1), ("Be", "H", 1.3), ("N", "H", 1)]
+    parts = [
+        ("Li", "H", 1.6),
+        ("B", "H", 1.2),
+        ("H", "F", 0.9),
+        ("O", "H", 1),
+        ("Be", "H", 1.3),
+        ("N", "H", 1),
+    ]
     atoms = []
     for x in 0, rng.choice([6, 12, 100]):
         first, second, length = parts[rng.integers(len(parts))]
@@ -165,7 +178,9 @@ def _choose_space(rng, model, most):
     """Its name, its strings and, for a list, which of their products it holds."""
     whole = np.prod([comb(model.orbitals, count) for count in model.electrons])
     while True:
-        kind = rng.choice(["full", "random strings", "random list", "list in pieces"], p=[0.3, 0.35, 0.25, 0.1])
+        kind = rng.choice(
+            ["full", "random strings", "random list", "list in pieces"], p=[0.3, 0.35, 0.25, 0.1]
+        )
         size = FEWEST * (most / FEWEST) ** (rng.random() ** 2)
         share = rng.uniform(0.3, 0.9) if kind == "random list" else 1
         alpha, beta = _some_strings(rng, model, whole if kind == "full" else size / share)
@@ -174,7 +189,11 @@ def _choose_space(rng, model, most):
             continue
         if "list" in kind:
             is_random = kind == "random list"
-            marked = rng.random((len(alpha), len(beta))) < share if is_random else _in_pieces(rng, model, alpha, beta)
+            marked = (
+                rng.random((len(alpha), len(beta))) < share
+                if is_random
+                else _in_pieces(rng, model, alpha, beta)
+            )
             count = marked.sum()
         if FEWEST <= count <= most:
             return f"{'full' if count == whole else kind}, {count} determinants", alpha, beta, marked

@@ -259,7 +259,7 @@ def test_the_report_shows_natural_occupations_by_default(sigmaq, tmp_path):
         (["--rdm", "absent/x.h5"], "No such file"),
         (["--rdm", "h.h5"], "would replace the input"),
         (["--rdm", "x.h5", "--json", "x.h5"], "same file"),
-        (["--rdm", "x.h5", "--roots", 2, "--output", "x.state2.h5"], "would replace the --output"),
+        (["--rdm", "x.h5", "--roots", 2, "--output", "x.state2.h5"], "--output and --rdm name the same file"),
     ],
 )
 def test_a_bad_request_is_refused_before_the_solve(sigmaq, tmp_path, options, cause):

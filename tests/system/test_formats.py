@@ -99,7 +99,7 @@ def test_stored_coefficients_have_the_documented_layout_and_phase(solve, tmp_pat
     solve(write_fcidump(tmp_path / "h", model), "--tol", 1e-9, "--output", tmp_path / "states.wf")
     words = np.fromfile(tmp_path / "states.wf", np.int64, offset=16)
     version, orbitals, count, states = words[:4]
-    assert (version, orbitals, states) == (1, 6, 1)
+    assert (version, orbitals, states) == (2, 6, 1)
     edges = np.cumsum([6, 1 + 2, count + 2, count + 2, count + 2])
     energy, alpha, beta, state = (words[first : last - 2] for first, last in itertools.pairwise(edges))
     determinants = (np.stack([alpha, beta], axis=1)[:, :, None] >> np.arange(6) & 1).astype(bool)

@@ -32,6 +32,9 @@ with h5py.File("in.h5", "r+") as file:
     file["mo_1e_int/mo_1e_int_kinetic"] = rhf.mo_coeff.T @ rhf.mol.intor("int1e_kin") @ rhf.mo_coeff
     file["rdm/rdm_1e"] = np.diag(rhf.mo_occ)
     file["mo"].create_dataset("mo_symmetry", data=["A"] * rhf.mol.nao, dtype=h5py.string_dtype("ascii"))
+moved = scf.RHF(rhf.mol.set_geom_(atoms.replace("2.5", "2.55"), inplace=False)).run()
+write_trexio("moved.h5", moved, integrals=True)
+tools.fcidump.from_scf(moved, "moved.fcidump")
 """
 
 
@@ -134,10 +137,6 @@ def test_matrices_in_trexio_are_in_the_orbitals_of_their_own_file(dump, tmp_path
             np.testing.assert_allclose(first.read("mo_occupation", 10), mean.diagonal(), atol=1e-12)
 
 
-def test_an_output_that_cannot_hold_the_orbitals_is_refused_at_once(dump, tmp_path):
-    assert_refused(sigmaq("select", dump, *NATURAL, "--output", tmp_path / "out.wf"), "a .h5 file")
-
-
 def test_determinants_in_other_orbitals_are_refused_unless_they_are_only_a_guess(dump, tmp_path):
     out, plain = tmp_path / "out.h5", tmp_path / "plain.h5"
     select(dump, *NATURAL, "--output", out)
@@ -211,3 +210,90 @@ def test_qmc_refuses_a_wave_function_in_other_orbitals(molecule):
         assert_refused(vmc(folder / file, "--wave-function", folder / states), cause)
     for file, states in [("in.h5", "plain.h5"), ("no_integrals.h5", "plain.h5"), ("out.h5", "out.h5")]:
         assert vmc(folder / file, "--wave-function", folder / states).returncode == 0
+
+
+@pytest.mark.parametrize("window", [[], WINDOW])
+def test_a_stored_wave_function_brings_its_rotation_to_every_command(dump, tmp_path, window):
+    stored, again = tmp_path / "stored.wf", tmp_path / "again.wf"
+    first = select(dump, *window, *NATURAL, "--output", stored, "--rdm", tmp_path / "first")
+    solved = solve(
+        dump, *window, "--dets", stored, "--tol", 1e-8, "--output", again, "--rdm", tmp_path / "second"
+    )
+    assert energies(solved) == pytest.approx(energies(first), abs=1e-9)
+    assert energies(solve(dump, *window, "--dets", again)) == pytest.approx(energies(first), abs=1e-8)
+    matrices = [np.load(tmp_path / f"{name}.state1.rdm2.npy") for name in ("first", "second")]
+    assert matrices[1] == pytest.approx(matrices[0], abs=1e-6)
+    for option in ("--dets", "--guess"):
+        further = select(dump, *window, option, stored, "--max-dets", 400)
+        assert further["natural_orbitals"]
+        assert energies(further) < energies(first)
+    assert "may be a poor guess" in sigmaq("solve", dump, *window, "--guess", stored).stderr
+
+
+def test_a_stored_wave_function_is_refused_where_its_rotation_cannot_be_applied(dump, tmp_path):
+    natural, plain = tmp_path / "natural.wf", tmp_path / "plain.wf"
+    select(dump, *NATURAL, "--output", natural)
+    select(dump, *NATURAL, "--output", tmp_path / "natural.h5")
+    select(dump, *NATURAL[1:], "--output", plain)
+    other = write_fcidump(tmp_path / "other", replace(MODEL, h=1.02 * MODEL.h))
+    assert_refused(sigmaq("solve", other, "--dets", natural), "is over other orbitals")
+    assert_refused(sigmaq("solve", tmp_path / "natural.h5", "--dets", plain), "is over other orbitals")
+    assert_refused(
+        sigmaq("select", dump, "--max-dets", 400, "--dets", plain, "--guess", natural), "other orbitals"
+    )
+    assert "by the numbers of their orbitals" in sigmaq("solve", other, "--dets", plain).stderr
+    own = [solve(tmp_path / "natural.h5", *options) for options in ([], ["--dets", natural])]
+    assert energies(own[1]) == pytest.approx(energies(own[0]), abs=1e-8)
+
+
+def test_orbitals_that_only_the_repulsion_tells_apart_are_refused(tmp_path):
+    model = replace(random_model(2, 6, (2, 2)), h=np.diag([-1.0, 0.2, 0.2, 0.2, 1, 1]))
+    turn = np.eye(6)
+    turn[1:3, 1:3] = [[0.6, 0.8], [-0.8, 0.6]]
+    select(write_fcidump(tmp_path / "h", model), "--max-dets", 40, "--output", tmp_path / "stored.wf")
+    turned = write_fcidump(tmp_path / "turned", model.rotated(turn))
+    assert_refused(sigmaq("solve", turned, "--dets", tmp_path / "stored.wf"), "two-electron integrals differ")
+
+
+def test_python_applies_a_wave_functions_rotation_or_refuses_it(package, dump, tmp_path):
+    whole = package.read(dump)
+    hamiltonian = whole.active_space(1, 8)
+    result = package.select(hamiltonian, 150, natural_orbitals=True, tol=1e-8)
+    states, rotated = result.wave_function, hamiltonian.rotated(result.natural_orbitals)
+    for name in ("stored.wf", "stored.h5"):
+        states.write(tmp_path / name, hamiltonian)
+    read_back = package.WaveFunction.read(tmp_path / "stored.wf", hamiltonian)
+    for found in [
+        package.solve(hamiltonian, states.determinants).energies,
+        package.solve(hamiltonian, read_back.determinants, guess=read_back).energies,
+        package.solve(rotated, states.determinants).energies,
+        package.solve(tmp_path / "stored.h5").energies,
+        energies(solve(dump, *WINDOW, "--dets", tmp_path / "stored.wf")),
+    ]:
+        assert found == pytest.approx(result.energies, abs=1e-8)
+    in_other_orbitals = package.select(rotated, 150).wave_function
+    for call in [
+        lambda: package.solve(hamiltonian, in_other_orbitals.determinants),
+        lambda: package.select(hamiltonian, 300, guess=in_other_orbitals),
+        lambda: package.solve(hamiltonian, guess=states, follows_guess=True),
+        lambda: package.WaveFunction.read(tmp_path / "stored.h5", hamiltonian),
+        lambda: in_other_orbitals.write(tmp_path / "wrong.wf", hamiltonian),
+    ]:
+        with pytest.raises(package.InputError, match="is over other orbitals"):
+            call()
+
+
+def test_qmc_turns_its_orbitals_for_a_stored_wave_function_and_refuses_another_geometry(molecule):
+    folder, _ = molecule
+    select("in.fcidump", "--active", 7, *NATURAL, "--output", "natural.wf", cwd=folder)
+    expected = energies(solve("in.fcidump", "--active", 7, "--dets", "natural.wf", cwd=folder))[0]
+    for file in ("in.h5", "no_integrals.h5"):
+        found = json.loads(vmc(folder / file, "--wave-function", folder / "natural.wf", blocks=40).stdout)
+        assert found["error"] < 0.01
+        assert found["energy"] == pytest.approx(expected, abs=4 * found["error"])
+    for source in ("moved.h5", "moved.fcidump"):
+        solve(source, "--active", 5, "--output", "moved.wf", cwd=folder)
+        for file in ("in.h5", "no_integrals.h5"):
+            assert_refused(
+                vmc(folder / file, "--wave-function", folder / "moved.wf"), "is over other orbitals"
+            )

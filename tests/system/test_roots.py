@@ -4,8 +4,11 @@ import json
 
 import hard_cases
 import hard_models
+import large_cases
 import pytest
 from programs import energies
+
+pytest_plugins = ["cluster"]
 
 TRAPS = [
     "c2_hidden_symmetry",
@@ -50,3 +53,34 @@ def test_the_check_notices_a_missed_root(bin_dir, tmp_path):
     case["energies"][-1] -= 1e-6
     with pytest.raises(AssertionError, match="errors"):
         hard_cases.check(case, tmp_path)
+
+
+# Release 0.2.0 misses a root in each of these.
+@pytest.mark.parametrize("seed", [2003, 2004, 2005, 2016, 2024, 2026, 2031, 2042, 2043, 2046, 2048, 2068])
+def test_a_large_case_matches_lanczos_from_a_random_start(bin_dir, tmp_path, seed):
+    family = large_cases.MODELS[seed % len(large_cases.MODELS)]
+    hard_cases.check(large_cases.make(seed, family, tmp_path, most=60_000), tmp_path)
+
+
+@pytest.mark.parametrize("through_slaves", [False, True])
+@pytest.mark.parametrize(
+    ("arguments", "last_energy"),
+    [
+        ("hubbard4x4_sites.fcidump --alpha-strings hubbard4x4_strings.txt", -2.803405),
+        ("two_pieces.fcidump --dets two_pieces.dets.gz", -4.587277),
+        ("distant_bond.fcidump", -0.978701),
+        ("h2o_cation.fcidump.gz --frozen 1 --active 10 --roots 3", -75.395203),
+    ],
+)
+def test_a_state_off_the_low_diagonal_or_in_another_irrep_is_found(
+    shared, solve, request, arguments, last_energy, through_slaves
+):
+    options = []
+    if through_slaves:
+        cluster = request.getfixturevalue("cluster")
+        cluster.server().address()
+        for _ in range(2):
+            cluster.slave()
+        options = ["--job-file", cluster.job_file, "--no-local-work"]
+    result = solve(*arguments.split(), *options, cwd=shared / "faults")
+    assert energies(result)[-1] == pytest.approx(last_energy, abs=1e-6)

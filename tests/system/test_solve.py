@@ -13,7 +13,6 @@ from models import (
     all_strings,
     full_space,
     hubbard,
-    irreps_of,
     product_space,
     random_list,
     random_model,
@@ -167,23 +166,23 @@ def test_the_electrons_find_the_fragment_that_no_low_determinant_fills(solve, tm
 def test_isym_and_the_irrep_option_choose_the_symmetry(solve, tmp_path, irrep):
     model = random_model(8, 7, (3, 3), IRREPS)
     expected = exact_energies(model, full_space(model, irrep), 3)
-    by_isym = solve(write_fcidump(tmp_path / "h", replace(model, isym=irrep)), "--roots", 3)
-    by_option = solve(write_fcidump(tmp_path / "h", replace(model, isym=2)), "--roots", 3, "--irrep", irrep)
-    for result in (by_isym, by_option):
+    results = [solve(write_fcidump(tmp_path / "h", replace(model, isym=2)), "--roots", 3, "--irrep", irrep)]
+    if irrep > 1:
+        results.append(solve(write_fcidump(tmp_path / "h", replace(model, isym=irrep)), "--roots", 3))
+    for result in results:
         close(result, expected)
         assert {state["irrep"] for state in result["states"]} == {irrep}
         assert result["determinants"] == len(full_space(model, irrep))
 
 
-def test_isym_1_does_not_hide_a_lower_irrep_and_isym_0_means_all(solve, tmp_path):
-    model = random_model(9, 7, (4, 3), IRREPS)
-    result = solve(write_fcidump(tmp_path / "h", model))
-    close(result, exact_energies(model))
-    assert result["states"][0]["irrep"] == irreps_of(model, full_space(model)[:1])[0] != 1
-    close(
-        solve(write_fcidump(tmp_path / "h", replace(model, isym=0)), "--roots", 9),
-        exact_energies(model, roots=9),
-    )
+@pytest.mark.parametrize("isym", [0, 1])
+@pytest.mark.parametrize("electrons", [(3, 3), (4, 3)])
+def test_isym_0_and_1_mean_all_irreps(solve, tmp_path, isym, electrons):
+    model = replace(random_model(9, 7, electrons, IRREPS), isym=isym)
+    result = solve(write_fcidump(tmp_path / "h", model), "--roots", 9)
+    close(result, exact_energies(model, roots=9))
+    assert len({state["irrep"] for state in result["states"]}) > 1
+    assert result["determinants"] == len(full_space(model))
 
 
 @pytest.mark.parametrize("multiplicity", [1, 3, 5])

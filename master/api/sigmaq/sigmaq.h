@@ -97,6 +97,11 @@ struct Determinants {
   std::vector<std::uint64_t> alpha{}, beta{};  // strings, end to end
   // Determinant i is alpha string i with beta string i or, in a product, element i of [alpha][beta].
   bool is_product = false;
+  // Which orbitals they are over, if sigmaq made them: those of the Hamiltonian that has this fingerprint,
+  // turned by any `rotation` [old, new]. Every call applies the rotation, or refuses orbitals that do not
+  // fit.
+  std::vector<std::byte> fingerprint{};
+  std::vector<double> rotation{};
 
   std::size_t size() const;
 };
@@ -113,7 +118,7 @@ struct WaveFunction {
 struct Options {
   int roots = 1;
   std::optional<int> multiplicity{};  // default: any spin
-  std::optional<int> irrep{};         // 0: all; default: as a file's ISYM says
+  std::optional<int> irrep{};         // 0: all; default: all, unless a file's ISYM is above 1
   double tol = 1e-5;                  // residual 2-norm of every root
   int max_iterations = 1000;
   WaveFunction guess{};        // it saves time, and a lower state is still sought
@@ -163,21 +168,21 @@ struct Step {
 
 struct [[nodiscard]] Result {
   bool converged = false;
-  std::string why_not;        // if it did not converge; the states are then those reached so far
-  std::vector<State> states;  // lowest first; fewer than `roots` if the space has no more
-  WaveFunction wave_function;
+  std::string why_not{};        // if it did not converge; the states are then those reached so far
+  std::vector<State> states{};  // lowest first; fewer than `roots` if the space has no more
+  WaveFunction wave_function{};
   std::uint64_t iterations = 0;
   std::uint64_t products = 0;
   std::vector<Step> steps{};  // from select
-  // [given orbital, natural orbital], if select has put the wave function over those. It then belongs to
-  // hamiltonian.rotated(natural_orbitals).
+  // [given orbital, natural orbital], if the wave function is over those: the same as its determinants'
+  // rotation.
   std::vector<double> natural_orbitals{};
 };
 
 Result solve(const Hamiltonian& hamiltonian, Options options = {}, SpaceChoice space = {});
 
-// Grows a space by CIPSI for the lowest states of the whole space, from the guess's determinants if any.
-Result select(const Hamiltonian& hamiltonian, const Goal& goal, Options options = {});
+// Grows a space by CIPSI for the lowest states of the whole space, from `start` and the guess's determinants.
+Result select(const Hamiltonian& hamiltonian, const Goal& goal, Options options = {}, SpaceChoice start = {});
 
 // Dense, row-major and in PySCF's conventions.
 struct Densities {

@@ -42,8 +42,11 @@ class Result:
     iterations: int
     products: int
     steps: list[Step]  # from select
-    # As columns, if select has used them. The wave function then belongs to hamiltonian.rotated(these).
-    natural_orbitals: Floats | None
+
+    @property
+    def natural_orbitals(self) -> Floats | None:
+        """As columns, if the wave function is over those."""
+        return self.wave_function.determinants.rotation
 
     @property
     def energies(self) -> Floats:
@@ -65,10 +68,8 @@ def _result(fields: dict[str, Any]) -> Result:
     ]
     steps = [Step(size, energies, [Estimate(*one) for one in pt2]) for size, energies, pt2 in fields["steps"]]
     wave_function = WaveFunction._from_fields(fields["wave_function"])
-    n = wave_function.determinants.orbitals
-    natural = np.reshape(fields["natural_orbitals"], (n, n)) if fields["natural_orbitals"] else None
     result = Result(
-        states, wave_function, fields["converged"], fields["iterations"], fields["products"], steps, natural
+        states, wave_function, fields["converged"], fields["iterations"], fields["products"], steps
     )
     if not result.converged:
         raise NotConvergedError(fields["why_not"], result)
@@ -80,6 +81,7 @@ def _native(hamiltonian: Hamiltonian | Path, memory: int | str | None) -> core.H
 
 
 def _options(
+    space: str | Determinants | None,
     roots: int,
     multiplicity: int | None,
     irrep: int | Literal["all"] | None,
@@ -91,8 +93,9 @@ def _options(
     scratch: Path | None,
 ) -> dict[str, Any]:
     if irrep not in (None, "all", *range(1, 9)):
-        raise InputError(f"irrep is {irrep!r}, but must be a number from 1 to 8, or 'all'")
+        raise InputError(f"irrep is {irrep!r}, but must be a number from 1 to 8, or all")
     return {
+        **({"determinants": space._fields()} if isinstance(space, Determinants) else {"space": space}),
         "roots": roots,
         "multiplicity": multiplicity,
         "irrep": 0 if irrep == "all" else irrep,
@@ -131,20 +134,17 @@ def solve(
     `follows_guess` skips the search for states below the guess's. Raises InputError or NotConvergedError.
     """
     options = _options(
-        roots, multiplicity, irrep, tol, max_iterations, guess, follows_guess, checkpoint, scratch
+        space, roots, multiplicity, irrep, tol, max_iterations, guess, follows_guess, checkpoint, scratch
     )
     options |= machines(threads, memory, job_file, local_work, log)
-    if isinstance(space, Determinants):
-        options["determinants"] = space._fields()
-    else:
-        options["space"] = space
-    return _result(core.solve(_native(hamiltonian, memory), options))
+    return _result(core.calculate(_native(hamiltonian, memory), options))
 
 
 def select(
     hamiltonian: Hamiltonian | Path,
     max_dets: int | None = None,
     *,
+    space: str | Determinants | None = None,
     pt2_below: float | None = None,
     pt2_error: float | None = None,
     seed: int = 1,
@@ -167,15 +167,15 @@ def select(
 ) -> Result:
     """Grows a space by CIPSI until `max_dets` or `pt2_below`, as `sigmaq select` does.
 
-    It starts from the determinants of `guess`, if there is one. Each state gets its PT2 and its extrapolation
+    It starts from `space` and the determinants of `guess`, if any. Each state gets its PT2 and its extrapolation
     to full CI, unless `needs_pt2` is false. Raises InputError or NotConvergedError.
     """
     options = _options(
-        roots, multiplicity, irrep, tol, max_iterations, guess, follows_guess, checkpoint, scratch
+        space, roots, multiplicity, irrep, tol, max_iterations, guess, follows_guess, checkpoint, scratch
     )
     options |= machines(threads, memory, job_file, local_work, log)
     if isinstance(max_dets, float) and max_dets.is_integer():  # as in 1e6
         max_dets = int(max_dets)
     options |= {"max_dets": max_dets, "pt2_below": pt2_below, "pt2_error": pt2_error}
     options |= {"seed": seed, "natural_orbitals": natural_orbitals, "needs_pt2": needs_pt2}
-    return _result(core.select(_native(hamiltonian, memory), options))
+    return _result(core.calculate(_native(hamiltonian, memory), options))

@@ -38,6 +38,9 @@ class Determinants:
 
     A string is a number with bit p set if orbital p is occupied. Beyond 64 orbitals it is kept as a row of
     64-bit words, lowest first. Phases are PySCF's: rising orbitals, and all alpha before all beta.
+
+    Those that sigmaq returns know their orbitals: the Hamiltonian's, or the columns of `rotation` in terms of
+    those. `solve`, `select` and `write` apply that rotation, and refuse other orbitals of the same Hamiltonian.
     """
 
     def __init__(self, alpha: ArrayLike, beta: ArrayLike, orbitals: int, *, product: bool = False) -> None:
@@ -45,6 +48,8 @@ class Determinants:
         self.alpha = _strings(alpha, self.orbitals, "alpha")
         self.beta = _strings(beta, self.orbitals, "beta")
         self.product = product
+        self.rotation: Floats | None = None
+        self._fingerprint = b""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -61,7 +66,9 @@ class Determinants:
         strings = {
             name: _strings(getattr(self, name), self.orbitals, name).ravel() for name in ("alpha", "beta")
         }
-        return {"orbitals": self.orbitals, "is_product": self.product, **strings}
+        rotation = real_array([] if self.rotation is None else self.rotation, "rotation").ravel()
+        origin = {"fingerprint": self._fingerprint, "rotation": rotation}
+        return {"orbitals": self.orbitals, "is_product": self.product, **strings, **origin}
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,6 +171,9 @@ class WaveFunction:
         words = (fields["orbitals"] + 63) // 64
         alpha, beta = (np.asarray(fields[spin]).reshape(-1, words) for spin in ("alpha", "beta"))
         determinants = Determinants(alpha, beta, fields["orbitals"], product=fields["is_product"])
+        determinants._fingerprint = fields["fingerprint"]
+        if fields["rotation"]:
+            determinants.rotation = np.reshape(fields["rotation"], (determinants.orbitals, -1))
         states = [np.asarray(state) for state in fields["coefficients"]]
         stacked = states[0] if len(states) == 1 else np.array(states)
         coefficients = stacked.reshape(len(states), *determinants.shape)

@@ -1,28 +1,25 @@
-#include <fstream>
-
-#include "common/support/errors.h"
 #include "master/davidson/search_space.h"
 #include "master/solver/checkpoint.h"
-#include "tests/support/temporary_folder.h"
+#include "tests/davidson/dense_space.h"
 
-// The bytes are tried as a whole manifest, and as the part behind its checksum, which no fuzzer could pass.
+// The bytes are tried as the fields of a manifest of each version, behind a checksum that no fuzzer could
+// pass.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace sigmaq;
-  static const TemporaryFolder folder;
-  std::ofstream(folder.path() / "sigmaq.checkpoint")
-      .write(reinterpret_cast<const char*>(data), std::streamsize(size));
-  try {
-    Checkpoint(folder.path(), {}).load({});
-  } catch (const InputError&) {
-  }
-  constexpr std::size_t kHeader = 32;
-  try {
-    SavedSolve saved = decode_search(
-        std::as_bytes(std::span(data, size)).subspan(std::min(size, kHeader)),
-        [](const Hash& hash) { return LongVector(Vector(hash[0] % 64 == 0 ? 3 : 4, 0.5), {}); });
-    for (BlockState& block : saved.search.blocks)
-      if (!block.subspace.basis.empty()) SearchSpace(block.subspace, {}).restart(1, 1);
-  } catch (const std::runtime_error&) {
+  DenseSpace space(Matrix::Identity(4, 4));
+  for (const int version : {1, 2}) {
+    try {
+      ByteReader manifest(std::as_bytes(std::span(data, size)));
+      SavedSolve saved = version == 1 ? decode_version_1(manifest) : manifest.get<SavedSolve>();
+      saved.check();
+      auto hashes = saved.vectors.begin();
+      for (SectorState& sector : saved.search.sectors) {
+        for (Block* block : SectorState::blocks(sector))
+          block->assign((hashes++)->size(), space.vector_of(Eigen::Vector4d::Constant(0.5)));
+        if (!sector.subspace.basis.empty()) SearchSpace(space, sector.subspace).restart(1, 1);
+      }
+    } catch (const std::runtime_error&) {
+    }
   }
   return 0;
 }

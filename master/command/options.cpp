@@ -1,0 +1,147 @@
+#include "master/command/options.h"
+
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/lexical_cast/try_lexical_convert.hpp>
+
+#include "common/support/program.h"
+
+namespace sigmaq {
+namespace {
+
+options::options_description density_options() {
+  options::options_description described("Density matrices", 100);
+  described.add_options()  //
+      ("rdm", value_named("PATH"),
+       "write density matrices: TREXIO if PATH ends in .h5 or .trexio, else .npy files that start with "
+       "PATH")                                                                             //
+      ("rdm-order", value_named("1|2"), "one-particle matrices alone, or both (default)")  //
+      ("rdm-spin", "also write the part of each spin")                                     //
+      ("rdm-transitions", "also write those between each two states");
+  return described;
+}
+
+options::options_description selection_options() {
+  options::options_description selection("The selection", 100);
+  selection.add_options()                                                              //
+      ("max-dets", value_named("N"), "stop at N determinants, such as 500000 or 5e5")  //
+      ("pt2-below", value_named("E"),
+       "stop sooner, once every state's |PT2| is below E hartree")  //
+      ("pt2-error", value_named("E"),
+       "standard error of the last PT2; 0 is exact (default: 1% of it, or less)")                //
+      ("seed", value_named("S"), "of the PT2's sample (default: 1)")                             //
+      ("natural-orbitals", "start again in the natural orbitals of a first, smaller selection")  //
+      ("plot", value_named("F"), "draw the energies against the PT2, as SVG");
+  return selection;
+}
+
+options::options_description solve_options(bool selects) {
+  options::options_description space("The space", 100);
+  space.add_options()  //
+      ("space", value_named("NAME"),
+       "full, cis, cisd, cisdt or cisdtq (default: full, or a TREXIO file's own determinants)")  //
+      ("dets", value_named("F"), "a list of determinants")                                       //
+      ("alpha-strings", value_named("F"),
+       "alpha strings; the space is their product with the beta strings")              //
+      ("beta-strings", value_named("F"), "beta strings (default: the alpha strings)")  //
+      ("frozen", value_named("N"), "keep the N lowest orbitals doubly occupied")       //
+      ("active", value_named("N"), "keep the next N orbitals, and leave the rest empty");
+  options::options_description states("The states", 100);
+  states.add_options()                                                                       //
+      ("roots", value_named("K"), "how many of the lowest states (default: 1)")              //
+      ("multiplicity", value_named("M"), "only states with 2S + 1 = M (default: any spin)")  //
+      ("irrep", value_named("N|all"),
+       "only states of this irrep (default: all, unless the file's ISYM is above 1)")  //
+      ("tol", value_named("R"),
+       "residual 2-norm of every root (default: 1e-5)")  //
+      ("max-iterations", value_named("N"), "give up after N iterations in one symmetry (default: 1000)");
+  options::options_description files("Files", 100);
+  files.add_options()                                                                              //
+      ("json", value_named("F"), "write the results as JSON; - for standard output")               //
+      ("output", value_named("F"), "write the wave function; TREXIO if F ends in .h5 or .trexio")  //
+      ("guess", value_named("F"), "start from a wave function")                                    //
+      ("checkpoint", value_named("DIR"), "save every iteration there, and resume from it")         //
+      ("scratch", value_named("DIR"),
+       "where the basis goes if it exceeds --memory (default: $TMPDIR, or /var/tmp)");
+  options::options_description machines("Machines", 100);
+  add_resource_options(machines);
+  machines.add_options()                                                                    //
+      ("job-file", value_named("F"), "share the work with the slaves of this task server")  //
+      ("no-local-work", "leave all products to the slaves");
+  options::options_description all(100);
+  if (selects) all.add(selection_options());
+  all.add(space).add(states).add(files).add(density_options()).add(machines);
+  return all;
+}
+
+int irrep_named(const std::string& name) {
+  if (boost::to_lower_copy(name) == "all") return kAllIrreps;
+  int irrep = 0;
+  if (!boost::conversion::try_lexical_convert(name, irrep) || irrep == kAllIrreps)
+    throw InputError("--irrep is '{}', but must be a number from 1 to 8, or all", name);
+  return irrep;
+}
+
+SelectionGoal parse_goal(const options::variables_map& given) {
+  SelectionGoal goal{.most_determinants = number_option<std::uint64_t>(given, "max-dets").value_or(kAnySize),
+                     .pt2_below = number_option<double>(given, "pt2-below"),
+                     .pt2_error = number_option<double>(given, "pt2-error"),
+                     .uses_natural_orbitals = given.count("natural-orbitals") != 0};
+  goal.seed = number_option<std::uint64_t>(given, "seed").value_or(goal.seed);
+  return goal;
+}
+
+std::optional<DensityRequest> parse_densities(const options::variables_map& given) {
+  for (const char* name : {"rdm-order", "rdm-spin", "rdm-transitions"})
+    if (given.count(name) > given.count("rdm")) throw InputError("--{} needs --rdm", name);
+  const std::optional<std::string> path = text_option(given, "rdm");
+  if (!path) return std::nullopt;
+  return DensityRequest{.path = *path,
+                        .order = number_option<int>(given, "rdm-order").value_or(2),
+                        .by_spin = given.count("rdm-spin") != 0,
+                        .has_transitions = given.count("rdm-transitions") != 0};
+}
+
+Request parse_request(const options::variables_map& given) {
+  Request request{.space = text_option(given, "space"),
+                  .dets = path_option(given, "dets"),
+                  .alpha_strings = path_option(given, "alpha-strings"),
+                  .beta_strings = path_option(given, "beta-strings"),
+                  .multiplicity = number_option<int>(given, "multiplicity"),
+                  .guess = path_option(given, "guess"),
+                  .checkpoint = path_option(given, "checkpoint"),
+                  .finds_occupations = true,
+                  .output = path_option(given, "output"),
+                  .rdm = parse_densities(given)};
+  request.roots = number_option<int>(given, "roots").value_or(request.roots);
+  request.tol = number_option<double>(given, "tol").value_or(request.tol);
+  request.max_iterations = number_option<int>(given, "max-iterations").value_or(request.max_iterations);
+  if (const auto irrep = text_option(given, "irrep")) request.irrep = irrep_named(*irrep);
+  return request;
+}
+
+}  // namespace
+
+std::optional<SolveCommand> parse_solve_command(std::span<char* const> arguments, std::string_view usage,
+                                                bool selects) {
+  const auto parsed = parse_options(arguments, usage, solve_options(selects), "file");
+  if (!parsed) return std::nullopt;
+  const options::variables_map& given = *parsed;
+  if (given.count("file") == 0) throw InputError("name an FCIDUMP or TREXIO file (see --help)");
+  SolveCommand command{.input = given["file"].as<std::string>(),
+                       .frozen = number_option<int>(given, "frozen").value_or(0),
+                       .active = number_option<int>(given, "active"),
+                       .machines = {.threads = number_option<int>(given, "threads"),
+                                    .memory = memory_option(given),
+                                    .job_file = path_option(given, "job-file"),
+                                    .local_work = given.count("no-local-work") == 0,
+                                    .scratch = path_option(given, "scratch")},
+                       .request = parse_request(given),
+                       .json = path_option(given, "json"),
+                       .plot = path_option(given, "plot")};
+  if (selects) command.request.goal = parse_goal(given);
+  if (command.plot && boost::to_lower_copy(command.plot->extension().string()) != ".svg")
+    throw InputError("--plot writes SVG, so its name must end in .svg");
+  return command;
+}
+
+}  // namespace sigmaq
