@@ -1,4 +1,4 @@
-"""Seeded cases of 30,000 to 500,000 determinants whose lowest states need not lie on low diagonal elements."""
+"""Seeded cases of 30,000 to 500,000 determinants whose lowest states need not lie on the low diagonal."""
 
 from dataclasses import replace
 from math import comb

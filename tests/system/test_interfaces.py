@@ -1,4 +1,4 @@
-"""The command, the C++ library and Python give the same results, and the same causes, for one table of requests."""
+"""The command, the C++ library and Python give the same results and causes for one table of requests."""
 
 import json
 import re

@@ -167,8 +167,8 @@ def select(
 ) -> Result:
     """Grows a space by CIPSI until `max_dets` or `pt2_below`, as `sigmaq select` does.
 
-    It starts from `space` and the determinants of `guess`, if any. Each state gets its PT2 and its extrapolation
-    to full CI, unless `needs_pt2` is false. Raises InputError or NotConvergedError.
+    It starts from `space` and the determinants of `guess`, if any. Each state gets its PT2 and its
+    extrapolation to full CI, unless `needs_pt2` is false. Raises InputError or NotConvergedError.
     """
     options = _options(
         space, roots, multiplicity, irrep, tol, max_iterations, guess, follows_guess, checkpoint, scratch

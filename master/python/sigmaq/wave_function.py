@@ -40,7 +40,7 @@ class Determinants:
     64-bit words, lowest first. Phases are PySCF's: rising orbitals, and all alpha before all beta.
 
     Those that sigmaq returns know their orbitals: the Hamiltonian's, or the columns of `rotation` in terms of
-    those. `solve`, `select` and `write` apply that rotation, and refuse other orbitals of the same Hamiltonian.
+    those. `solve`, `select` and `write` apply that rotation, and refuse orbitals that do not fit.
     """
 
     def __init__(self, alpha: ArrayLike, beta: ArrayLike, orbitals: int, *, product: bool = False) -> None:
