@@ -70,7 +70,9 @@ class TrexioFile {
 
   template <class Signature>
   bool has(TrexioFunction<Signature> function) const {
-    return attempt(function) == TREXIO_SUCCESS;
+    const trexio_exit_code code = attempt(function);
+    if (code != TREXIO_HAS_NOT) check(code, function.name);
+    return code == TREXIO_SUCCESS;
   }
 
   template <class Signature, class... Args>

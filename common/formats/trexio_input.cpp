@@ -11,7 +11,7 @@
 namespace sigmaq {
 
 TrexioFile open_trexio(const std::filesystem::path& path) {
-  // The probe would inherit the locks of files that another thread has open.
+  // The probe must not meet the locks of files that another thread has open.
   const TrexioLibrary turn;
   if (crashes_trexio_probe(path))
     throw InputError("{}: the TREXIO file is truncated or damaged", path.string());

@@ -30,10 +30,18 @@ std::optional<pid_t> start_probe(std::string path) {
   if (program < 0) return std::nullopt;
   const ssize_t size = sigmaq_probe_end - sigmaq_probe_begin;
   const std::array<char*, 3> arguments{name.data(), path.data(), nullptr};
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, program, STDIN_FILENO);
+#if __GLIBC_PREREQ(2, 34)
+  // HDF5 leaves its files open across exec, and the probe would keep other threads' files locked.
+  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+#endif
   pid_t child = 0;
-  const bool has_started = write(program, sigmaq_probe_begin, size) == size &&
-                           posix_spawn(&child, ("/proc/self/fd/" + std::to_string(program)).c_str(), nullptr,
-                                       nullptr, arguments.data(), environ) == 0;
+  const bool has_started =
+      write(program, sigmaq_probe_begin, size) == size &&
+      posix_spawn(&child, "/proc/self/fd/0", &actions, nullptr, arguments.data(), environ) == 0;
+  posix_spawn_file_actions_destroy(&actions);
   close(program);
   return has_started ? std::optional(child) : std::nullopt;
 }

@@ -78,7 +78,7 @@ void probe_raw_fields(const TrexioFile& file) {
 
 // A file that HDF5 spins on must end too. Sound ones are read at over ten times this rate.
 void limit_processor_time(const std::filesystem::path& path) {
-  constexpr rlim_t kLeastSeconds = 10;
+  constexpr rlim_t kLeastSeconds = 5;
   constexpr rlim_t kBytesASecond = 1 << 20;
   std::error_code absent;
   const std::uintmax_t bytes = std::filesystem::file_size(path, absent);
