@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "common/formats/fields.h"
+#include "common/formats/trexio_fields.h"
 #include "common/formats/trexio_input.h"
 #include "common/formats/trexio_states.h"
 #include "common/qmc/basis.h"
@@ -178,6 +179,25 @@ void read_shells(const TrexioFile& file, TrexioMolecule& molecule) {
     molecule.shells[shells[k]].primitives.push_back({exponents[k], factors[k] * coefficients[k]});
 }
 
+// trexio_tools writes l or -l as the power of r when it converts between Cartesian and spherical functions,
+// and leaves them plain Gaussians. Only the orbitals can tell such a file from one that means it.
+void read_later_factors(const TrexioFile& file, TrexioMolecule& molecule) {
+  const auto is_set = [](double value) { return value != 0; };
+  for (const std::string field : kLaterPrimitiveFields)
+    if (std::ranges::any_of(read_raw_numbers(file, field), is_set))
+      throw InputError("{}: basis.{} is not 0, and QMC takes plain Gaussians only", file.name(),
+                       field.substr(field.find('_') + 1));
+  const std::vector<double> powers = read_raw_numbers(file, kRadialPowerField);
+  const auto is_degree_times = [&](int sign) {
+    return std::ranges::equal(powers, molecule.shells, [&](double power, const qmc::Shell& shell) {
+      return power == sign * shell.degree;
+    });
+  };
+  molecule.has_radial_powers = std::ranges::any_of(powers, is_set);
+  if (molecule.has_radial_powers && !is_degree_times(1) && !is_degree_times(-1))
+    throw InputError("{}: basis.r_power is not 0, and QMC takes plain Gaussians only", file.name());
+}
+
 // Within a shell, Cartesian functions come in alphabetical order, and spherical ones with m = 0, 1, -1, 2, …
 void read_functions(const TrexioFile& file, TrexioMolecule& molecule) {
   molecule.is_cartesian = required_array(file, SIGMAQ_FIELD(int, ao, cartesian), 1)[0] != 0;
@@ -234,6 +254,7 @@ TrexioMolecule read_molecule(const TrexioFile& file) {
   TrexioMolecule molecule;
   read_nuclei(file, molecule);
   read_shells(file, molecule);
+  read_later_factors(file, molecule);
   read_functions(file, molecule);
   read_orbitals(file, molecule);
   molecule.electrons = trexio_electrons(file, molecule.orbitals);

@@ -22,6 +22,7 @@ struct TrexioMolecule {
   std::vector<qmc::Shell> shells;
   std::vector<Function> functions;
   bool is_cartesian = false;
+  bool has_radial_powers = false;  // basis.r_power is l or -l throughout, and is left out of the shells
   std::array<int, 2> electrons{};
   int orbitals = 0;
   std::vector<double> coefficients;  // orbital by orbital, over `functions`

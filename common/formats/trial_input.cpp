@@ -205,6 +205,14 @@ void add_orbitals(const TrialRequest& request, const TrexioMolecule& molecule, T
   }
   converter.find_overlaps();
   const double error = converter.overlap_error(trial.orbitals);
+  // No other scaling is tried here: it could make up for a true power of r.
+  if (molecule.has_radial_powers && error > kOverlapTolerance)
+    throw InputError(
+        "{}: basis.r_power is not 0, and the orbitals are not orthonormal without it; QMC takes plain "
+        "Gaussians only",
+        request.trexio.string());
+  if (molecule.has_radial_powers)
+    input.notes.emplace_back("basis.r_power is ignored, as the orbitals are orthonormal without it");
   if (error <= kOverlapTolerance) return;
   for (const Scaling scaling : {Scaling::kToNormOne, Scaling::kNoShellFactors}) {
     std::vector<double> other = converter.convert(scaling);
