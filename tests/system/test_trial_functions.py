@@ -5,6 +5,7 @@ import os
 import subprocess
 from pathlib import Path
 
+import libtrexio
 import numpy as np
 import programs
 import pytest
@@ -133,6 +134,22 @@ def test_nuclear_charges_may_include_the_cores(folder, answers, vmc):
 def test_vmc_of_hundreds_of_determinants_gives_their_energy(folder, answers, vmc, name, blocks, state):
     result = vmc(folder / f"{name}.h5", "--state", state, *BARE, blocks=blocks, error=0.03)
     assert_energy(result, answers[name]["energies"][state - 1])
+
+
+def test_the_converter_gives_each_state_a_file_for_later_releases_of_libtrexio(folder, vmc, fingerprint):
+    first, second = folder / "lih_states.h5", folder / "lih_states.state2.h5"
+    linked = vmc(first, "--wave-function", second, *BARE, blocks=2, error=1)["energy"]
+    assert linked == pytest.approx(fingerprint(first, 2), abs=1e-8)
+    if not libtrexio.NEWEST.exists():
+        pytest.skip("the newest libtrexio is absent: run `scripts/install trexio`")
+    names = libtrexio.read(libtrexio.NEWEST, first, ("names", "state_file_name", 2))
+    assert names == [[first.name, second.name]]
+    for state, path in enumerate([first, second]):
+        [(_, words, coefficients)] = libtrexio.read(libtrexio.OLDEST, first, ("state", state))
+        number, found = libtrexio.read(libtrexio.NEWEST, path, ("numbers", "state_id"), ("state", state))
+        assert (number, found[0]) == (state, 2)
+        assert np.array_equal(found[1], words)
+        assert np.array_equal(found[2], coefficients)
 
 
 @pytest.mark.parametrize("output", ["states.h5", "states.wf"])

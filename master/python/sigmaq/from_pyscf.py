@@ -10,7 +10,8 @@ checkpoint file of an SCF or CASSCF calculation: python from_pyscf.py water.chk 
 import argparse
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -38,26 +39,53 @@ def write_trexio(
 
     With `integrals`, the file also gets the integrals over all orbitals, which `sigmaq solve` and `select`
     need. A determinant is kept if its coefficient exceeds `threshold` in some state.
+    The file holds every state. Those after the first also get files of their own, NAME.state2.h5 and so on.
     Raises ValueError for what the file or QMC cannot represent.
     """
     molecule = calculation.mol
     _check(calculation, integrals)
     target = Path(path)
+    with _new_file(target) as file:
+        _write_nuclei(file, molecule)
+        _write_pseudopotentials(file, molecule)
+        order = _write_basis(file, molecule)
+        _write_orbitals(file, calculation, order)
+        states = _write_determinants(file, calculation, threshold) if _is_cas(calculation) else 0
+        others = [target.with_stem(f"{target.stem}.state{state + 1}") for state in range(1, states)]
+        if states:
+            names = [os.fsencode(path.name) for path in (target, *others)]
+            _put(file, "state", num=states, id=0, file_name=names)
+        if integrals:
+            _write_integrals(file, molecule, calculation.mo_coeff)
+    for state, other in enumerate(others, 1):
+        with h5py.File(target) as first, _new_file(other) as file:
+            _copy_state(first, file, state)
+
+
+@contextmanager
+def _new_file(target: Path) -> Iterator[Any]:
+    """The old file stays until the new one is complete."""
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=f"{target.name}.partial-") as folder:
         draft = Path(folder) / "draft"
         with h5py.File(draft, "w") as file:
             for group in f"{_GROUPS} {_OTHER_GROUPS}".split():
                 file.create_group(group)
             _put(file, "metadata", package_version=_VERSION, code_num=1, code=["PySCF"])
-            _write_nuclei(file, molecule)
-            _write_pseudopotentials(file, molecule)
-            order = _write_basis(file, molecule)
-            _write_orbitals(file, calculation, order)
-            if _is_cas(calculation):
-                _write_determinants(file, calculation, threshold)
-            if integrals:
-                _write_integrals(file, molecule, calculation.mo_coeff)
+            yield file
         draft.replace(target)
+
+
+def _copy_state(first: Any, file: Any, state: int) -> None:
+    """From release 2.3 on, libtrexio sees only the first state of a file."""
+    for group in ("electron", "mo"):
+        del file[group]
+        first.copy(group, file)
+    _put(file, "ao", num=first["ao"].attrs["ao_num"])
+    _put(file, "state", num=first["state"].attrs["state_num"], id=state)
+    stored = first["determinant"]
+    _put(file, "determinant", num=stored.attrs["determinant_num"])
+    _append(file, "determinant", "list", stored["determinant_list"][()])
+    _append(file, "determinant", "coefficient", stored[f"determinant_coefficient_state_{state}"][()])
 
 
 def _is_cas(calculation: Any) -> bool:
@@ -101,7 +129,7 @@ def _put(file: Any, group: str, **fields: Any) -> None:
             file[group].attrs[name] = np.array(value, dtype=f"S{len(value) + 1}")
         elif np.ndim(value) == 0:
             file[group].attrs[name] = value
-        elif isinstance(value[0], str):
+        elif isinstance(value[0], str | bytes):
             file[group].create_dataset(name, data=value, dtype=h5py.string_dtype("ascii"))
         else:
             file[group][name] = value
@@ -239,8 +267,8 @@ def _active_electrons(calculation: Any) -> tuple[int, int]:
     return (up, down) if spin is None else ((up + down + spin) // 2, (up + down - spin) // 2)
 
 
-def _write_determinants(file: Any, calculation: Any, threshold: float) -> None:
-    """PySCF's phases differ from TREXIO's by one sign for the whole state."""
+def _write_determinants(file: Any, calculation: Any, threshold: float) -> int:
+    """Returns the number of states. PySCF's phases differ from TREXIO's by one sign for the whole state."""
     has_several = isinstance(calculation.ci, list | tuple) or np.ndim(calculation.ci) == 3
     states = calculation.ci if has_several else [calculation.ci]
     strings = getattr(states[0], "_strs", None) or [
@@ -262,10 +290,10 @@ def _write_determinants(file: Any, calculation: Any, threshold: float) -> None:
 
     _put(file, "determinant", num=len(alphas))
     _append(file, "determinant", "list", np.hstack([words(strings[0])[alphas], words(strings[1])[betas]]))
-    _put(file, "state", num=len(states))
     for number, state in enumerate(coefficients):
         field = f"coefficient_state_{number}" if number else "coefficient"
         _append(file, "determinant", field, state[alphas, betas])
+    return len(states)
 
 
 def _write_integrals(file: Any, molecule: Any, orbitals: Floats) -> None:
