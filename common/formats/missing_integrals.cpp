@@ -31,6 +31,10 @@ struct MolecularTraits {
 
 }  // namespace
 
+bool suggests_a_molecule(const ListedIntegrals& listed) {
+  return MolecularTraits(listed).suggest_a_molecule();
+}
+
 void refuse_missing_integrals(const ListedIntegrals& listed, bool ends_with_core_energy,
                               std::size_t last_line) {
   const auto truncated = [&](std::string_view sign) {

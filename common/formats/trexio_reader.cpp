@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/formats/active_block.h"
 #include "common/formats/byte_stream.h"
 #include "common/formats/fields.h"
+#include "common/formats/integral_order.h"
 #include "common/formats/point_group.h"
 #include "common/formats/shapes.h"
 #include "common/formats/trexio_input.h"
@@ -88,7 +90,52 @@ void read_two_body(const TrexioFile& file, std::size_t memory, ListedIntegrals& 
     throw InputError("{}: mo_2e_int.eri holds more than the {} integrals that it counts", file.name(), total);
 }
 
-double read_nuclear_repulsion(const TrexioFile& file, std::vector<std::string>& notes) {
+void settle_integral_order(const TrexioFile& file, bool is_molecule, ListedIntegrals& listed,
+                           std::vector<std::string>& notes) {
+  const IntegralOrder order = find_integral_order(listed, is_molecule);
+  if (order == IntegralOrder::kSwapped) {
+    swap_middle_indices(listed.two_body);
+    notes.emplace_back("mo_2e_int.eri is read in chemists' order, as its values do not fit TREXIO's");
+  }
+  if (order == IntegralOrder::kUnclear && !is_written_by(file, "SIGMAQ") &&
+      !read_state_group(file).is_from_sigmaq())
+    throw InputError(
+        "{}: mo_2e_int.eri may be in chemists' order, as exchange exceeds repulsion in TREXIO's; to settle "
+        "it, "
+        "list every permutation of the indices, zeros too",
+        file.name());
+}
+
+struct Nuclei {
+  std::vector<double> charges;  // empty if the file lacks them or their places
+  double repulsion = 0;
+  bool is_periodic = false;
+};
+
+Nuclei read_charges(const TrexioFile& file) {
+  constexpr int kMostNuclei = 10'000;
+  Nuclei nuclei;
+  nuclei.is_periodic =
+      file.has(SIGMAQ_TREXIO(has_pbc_periodic)) && file.get(SIGMAQ_TREXIO(read_pbc_periodic)) != 0;
+  const int count = file.has(SIGMAQ_TREXIO(has_nucleus_num)) ? file.get(SIGMAQ_TREXIO(read_nucleus_num)) : 0;
+  if (count < 1 || count > kMostNuclei || !file.has(SIGMAQ_TREXIO(has_nucleus_charge)) ||
+      !file.has(SIGMAQ_TREXIO(has_nucleus_coord)))
+    return nuclei;
+  std::vector<double>& charges = nuclei.charges;
+  charges.resize(count);
+  std::vector<double> at(3 * charges.size());
+  file.call(SIGMAQ_TREXIO(read_nucleus_charge), charges.data());
+  file.call(SIGMAQ_TREXIO(read_nucleus_coord), at.data());
+  for (int a = 0; a < count; ++a)
+    for (int b = 0; b < a; ++b)
+      if (charges[a] * charges[b] != 0)
+        nuclei.repulsion +=
+            charges[a] * charges[b] /
+            std::hypot(at[3 * a] - at[3 * b], at[3 * a + 1] - at[3 * b + 1], at[3 * a + 2] - at[3 * b + 2]);
+  return nuclei;
+}
+
+double read_core_energy(const TrexioFile& file, const Nuclei& nuclei, std::vector<std::string>& notes) {
   if (file.has(SIGMAQ_TREXIO(has_nucleus_repulsion))) return file.get(SIGMAQ_TREXIO(read_nucleus_repulsion));
   if (!file.has(SIGMAQ_TREXIO(has_nucleus_num))) {
     std::error_code absent;
@@ -97,36 +144,23 @@ double read_nuclear_repulsion(const TrexioFile& file, std::vector<std::string>& 
     notes.emplace_back("the file has no nuclei and no nucleus.repulsion, so the core energy is 0");
     return 0;
   }
-  const int nuclei = file.get(SIGMAQ_TREXIO(read_nucleus_num));
-  constexpr int kMostNuclei = 10'000;
-  const bool is_periodic =
-      file.has(SIGMAQ_TREXIO(has_pbc_periodic)) && file.get(SIGMAQ_TREXIO(read_pbc_periodic)) != 0;
-  require_field(file,
-                !is_periodic && nuclei > 0 && nuclei <= kMostNuclei &&
-                    file.has(SIGMAQ_TREXIO(has_nucleus_charge)) && file.has(SIGMAQ_TREXIO(has_nucleus_coord)),
-                "nucleus.repulsion");
-  std::vector<double> charges(nuclei);
-  std::vector<double> at(3 * charges.size());
-  file.call(SIGMAQ_TREXIO(read_nucleus_charge), charges.data());
-  file.call(SIGMAQ_TREXIO(read_nucleus_coord), at.data());
-  double repulsion = 0;
-  for (int a = 0; a < nuclei; ++a)
-    for (int b = 0; b < a; ++b)
-      if (charges[a] * charges[b] != 0)
-        repulsion +=
-            charges[a] * charges[b] /
-            std::hypot(at[3 * a] - at[3 * b], at[3 * a + 1] - at[3 * b + 1], at[3 * a + 2] - at[3 * b + 2]);
+  require_field(file, !nuclei.is_periodic && !nuclei.charges.empty(), "nucleus.repulsion");
   notes.emplace_back("the file has no nucleus.repulsion, so it is computed from the charges and coordinates");
-  return repulsion;
+  return nuclei.repulsion;
 }
 
-void read_orbital_classes(const TrexioFile& file, int orbitals, Input& input) {
-  if (!file.has(SIGMAQ_TREXIO(has_mo_class))) return;
-  const std::vector<std::string> classes = read_names(file, SIGMAQ_TREXIO(read_mo_class), orbitals);
-  for (int p = 0; p < orbitals; ++p) {
-    if (in_capitals(classes[p]) == "CORE") input.core_orbitals.push_back(p);
-    if (in_capitals(classes[p]) == "DELETED") input.deleted_orbitals.push_back(p);
-  }
+OrbitalContext read_context(const TrexioFile& file, const Nuclei& nuclei, int orbitals) {
+  OrbitalContext context;
+  context.is_molecule = file.has(SIGMAQ_TREXIO(has_basis_shell_num)) ||
+                        std::ranges::any_of(nuclei.charges, [](double charge) { return charge > 0; });
+  if (file.has(SIGMAQ_TREXIO(has_mo_class)))
+    context.classes = read_names(file, SIGMAQ_TREXIO(read_mo_class), orbitals);
+  context.classes.resize(orbitals);
+  std::ranges::transform(context.classes, context.classes.begin(), in_capitals);
+  // Beside pseudopotentials, the charges may include their cores.
+  if (!nuclei.is_periodic)
+    context.least_repulsion = file.has(SIGMAQ_TREXIO(has_ecp_num)) ? 0 : nuclei.repulsion;
+  return context;
 }
 
 }  // namespace
@@ -152,8 +186,11 @@ Input read_trexio(const std::filesystem::path& path, std::size_t memory) {
   system.electrons = trexio_electrons(file, listed.orbitals);
   read_one_body(file, listed);
   read_two_body(file, memory, listed);
-  listed.core = read_nuclear_repulsion(file, input.notes);
+  const Nuclei nuclei = read_charges(file);
+  listed.core = read_core_energy(file, nuclei, input.notes);
   check_finite(file, {&listed.core, 1}, "nucleus.repulsion");
+  const OrbitalContext context = read_context(file, nuclei, listed.orbitals);
+  settle_integral_order(file, context.is_molecule, listed, input.notes);
 
   std::optional<IrrepLabels> group;
   if (file.has(SIGMAQ_TREXIO(has_mo_symmetry))) {
@@ -165,12 +202,12 @@ Input read_trexio(const std::filesystem::path& path, std::size_t memory) {
   system.orbital_irreps = group ? group->labels : std::vector<int>(listed.orbitals);
   system.integrals = assemble_integrals(listed, input.notes);
 
-  read_orbital_classes(file, listed.orbitals, input);
   input.wave_function = read_trexio_states(file, listed.orbitals, input.notes);
   const Shape shape{listed.orbitals, system.electrons[kAlpha] + system.electrons[kBeta]};
   if (input.wave_function.determinants.size() != 0)
     check_determinants(file.name(), input.wave_function.determinants, {&shape, 1});
-  input.format = fmt::format("TREXIO {}, {}, {}", std::filesystem::is_directory(path) ? "text" : "HDF5",
+  classify_orbitals(listed, context, input);
+  input.format = fmt::format("TREXIO {}, {}, {}", file.is_text() ? "text" : "HDF5",
                              describe_permutations(system.integrals),
                              group ? "irreps " + group->convention : "no point group");
   return input;
