@@ -7,6 +7,7 @@
 #include "common/formats/permutation_symmetry.h"
 #include "common/formats/point_group.h"
 #include "common/formats/spin_layout.h"
+#include "common/formats/spin_orbitals.h"
 
 namespace sigmaq {
 namespace {
@@ -127,19 +128,16 @@ std::string read_point_group(const Namelist& header, SpinLayout layout, ListedIn
   return has_irreps ? "ORBSYM " + group->convention : "no point group";
 }
 
-// block2 writes general spin orbitals under the same header as spatial ones. They give themselves away:
-// two of them have the same density, yet no exchange integral.
-void refuse_spin_orbitals(const std::string& file, const Integrals& integrals) {
-  const TwoBodyIntegrals& g = *integrals.opposite_spin;
-  for (int q = 1; q < integrals.orbitals; ++q) {
-    const double self = g(0, 0, 0, 0);
-    const auto is_slight = [&](double value) { return std::abs(value) < 1e-5 * self; };
-    if (is_slight(g(q, q, q, q) - self) && is_slight(g(0, 0, q, q) - self) && is_slight(g(0, q, q, 0)))
-      throw InputError(
-          "{}: orbitals 1 and {} differ only in spin, so these are general spin orbitals: set MS2 "
-          "equal to NELEC to put one electron in each",
-          file, q + 1);
-  }
+void settle_spin_orbitals(const Namelist& header, const ListedIntegrals& listed, Input& input) {
+  if (listed.is_unrestricted) return;
+  if (!(header.has("SPINORB") ? header.is_on("SPINORB") : shows_spin_orbitals(listed, input.system))) return;
+  if (std::ranges::min(input.system.electrons) > 0)
+    throw InputError(
+        "{}: these are general spin orbitals: set MS2 equal to NELEC to put one electron in each{}",
+        listed.file,
+        header.has("SPINORB") ? ""
+                              : " (two of them differ only in spin; if they are spatial, add SPINORB=0)");
+  treat_as_spin_orbitals(input);
 }
 
 }  // namespace
@@ -172,9 +170,7 @@ Input read_fcidump(ByteStream& stream, std::size_t memory) {
   read_listing_keys(header, listed);
   const std::string point_group = read_point_group(header, layout, listed, input);
   system.integrals = assemble_integrals(listed, input.notes);
-  if (listed.listing == Listing::kComplete && !listed.is_unrestricted &&
-      std::ranges::min(system.electrons) > 0)
-    refuse_spin_orbitals(listed.file, system.integrals);
+  settle_spin_orbitals(header, listed, input);
   input.format =
       fmt::format("FCIDUMP, {}{}{}, {}", listed.is_unrestricted ? describe(layout) : "",
                   listed.is_unrestricted ? ", " : "", describe_permutations(system.integrals), point_group);

@@ -16,6 +16,8 @@ class Namelist {
   // Reads up to and including the line that closes the header.
   explicit Namelist(LineReader& lines);
 
+  bool has(const std::string& key) const { return entries_.contains(key); }
+
   // These return nothing, or false, for an absent key, and throw InputError for a value of another type.
   std::optional<std::int64_t> integer(const std::string& key) const;
   std::vector<std::int64_t> integers(const std::string& key) const;

@@ -9,6 +9,7 @@
 #include "common/formats/integral_order.h"
 #include "common/formats/point_group.h"
 #include "common/formats/shapes.h"
+#include "common/formats/spin_orbitals.h"
 #include "common/formats/trexio_input.h"
 #include "common/formats/trexio_states.h"
 #include "common/support/errors.h"
@@ -201,6 +202,9 @@ Input read_trexio(const std::filesystem::path& path, std::size_t memory) {
   }
   system.orbital_irreps = group ? group->labels : std::vector<int>(listed.orbitals);
   system.integrals = assemble_integrals(listed, input.notes);
+  // As in an output of sigmaq 0.2.0 for an FCIDUMP over spin orbitals.
+  if (std::ranges::min(system.electrons) == 0 && shows_spin_orbitals(listed, system))
+    treat_as_spin_orbitals(input);
 
   input.wave_function = read_trexio_states(file, listed.orbitals, input.notes);
   const Shape shape{listed.orbitals, system.electrons[kAlpha] + system.electrons[kBeta]};

@@ -2,6 +2,7 @@
 
 import gzip
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,7 +17,7 @@ from models import (
     write_fcidump,
     write_lines,
 )
-from programs import energies
+from programs import energies, select
 
 
 def close_to(expected):
@@ -71,6 +72,75 @@ def test_rotating_the_beta_orbitals_alone_leaves_the_spectrum(solve, tmp_path, l
     chosen = random_list(2, model, 12)
     exact = lowest(operator(chosen, (model.h, beta.h), model.eri, mixed, beta.eri), 1) + model.core
     assert energies(solve(dump, "--dets", write_determinants(tmp_path / "dets", chosen))) == close_to(exact)
+
+
+SPATIAL = random_model(6, 3, (2, 2))
+
+
+def in_spin_orbitals(kind):
+    """SPATIAL over six spin orbitals, as if its four electrons were all alpha."""
+    spin, random = np.eye(2), np.random.default_rng(1)
+    eri = np.einsum("pqrs,ab,cd->paqbrcsd", SPATIAL.eri, spin, spin).reshape([6] * 4)
+    model = Model(np.kron(SPATIAL.h, spin), eri, (4, 0), SPATIAL.core)
+    unrestricted = np.eye(6)
+    unrestricted[1::2, 1::2] = np.linalg.qr(random.normal(size=(3, 3)))[0]
+    turns = {
+        "in turn": np.eye(6),
+        "in blocks": np.eye(6)[:, [0, 2, 4, 1, 3, 5]],
+        "unrestricted": unrestricted,
+        "spins mixed": np.linalg.qr(random.normal(size=(6, 6)))[0],
+    }
+    return model.rotated(turns[kind])
+
+
+SPIN_ORBITALS = ["in turn", "in blocks", "unrestricted", "spins mixed"]
+
+
+@pytest.mark.parametrize("kind", SPIN_ORBITALS)
+def test_spin_orbitals_give_the_energy_and_their_own_occupations_but_no_spin(solve, sigmaq, tmp_path, kind):
+    dump = write_fcidump(tmp_path / "h", in_spin_orbitals(kind))
+    [singlet] = solve(write_fcidump(tmp_path / "spatial", SPATIAL), "--tol", 1e-9)["states"]
+    assert singlet["s2"] == pytest.approx(0, abs=1e-8)
+    for result in (solve(dump, "--tol", 1e-9), select(dump, "--max-dets", 100, "--tol", 1e-9)):
+        [state] = result["states"]
+        assert energies(result) == close_to(exact_energies(SPATIAL))
+        assert (state["s2"], state["natural_occupations"]) == (None, None)
+        assert state["natural_occupations_by_spin"][0] == close_to(
+            np.repeat(singlet["natural_occupations"], 2) / 2
+        )
+    for multiplicity in (1, 5):
+        assert sigmaq("solve", dump, "--multiplicity", multiplicity).returncode == 2
+
+
+@pytest.mark.parametrize("kind", SPIN_ORBITALS)
+def test_spin_orbitals_under_the_spin_of_the_state_are_refused(solve, sigmaq, tmp_path, kind):
+    model = replace(in_spin_orbitals(kind), electrons=(2, 2))
+    dump = write_fcidump(tmp_path / "h", model)
+    done = sigmaq("solve", dump)
+    assert done.returncode == 2
+    assert "general spin orbitals: set MS2 equal to NELEC" in done.stderr
+    dump.write_text(dump.read_text().replace("ISYM", "SPINORB=0,ISYM"))
+    assert energies(solve(dump)) == close_to(exact_energies(model))
+
+
+def test_a_hubbard_model_in_spin_orbitals_has_no_spin(solve, tmp_path):
+    sites = hubbard(3, (1, 1), 4)
+    up, eri = np.arange(0, 6, 2), np.zeros([6] * 4)
+    eri[up, up, up + 1, up + 1] = eri[up + 1, up + 1, up, up] = 4
+    result = solve(write_fcidump(tmp_path / "h", Model(np.kron(sites.h, np.eye(2)), eri, (2, 0))))
+    assert (energies(result), result["states"][0]["s2"]) == (close_to(exact_energies(sites)), None)
+
+
+@pytest.mark.parametrize(
+    "model", [random_model(7, 6, (4, 0)), hubbard(6, (4, 0), 4)], ids=["molecule", "lattice"]
+)
+def test_parallel_spins_in_spatial_orbitals_keep_their_spin_unless_the_header_denies_it(
+    solve, tmp_path, model
+):
+    dump = write_fcidump(tmp_path / "h", model)
+    assert solve(dump, "--multiplicity", 5)["states"][0]["s2"] == pytest.approx(6)
+    dump.write_text(dump.read_text().replace("ISYM", "SPINORB=.TRUE.,ISYM"))
+    assert solve(dump)["states"][0]["s2"] is None
 
 
 def test_irrep_numbers_are_one_more_than_labels_that_count_from_zero(solve, tmp_path):
