@@ -37,7 +37,7 @@ sigmaq_room(formats
     output.cpp permutation_symmetry.cpp point_group.cpp shapes.cpp spin_layout.cpp stored_wave_function.cpp
     string_text.cpp trexio_densities.cpp trexio_reader.cpp trexio_text_list.cpp trexio_writer.cpp
     trexio_input.cpp trexio_molecule.cpp trial_input.cpp determinant_phases.cpp
-    active_block.cpp integral_order.cpp spin_orbitals.cpp trexio_probe.cpp trexio_raw.cpp trexio_states.cpp
+    active_block.cpp comments.cpp integral_order.cpp spin_orbitals.cpp trexio_probe.cpp trexio_raw.cpp trexio_states.cpp
   USES sigmaq_chemistry sigmaq_qmc
   PRIVATELY_USES Eigen3::Eigen FastFloat::fast_float PkgConfig::isal sigmaq_trexio)
 add_dependencies(sigmaq_formats trexio-probe)

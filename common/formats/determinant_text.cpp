@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "common/formats/comments.h"
 #include "common/formats/distinct_determinants.h"
 #include "common/formats/fields.h"
 #include "common/formats/occupation_table.h"
@@ -106,7 +107,8 @@ class DeterminantText {
     return true;
   }
 
-  static bool ends_dice_table(std::string_view line) {
+  bool ends_dice_table(std::string_view line) const {
+    line = without_comment(lines_, line);
     const std::size_t start = line.find_first_not_of(" \t");
     return start != std::string_view::npos && (line[start] < '0' || line[start] > '9');
   }

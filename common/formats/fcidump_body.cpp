@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "common/formats/comments.h"
 #include "common/formats/fields.h"
 
 namespace sigmaq {
@@ -60,7 +61,7 @@ class BodyReader {
  private:
   // Returns false for a line without an integral.
   bool scan_any_line(std::string_view line, IntegralLine& integral) {
-    const std::string_view text = without_comment(line);
+    const std::string_view text = without_comment(lines_, line);
     split_fields(text, fields_);
     if (fields_.empty() || (fields_.size() == 1 && is_closing_word(fields_[0]))) return false;
     if (in_capitals(fields_[0]) == "&FCI") throw lines_.error("a second header: two files seem to be joined");

@@ -40,10 +40,6 @@ const char* scan_fortran_exponent(const char* first, const char* mantissa_end, c
 
 }  // namespace
 
-std::string_view without_comment(std::string_view line) {
-  return {line.begin(), std::ranges::find_if(line, [](char c) { return c == '!' || c == '#'; })};
-}
-
 void split_fields(std::string_view text, std::vector<std::string_view>& fields) {
   fields.clear();
   while (!text.empty()) {

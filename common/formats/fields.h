@@ -8,9 +8,6 @@
 
 namespace sigmaq {
 
-// The part of a line before `!` or `#`.
-std::string_view without_comment(std::string_view line);
-
 // Cuts at blanks, commas, semicolons, bars, quotes and brackets, and leaves out empty fields.
 void split_fields(std::string_view text, std::vector<std::string_view>& fields);
 

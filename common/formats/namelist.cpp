@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/formats/comments.h"
 #include "common/formats/fields.h"
 
 namespace sigmaq {
@@ -12,9 +13,10 @@ constexpr std::size_t kLargestHeader = 1 << 20;
 constexpr std::size_t kMostHeaderValues = 100'000;
 
 // In capitals, without the comment and quoted strings, and with each `=` a field of its own.
-std::string normalised(std::string_view line) {
+std::string normalised(const LineReader& lines, std::string_view line) {
   std::string text;
-  for (std::size_t i = 0; i < line.size() && line[i] != '!' && line[i] != '#'; ++i) {
+  std::size_t i = 0;
+  for (; i < line.size() && line[i] != '!' && line[i] != '#'; ++i) {
     const bool opens_string = line[i] == '\'' || line[i] == '"';
     const std::size_t closing = opens_string ? line.find(line[i], i + 1) : std::string_view::npos;
     if (closing != std::string_view::npos) {
@@ -29,6 +31,7 @@ std::string normalised(std::string_view line) {
       text += '%';  // keeps the subscript of ORBSYM(3) in its key
     }
   }
+  without_comment(lines, line.substr(i));  // refuses a spreadsheet's error
   return in_capitals(text);
 }
 
@@ -37,7 +40,7 @@ std::string open_header(LineReader& lines, std::string_view& line) {
   std::vector<std::string_view> fields;
   bool is_empty = true;
   while (lines.number() < kMostTitleLines && lines.next(line)) {
-    std::string text = normalised(line);
+    std::string text = normalised(lines, line);
     split_fields(text, fields);
     if (fields.empty()) continue;
     is_empty = false;
@@ -81,7 +84,7 @@ std::vector<Namelist::Token> Namelist::read_tokens(LineReader& lines) {
       return tokens;
     }
     if (!lines.next(line)) break;
-    text = normalised(line);
+    text = normalised(lines, line);
   }
   throw InputError("{}:{}: the header is not closed by &END or /", lines.name(), first_line);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/formats/comments.h"
 #include "common/formats/fields.h"
 
 namespace sigmaq {
@@ -57,13 +58,31 @@ bool OccupationTable::choose_columns(std::string_view line) {
   return true;
 }
 
+// A line of only #### is a lost row if it has as many cells as a row. Above the first row, it may also frame
+// a comment.
+void OccupationTable::check_comment(std::string_view line) {
+  const std::size_t cells = overflowed_cells(line);
+  if (has_columns_) {
+    if (cells > before_ + after_) throw failed_cell_error(lines_, line);
+  } else if (cells == 0) {
+    has_heading_ |= line.find_first_of("#!") != std::string_view::npos;
+  } else {
+    lost_first_row_ = {cells, failed_cell_error(lines_, line)};
+  }
+}
+
 bool OccupationTable::split(std::string_view line) {
-  split_fields(without_comment(line), fields_);
-  if (fields_.empty()) return false;
+  const std::string_view text = without_comment(lines_, line);
+  split_fields(text, fields_);
+  if (fields_.empty()) {
+    check_comment(line);
+    return false;
+  }
   if (!has_columns_) has_columns_ = choose_columns(line);
   if (!has_columns_) return false;
-  if (has_decimal_comma(without_comment(line)))
-    throw lines_.error("{} has a decimal comma; write a point", excerpt(line));
+  if (lost_first_row_ && !has_heading_ && lost_first_row_->first > before_ + after_)
+    throw InputError(lost_first_row_->second);
+  if (has_decimal_comma(text)) throw lines_.error("{} has a decimal comma; write a point", excerpt(line));
   if (fields_.size() <= before_ + after_)
     throw lines_.error("expected {} numbers beside the occupations, as in the first row, found {}",
                        before_ + after_, excerpt(line));

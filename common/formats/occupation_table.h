@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -29,12 +30,15 @@ class OccupationTable {
 
  private:
   bool is_occupation(std::string_view field) const;
+  void check_comment(std::string_view line);
   bool choose_columns(std::string_view line);
 
   const LineReader& lines_;
   std::string_view alphabet_;
   std::vector<int> widths_;
   bool has_columns_ = false;
+  bool has_heading_ = false;                                          // a comment above the first row
+  std::optional<std::pair<std::size_t, InputError>> lost_first_row_;  // with its number of cells
   std::size_t before_ = 0;
   std::size_t after_ = 0;
   std::vector<std::string_view> fields_;

@@ -117,6 +117,43 @@ TEST_F(Lists, ABadListIsNamedWithItsLine) {
     EXPECT_THAT(refusal_of([&, text = text] { determinants(text); }), HasSubstr(cause));
 }
 
+TEST_F(Lists, ASpreadsheetsFailedCellIsNoComment) {
+  for (const std::string cell :
+       {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#SPILL!", "#ERROR!", "#NV", "#WERT!",
+        "#N/D", "#¡REF!", "#¿NOMBRE?", "#Н/Д", "#ЗНАЧ!", "#SAKNAS", "####", "########"}) {
+    const auto expect_named = [&](int line, auto read) {
+      EXPECT_THAT(refusal_of(read), AllOf(HasSubstr(fmt::format("f:{}: ", line)), HasSubstr("a spreadsheet")))
+          << cell;
+    };
+    for (const auto& [text, line] : std::vector<std::pair<std::string, int>>{
+             {"@\n2200\n", 1},
+             {"2200\n@\n0202\n", 2},
+             {"2200\n \"@\"", 2},
+             {"@,2200\n0.1,0202\n", 1},
+             {"0.9;2200\n@;0202\n", 2},
+             {"2200\t0.9\n@\t0.1\n", 2},
+             {"2200,0.9\n@,@\n", 2},
+             {"2200,0.9,@\n", 1},
+             {"Printing most important determinants\n0 0.9 2 2 0 0\n@ 0.1 0 2 0 2\n", 3}})
+      expect_named(line, [&, text = text] { determinants(replaced(text, "@", cell)); });
+    expect_named(2, [&] { strings("0011\n" + cell + "\n"); });
+    expect_named(2, [&] { strings("0011,5\n" + cell + ",4\n"); });
+    expect_named(3, [&] { read(header(2) + cell + " 1 1 1 1\n" + restricted_body(2)); });
+    expect_named(1, [&] { read(header(2, "ISYM=" + cell + ",1") + restricted_body(2)); });
+  }
+}
+
+TEST_F(Lists, CommentsThatResembleAFailedCellStayComments) {
+  for (const std::string comment :
+       {"# N/A", "#note!", "#NORB", "#2200", "## 2200", "#### doubles ####", "#!/bin/cat", "#", "#1/2",
+        "########################", "# #REF!", "! #N/A"})
+    EXPECT_EQ(determinants(replaced("@\n2200\n@\n2ab0 @\n0202\n", "@", comment)).determinants, three_)
+        << comment;
+  EXPECT_EQ(determinants("####\n# H4\n####\n2200\n2ab0\n0202\n").determinants, three_);
+  EXPECT_EQ(determinants("####\n2200 1\n####\n2ab0 0\n0202 0\n").determinants, three_);
+  expect_sample(read(header(2) + "####\n" + restricted_body(2)).system.integrals, 2);
+}
+
 TEST_F(Lists, StringsHaveOrbitalOneRightmost) {
   for (const std::string text : {"0011\n1010\n", "\xef\xbb\xbf# alpha\r\n0 0 1 1\r\n\r\n1 0 1 0",
                                  "0b11\n0b1010\n", "string,count\n\"0011\",57\n\"1010\",1\n"})
