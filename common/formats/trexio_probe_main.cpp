@@ -1,9 +1,11 @@
 // Reads what sigmaq might read of the TREXIO file that is its argument, but of long arrays only the start.
 // It ends with status 0 unless it crashes. Errors are left to the real reader, which meets them again.
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <functional>
 
 #include "common/formats/hdf5_fields.h"
@@ -76,14 +78,20 @@ void probe_raw_fields(const TrexioFile& file) {
   while (!read_hdf5_numbers(file, coefficient_field(state)).empty()) ++state;
 }
 
-// A file that HDF5 spins on must end too. Sound ones are read at over ten times this rate.
+std::uintmax_t bytes_in(const std::filesystem::path& path) {
+  if (!std::filesystem::is_directory(path)) return std::filesystem::file_size(path);
+  std::uintmax_t bytes = 0;
+  for (const std::filesystem::directory_entry& entry : std::filesystem::directory_iterator(path))
+    if (entry.is_regular_file()) bytes += entry.file_size();
+  return bytes;
+}
+
+// A file that the libraries spin on must end too. Sound ones are read far faster than this.
 void limit_processor_time(const std::filesystem::path& path) {
   constexpr rlim_t kLeastSeconds = 5;
   constexpr rlim_t kBytesASecond = 1 << 20;
-  std::error_code absent;
-  const std::uintmax_t bytes = std::filesystem::file_size(path, absent);
-  if (absent) return;  // a folder
-  const rlimit limit{kLeastSeconds + bytes / kBytesASecond, kLeastSeconds + bytes / kBytesASecond};
+  const rlim_t seconds = kLeastSeconds + bytes_in(path) / kBytesASecond;
+  const rlimit limit{seconds, seconds};
   setrlimit(RLIMIT_CPU, &limit);
 }
 
@@ -103,6 +111,7 @@ void probe(const std::filesystem::path& path) {
 
 int main(int count, char** arguments) {
   dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
   const rlimit no_core{};
   setrlimit(RLIMIT_CORE, &no_core);
   if (count == 2) sigmaq::succeeds([&] { sigmaq::probe(arguments[1]); });

@@ -21,7 +21,7 @@ std::filesystem::path group_file(const TrexioFile& file, const std::string& fiel
 // Coefficients have a file of their own.
 bool is_coefficient_field(const std::string& field) { return field.starts_with("determinant_coefficient"); }
 
-// Returns false if there is no such file.
+// Skips blank lines, as libtrexio does. Returns false if there is no such file.
 template <class Visit>
 bool for_each_line(const std::filesystem::path& path, Visit visit) {
   std::error_code absent;
@@ -31,7 +31,7 @@ bool for_each_line(const std::filesystem::path& path, Visit visit) {
   for (std::string_view line; lines.next(line);) {
     if (lines.is_cut_off()) throw lines.error("the file is truncated");
     const std::size_t first = line.find_first_not_of(' ');
-    visit(first == std::string_view::npos ? "" : line.substr(first, line.find_last_not_of(' ') + 1 - first));
+    if (first != std::string_view::npos) visit(line.substr(first, line.find_last_not_of(' ') + 1 - first));
   }
   return true;
 }

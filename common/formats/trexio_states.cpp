@@ -113,7 +113,7 @@ class StateReader {
     if (state >= names.size()) throw InputError("state.file_name names no file for it");
     if (!is_named(file_, names[0]))
       throw InputError("state.file_name calls this file {}, so its links may be stale", excerpt(names[0]));
-    const std::filesystem::path path =
+    std::filesystem::path path =
         without_final_slash(file_.path()).parent_path() /
         std::filesystem::path(names[state]).lexically_relative(without_final_slash(names[0]).parent_path());
     std::error_code absent;

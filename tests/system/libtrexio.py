@@ -82,7 +82,7 @@ def run(library, path, mode, calls):
 
 
 def write(library, path, fields):
-    """Adds the fields that are not None, in order. A path that ends in / is text. A tuple is a sparse array."""
+    """Adds the fields that are not None. A path that ends in / is text, and a tuple is a sparse array."""
     run(library, path, b"w", [("write", *item) for item in fields.items() if item[1] is not None])
     return path
 

@@ -1,4 +1,4 @@
-"""TREXIO files in other writers' habits, and sigmaq's in other readers', with the oldest and newest libtrexio."""
+"""Other programs' TREXIO files in sigmaq, and sigmaq's in theirs, with the oldest and newest libtrexio."""
 
 import fcntl
 import json
@@ -530,6 +530,12 @@ def test_a_damaged_folder_gets_one_line(library, tmp_path):
     done = sigmaq("solve", folder)
     assert_refused(done, " damaged")
     assert len(done.stderr.splitlines()) == 1
+
+
+def test_a_folder_that_libtrexio_spins_on_is_refused(library, tmp_path):
+    folder = libtrexio.write(library, f"{tmp_path}/in/", fields_of(MODEL))
+    Path(folder, "mo_2e_int_eri.txt.size").write_text("x 0\n")
+    assert_refused(sigmaq("solve", folder, timeout=120), " damaged")
 
 
 def test_no_damaged_hdf5_file_crashes_sigmaq(library, tmp_path):
