@@ -3,6 +3,7 @@
 #include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace sigmaq {
 namespace {
@@ -24,12 +25,26 @@ struct OrbitalPair {
   }
 };
 
-bool has_partners_as_given(const TwoBodyIntegrals& g, int orbitals) {
+bool is_exchange(const TwoBodyEntry& e) {
+  return e.p != e.q && std::minmax(e.p, e.q) == std::minmax(e.r, e.s) && std::abs(e.value) > kIntegralNoise;
+}
+
+// Orbitals on alternate atoms of a ring may lack exchange too, but other orbitals then link them. So they do
+// spin orbitals that mix the spins a little.
+bool has_partners_as_given(const TwoBodyIntegrals& g, int orbitals, bool may_be_linked) {
+  std::vector<int> linked_to(orbitals);
+  std::iota(linked_to.begin(), linked_to.end(), 0);
+  for (const TwoBodyEntry& e : g.entries()) {
+    const int from = linked_to[e.p];
+    const int to = linked_to[e.q];
+    if (!may_be_linked && from != to && is_exchange(e)) std::ranges::replace(linked_to, from, to);
+  }
   std::vector<double> self(orbitals);
   for (int p = 0; p < orbitals; ++p) {
     self[p] = g(p, p, p, p);
     for (int q = 0; q < p; ++q)
-      if (OrbitalPair{self[p], self[q], g(p, p, q, q), g(p, q, q, p)}.differs_in_spin(kUnrestrictedMismatch))
+      if (linked_to[p] != linked_to[q] &&
+          OrbitalPair{self[p], self[q], g(p, p, q, q), g(p, q, q, p)}.differs_in_spin(kUnrestrictedMismatch))
         return true;
   }
   return false;
@@ -72,14 +87,13 @@ bool shows_spin_orbitals(const ListedIntegrals& listed, const System& system) {
       (is_from_block2 || (!g.entries().empty() && std::ranges::none_of(g.entries(), is_self_repulsion))))
     return true;
   // With both spins, a model without any exchange may well mean the spatial orbitals that it states.
-  const bool has_exchange = std::ranges::any_of(g.entries(), [](const TwoBodyEntry& e) {
-    return e.p != e.q && std::minmax(e.p, e.q) == std::minmax(e.r, e.s);
-  });
+  const bool has_exchange = std::ranges::any_of(g.entries(), is_exchange);
   if (fewer != 0 && !is_from_block2 && !has_exchange) return false;
-  if (has_partners_as_given(g, listed.orbitals)) return true;
-  // Integrals of low rank lack exchange between some rotated orbitals, so a refusal needs exact partners.
+  // With one spin a false alarm costs only S². With both it refuses the file, and so needs exact signs.
+  const bool is_lenient = fewer == 0;
+  if (has_partners_as_given(g, listed.orbitals, is_lenient)) return true;
   return has_exchange &&
-         has_partners_if_rotated(g, listed.orbitals, fewer == 0 ? kUnrestrictedMismatch : kRoundingMismatch);
+         has_partners_if_rotated(g, listed.orbitals, is_lenient ? kUnrestrictedMismatch : kRoundingMismatch);
 }
 
 void treat_as_spin_orbitals(Input& input) {
@@ -95,8 +109,8 @@ void treat_as_spin_orbitals(Input& input) {
   integrals.same_spin[absent] = none(true);
   integrals.opposite_spin = none(false);
   input.notes.emplace_back(
-      "the orbitals are taken as general spin orbitals: <S^2> is unknown, and occupations are those of spin "
-      "orbitals");
+      "the orbitals are taken as general spin orbitals (see SPINORB), so <S^2> is unknown and occupations "
+      "are by spin orbital");
 }
 
 }  // namespace sigmaq

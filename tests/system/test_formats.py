@@ -4,6 +4,7 @@ import gzip
 import itertools
 from dataclasses import replace
 
+import hard_models
 import numpy as np
 import pytest
 from exact import exact_energies, hamiltonian, lowest, operator
@@ -121,6 +122,13 @@ def test_spin_orbitals_under_the_spin_of_the_state_are_refused(solve, sigmaq, tm
     assert "general spin orbitals: set MS2 equal to NELEC" in done.stderr
     dump.write_text(dump.read_text().replace("ISYM", "SPINORB=0,ISYM"))
     assert energies(solve(dump)) == close_to(exact_energies(model))
+
+
+@pytest.mark.parametrize("family", hard_models.MODELS)
+def test_models_in_spatial_orbitals_are_not_taken_for_spin_orbitals(sigmaq, tmp_path, family):
+    for seed in range(8):
+        done = sigmaq("info", write_fcidump(tmp_path / "h", family(np.random.default_rng(seed))))
+        assert (done.returncode, "spin orbitals" in done.stderr + done.stdout) == (0, False), seed
 
 
 def test_a_hubbard_model_in_spin_orbitals_has_no_spin(solve, tmp_path):
