@@ -189,7 +189,7 @@ py::dict run_calculation(const Hamiltonian& hamiltonian, const py::dict& given) 
   Options options = options_from(given);
   SpaceChoice space;
   take(given, "space", space.name);
-  if (given.contains("determinants")) space.determinants = determinants_from(given["determinants"]);
+  if (!given["determinants"].is_none()) space.determinants = determinants_from(given["determinants"]);
   if (!given.contains("max_dets"))
     return as_dict(without_gil([&] { return solve(hamiltonian, std::move(options), std::move(space)); }));
   Goal goal;

@@ -95,7 +95,8 @@ def _options(
     if irrep not in (None, "all", *range(1, 9)):
         raise InputError(f"irrep is {irrep!r}, but must be a number from 1 to 8, or all")
     return {
-        **({"determinants": space._fields()} if isinstance(space, Determinants) else {"space": space}),
+        "space": None if isinstance(space, Determinants) else space,
+        "determinants": space._fields() if isinstance(space, Determinants) else None,
         "roots": roots,
         "multiplicity": multiplicity,
         "irrep": 0 if irrep == "all" else irrep,
