@@ -107,12 +107,13 @@ RootSearch::RootSearch(std::vector<SearchSector> sectors, SearchSettings setting
   parallel_for(sectors.size(), [&](std::size_t s) {
     Sector& sector = sectors_[s];
     sector.vectors = sectors[s].vectors;
-    if (state_.sectors[s].steps == 0) sector.guesses = std::move(sectors[s].guesses);
     const std::size_t size = sector.vectors->size();
     sector.model = sector.vectors->model(model_size(double(size), settings_.roots));
+    const bool is_exact = sector.model.rows.size() == size;
+    if (state_.sectors[s].steps == 0 && !is_exact) sector.guesses = std::move(sectors[s].guesses);
     const Eigen::VectorXd values = eigenvalues_of(sector.model.matrix);
     outlines_[s] = {.model_values = {values.begin(), values.end()},
-                    .is_exact = sector.model.rows.size() == size,
+                    .is_exact = is_exact,
                     .most_roots = std::min(sectors[s].most_roots, size),
                     .has_guesses = !sector.guesses.empty()};
   });
@@ -194,7 +195,6 @@ Block RootSearch::start_vectors(const Improve& work) {
   const SectorState& state = state_.sectors[work.sector];
   Block guesses = std::exchange(sector.guesses, {});
   outline.has_guesses = false;
-  if (outline.is_exact) guesses.clear();
   if (settings_.follows_guesses && !guesses.empty()) return guesses;
 
   const Rows& rows = sector.model.rows;

@@ -51,7 +51,11 @@ TEST(RootSearch, RandomBlocksGiveTheRootsOfDenseDiagonalisation) {
     const SearchSettings settings{.roots = std::array<std::size_t, 4>{1, 2, 5, 12}[random() % 4],
                                   .is_memory_tight = seed % 4 == 0};
     const double tolerance = seed % 2 == 0 ? 1e-6 : 1e-10;
-    RootSearch search(sectors_of(spaces), settings);
+    std::vector<SearchSector> sectors = sectors_of(spaces);
+    // Guesses of no use, some of them twice.
+    for (std::size_t s = 0; s < sectors.size() && seed % 6 < 2; ++s)
+      sectors[s].guesses.assign(random() % 3, spaces[s].vector_of(spaces[s].matrix().col(0)));
+    RootSearch search(std::move(sectors), settings);
     ASSERT_EQ(search.converge(tolerance, go_on), kConverged);
     expect_lowest_roots(search, spaces, settings.roots, tolerance);
   }

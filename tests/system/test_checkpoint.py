@@ -110,3 +110,19 @@ def test_a_checkpoint_of_format_1_still_resumes(solve, tmp_path):
     result = solve(write_fcidump(tmp_path / "ring", model), "--checkpoint", folder)
     assert result["resumed_iterations"] >= 3
     assert energies(result) == pytest.approx(exact_energies(model), abs=1e-9)
+
+
+def test_a_solve_that_is_killed_while_it_looks_for_lower_states_goes_on_from_there(solve, tmp_path):
+    arguments = [
+        write_fcidump(tmp_path / "ring", hubbard(10, (5, 5), 4.0)),
+        "--checkpoint",
+        tmp_path / "saved",
+    ]
+    whole = solve(*arguments[:1])
+    with subprocess.Popen([BIN / "sigmaq", "solve", *arguments], stderr=subprocess.PIPE, text=True) as first:
+        next(line for line in first.stderr if "looking for lower states" in line)
+        first.kill()
+    resumed = solve(*arguments)
+    assert 0 < resumed["resumed_iterations"] < resumed["iterations"]
+    assert resumed["sigma_products"] == pytest.approx(whole["sigma_products"], abs=3)
+    assert energies(resumed) == pytest.approx(energies(whole), abs=1e-9)
