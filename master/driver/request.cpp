@@ -32,7 +32,7 @@ void check_densities(const DensityRequest& rdm, int roots) {
   if (rdm.order != 1 && rdm.order != 2)
     throw InputError("{} is {}, but must be 1 or 2", Setting{"rdm_order"}, rdm.order);
   if (rdm.has_transitions && has_trexio_extension(rdm.path))
-    throw InputError("TREXIO 2.2 has no place for {}: give {} a name for .npy files", transitions,
+    throw InputError("TREXIO output has no place for {}: give {} a name for .npy files", transitions,
                      Setting{"rdm"});
   if (rdm.has_transitions && roots < 2)
     throw InputError("{} needs {} 2 or more", transitions, Setting{"roots"});
