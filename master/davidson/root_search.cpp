@@ -8,25 +8,10 @@
 #include "common/support/parallel.h"
 #include "master/davidson/davidson.h"
 #include "master/davidson/probe.h"
+#include "master/davidson/search_sizes.h"
 
 namespace sigmaq {
 namespace {
-
-// A model is solved densely, in a time that grows as its cube; this keeps that below the time of a product.
-std::size_t model_size(double sector_size, std::size_t roots) {
-  constexpr double kLargest = 500;
-  constexpr std::size_t kForARoot = 3;
-  constexpr std::size_t kSmallest = 32;
-  return std::max(kForARoot * roots + kSmallest, std::size_t(std::min(kLargest, 2 * std::cbrt(sector_size))));
-}
-
-// Three vectors a root are the least: the root, its last step and its correction. More save some iterations,
-// but in a large sector the passes over them cost more than that.
-std::size_t basis_limit(std::size_t roots, bool is_memory_tight, double sector_size) {
-  constexpr double kLargeSector = 8e6;
-  if (is_memory_tight) return 3 * roots;
-  return sector_size > kLargeSector ? std::max<std::size_t>(6, 3 * roots) : 4 * roots + 4;
-}
 
 // A root of the model, on the model's rows, with a little of every higher one. If the model misjudges one of
 // those badly, that state then keeps the residual up until it has been found.
@@ -42,26 +27,6 @@ Eigen::VectorXd blurred_root(const Eigenpairs& model, Eigen::Index root, std::mi
 }
 
 }  // namespace
-
-SearchMemory search_memory(std::size_t roots, bool is_memory_tight, std::size_t sectors,
-                           double largest_sector, int threads) {
-  const std::size_t open = std::min(sectors, roots + 1);
-  const std::size_t followed = roots + open + roots / 2;
-  const std::size_t in_one = (followed + open - 1) / open;
-  const double limit =
-      std::min(largest_sector, double(basis_limit(in_one, is_memory_tight, largest_sector))) * double(open);
-  // Restarts leave two vectors a root in full precision, and a third of the rest. Others have 8 bits.
-  const double exact =
-      std::min(limit, 2.0 * double(followed) + std::max(0.0, limit - 3.0 * double(followed)) / 3);
-  const double per_row = 1.1 * (limit - exact) + 8 * double(followed + roots + 1) + 4 * double(open);
-  // Spin partners can take a model well past the size that was asked for.
-  const double model = std::min(largest_sector, 1.3 * double(model_size(largest_sector, roots)));
-  const double longest =
-      std::min(largest_sector, double(basis_limit(roots + 1, is_memory_tight, largest_sector)));
-  const double small = double(sectors + open + threads) * model * model + 12 * longest * longest +
-                       threads * 3 * longest * 1024;
-  return {8 * (limit + exact) * largest_sector, per_row * largest_sector + 8 * small};
-}
 
 // Near the limit of double precision a residual stops falling, whatever the tolerance asks.
 class StallWatch {

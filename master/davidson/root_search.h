@@ -33,15 +33,6 @@ struct SearchSettings {
   };
 };
 
-// An upper estimate of the bytes that a search holds at once.
-struct SearchMemory {
-  double basis;  // may go to disk
-  double other;
-};
-
-SearchMemory search_memory(std::size_t roots, bool is_memory_tight, std::size_t sectors,
-                           double largest_sector, int threads);
-
 struct Root {
   std::size_t sector;
   int index;  // in its sector

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "master/davidson/search_sizes.h"
+
 namespace sigmaq {
 namespace {
 
@@ -81,8 +83,7 @@ std::optional<AddGuard> guard_for(const Improve& work, const Situation& situatio
   if (situation.roots == 1 || !situation.looks_for_missed_roots || state.probe.depth != ProbeDepth::kNone ||
       !may_hide_root(sector, situation, ProbeDepth::kNearModel))
     return std::nullopt;
-  // Beyond this many, the memory is spared and a probe looks later.
-  if (state.values.size() > situation.roots + situation.roots / 2) return std::nullopt;
+  if (state.values.size() > most_followed(situation.roots)) return std::nullopt;
   const double reach = reach_of_models(situation);
   const auto in_reach = std::ranges::count_if(situation.outlines[sector].model_values,
                                               [&](double value) { return value < reach; });

@@ -6,7 +6,7 @@
 
 #include "common/chemistry/spin.h"
 #include "common/support/errors.h"
-#include "master/davidson/root_search.h"
+#include "master/davidson/search_sizes.h"
 
 namespace sigmaq {
 namespace {
@@ -15,6 +15,9 @@ constexpr double kMebibyte = 1 << 20;
 
 // For small things that no estimate names.
 constexpr double kOddsAndEnds = 8 * kMebibyte;
+
+// For each number of the vectors in a product: its σ before that is taken apart, and its bytes in a round.
+constexpr double kInAProduct = 10;
 
 // Lists of selected determinants keep about this share of each determinant's pairs of electrons, at 4 bytes.
 double typical_index_bytes(const Problem& problem) {
@@ -67,7 +70,7 @@ MemoryPlan plan_memory(const Problem& problem, const Workplace& workplace, const
   const auto search = [&](bool is_tight) {
     SearchMemory memory =
         search_memory(problem.states.roots, is_tight, problem.blocks.size(), block, threads);
-    memory.other += 10 * width_for(is_tight) * block;
+    memory.other += kInAProduct * width_for(is_tight) * block;
     return memory;
   };
   // A job's blobs, and a worker's own copy of them.
