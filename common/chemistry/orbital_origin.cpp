@@ -9,7 +9,7 @@ namespace {
 
 // Two runs of one SCF calculation agree better than this.
 constexpr double kVisibleChange = 1e-3;
-// And their geometries, and all that no rotation changes, better than this share.
+// And their geometries better than this share.
 constexpr double kVisibleShare = 1e-7;
 
 using RowMajor = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
@@ -28,17 +28,20 @@ bool coincide(double first, double second) {
   return std::abs(first - second) <= kVisibleShare * std::max(1.0, std::abs(first));
 }
 
-// No rotation changes the nuclei, the trace of h, or the norms of the integrals.
-bool have_same_invariants(const OrbitalFingerprint& first, const OrbitalFingerprint& second) {
+// Whether the orbitals differ far more than the Hamiltonians do. No rotation changes the nuclei, the
+// eigenvalues of h, or the norm of the two-electron integrals, while the next geometry of a curve changes
+// them about as much as it changes h.
+bool are_of_one_hamiltonian(const OrbitalFingerprint& first, const OrbitalFingerprint& second) {
+  constexpr double kFarMore = 30;
   if (!are_comparable(first.one_body, second.one_body))
     return are_comparable(first.nuclei, second.nuclei) &&
            std::ranges::equal(first.nuclei, second.nuclei, coincide);
-  const auto h = as_rows(first.one_body, first.orbitals);
-  const auto other = as_rows(second.one_body, second.orbitals);
-  return std::abs(h.trace() - other.trace()) <= kVisibleShare * h.norm() &&
-         coincide(h.norm(), other.norm()) &&
-         (!are_comparable(first.two_body, second.two_body) ||
-          coincide(first.two_body.back(), second.two_body.back()));
+  const Matrix h = as_rows(first.one_body, first.orbitals);
+  const Matrix other = as_rows(second.one_body, second.orbitals);
+  const double change = (h.cwiseAbs() - other.cwiseAbs()).norm();
+  if (change > kVisibleChange) return change > kFarMore * (eigenvalues_of(h) - eigenvalues_of(other)).norm();
+  return !are_comparable(first.two_body, second.two_body) ||
+         std::abs(first.two_body.back() / second.two_body.back() - 1) < kVisibleChange / kFarMore;
 }
 
 // What shows that the orbitals differ, or nothing.
@@ -62,6 +65,10 @@ std::string_view difference(const OrbitalFingerprint& first, const OrbitalFinger
       differ(as_rows(first.two_body, n + 1)(orbitals, Eigen::all),
              as_rows(second.two_body, n + 1)(orbitals, Eigen::all)))
     return "their two-electron integrals differ";
+  if (signs_matter && are_comparable(first.signed_two_body, second.signed_two_body) &&
+      differ(as_rows(first.signed_two_body, n)(orbitals, Eigen::all),
+             as_rows(second.signed_two_body, n)(orbitals, Eigen::all)))
+    return "their signs differ";
   if (are_comparable(first.nuclei, second.nuclei) &&
       !std::ranges::equal(first.nuclei, second.nuclei, coincide))
     return "their nuclei differ";
@@ -82,6 +89,7 @@ OrbitalFingerprint OrbitalOrigin::fingerprint() const {
   if (!input.coefficients.empty())
     rotated.coefficients = flat(u.transpose() * as_rows(input.coefficients, n));
   rotated.two_body.clear();
+  rotated.signed_two_body.clear();
   rotated.is_natural = true;
   return rotated;
 }
@@ -91,6 +99,7 @@ OrbitalFingerprint fingerprint_of(const Integrals& integrals) {
   std::vector<double> weights(n);  // any that differ from each other
   for (std::size_t p = 0; p < n; ++p) weights[p] = std::cos(double(p + 1));
   std::vector<double> sums(n + 1);
+  std::vector<double> signed_sums(n);
   const TwoBodyIntegrals& block = *integrals.same_spin[kAlpha];
   const Permutations permutations = block.permutations();
   for (const auto [p, q, r, s, value] : block.entries()) {
@@ -100,13 +109,16 @@ OrbitalFingerprint fingerprint_of(const Integrals& integrals) {
     for (const int orbital : {p, q, r, s})
       sums[orbital] += squares * (weights[p] + weights[q]) * (weights[r] + weights[s]);
     sums[n] += squares;
+    for (const int orbital : {p, q, r, s})
+      signed_sums[orbital] += value * weights[p] * weights[q] * weights[r] * weights[s];
   }
   // In proportion, so that one tolerance suits any number of orbitals.
   for (std::size_t p = 0; p < n && sums[n] > 0; ++p) sums[p] /= sums[n];
   return {.orbitals = std::uint32_t(n),
           .core = integrals.core,
           .one_body = integrals.one_body[kAlpha],
-          .two_body = sums};
+          .two_body = sums,
+          .signed_two_body = signed_sums};
 }
 
 bool OrbitalOrigin::is_consistent(int orbitals) const {
@@ -116,7 +128,7 @@ bool OrbitalOrigin::is_consistent(int orbitals) const {
     return values.empty() || values.size() == size;
   };
   return int(n) == orbitals && fits(input.one_body, n * n) && fits(input.two_body, n + 1) &&
-         fits(rotation, n * n) && input.coefficients.size() % n == 0 &&
+         fits(input.signed_two_body, n) && fits(rotation, n * n) && input.coefficients.size() % n == 0 &&
          (rotation.empty() || as_rows(rotation, n).isUnitary(1e-8));
 }
 
@@ -141,7 +153,8 @@ bool check_orbitals(const NamedList& list, ListUse use, const OrbitalFingerprint
     throw InputError("{}: use it with the orbitals that it was made from", cause);
   // At the next geometry of a curve the orbitals may well correspond. Other orbitals of one Hamiltonian do
   // not.
-  if (chooses_space && (is_rotated || have_same_invariants(own, input)))
+  if (chooses_space &&
+      ((own.is_natural && !input.is_natural) || is_rotated || are_of_one_hamiltonian(own, input)))
     throw InputError("{}, so its determinants would mean other states: use the input that it was made from",
                      cause);
   if (use == ListUse::kFollowedGuess && can_rotate) throw InputError("{}, so it cannot be followed", cause);

@@ -16,14 +16,16 @@ namespace sigmaq {
 struct OrbitalFingerprint {
   std::uint32_t orbitals = 0;
   double core = NAN;
-  std::vector<double> one_body{};      // h, for alpha electrons
-  std::vector<double> two_body{};      // for each orbital a weighted sum of squares, and last the plain sum
-  std::vector<double> coefficients{};  // in the basis set, one row an orbital
+  std::vector<double> one_body{};  // h, for alpha electrons
+  std::vector<double> two_body{};  // for each orbital a weighted sum of squares, and last the plain sum
+  std::vector<double> signed_two_body{};  // for each orbital a weighted sum, which shows its sign too
+  std::vector<double> coefficients{};     // in the basis set, one row an orbital
   std::vector<double> nuclei{};
   bool is_natural = false;  // by the file's own word
 
   static auto fields(auto& m) {
-    return std::tie(m.orbitals, m.core, m.one_body, m.two_body, m.coefficients, m.nuclei, m.is_natural);
+    return std::tie(m.orbitals, m.core, m.one_body, m.two_body, m.signed_two_body, m.coefficients, m.nuclei,
+                    m.is_natural);
   }
 };
 

@@ -8,16 +8,19 @@
 namespace sigmaq {
 namespace {
 
-// In every language an error is in capitals, and most end in ! or ? or have a slash: #REF!, #WERT!,
-// #¿NOMBRE?, #N/D.
+// In every language an error is in capitals, and most end in ! or ?: #REF!, #WERT!, #¿NOMBRE?. Other programs
+// write the English ones in any case.
 bool is_error_name(std::string_view field) {
-  constexpr std::array<std::string_view, 7> kOthers{
-      "#NV", "#SAKNAS", "#HIÁNYZIK", "#NENÍ_K_DISPOZICI", "#YOK", "#GETTING_DATA", "#NEDOSTUPNÝ"};
+  constexpr std::array<std::string_view, 22> kKnown{
+      "#N/A",   "#REF!",         "#VALUE!",     "#DIV/0!", "#NAME?",    "#NUM!",
+      "#NULL!", "#ERROR",        "#N/D",        "#N/B",    "#I/T",      "#N/V",
+      "#Н/Д",   "#Δ/Υ",          "#NV",         "#SAKNAS", "#HIÁNYZIK", "#NENÍ_K_DISPOZICI",
+      "#YOK",   "#GETTING_DATA", "#NEDOSTUPNÝ", "#PUUTTUU"};
+  constexpr std::size_t kShortest = std::string_view("#REF!").size();
   const auto is_letter = [](unsigned char c) { return (c >= 'A' && c <= 'Z') || c > 0x7f; };
-  if (field.size() < 3 || field[0] != '#' || !is_letter(field[1]) || field != in_capitals(field))
-    return false;
-  return field.ends_with('!') || field.ends_with('?') || field.find('/') != std::string_view::npos ||
-         std::ranges::count(kOthers, field) != 0;
+  if (std::ranges::count(kKnown, in_capitals(field)) != 0) return true;
+  return field.size() >= kShortest && field[0] == '#' && is_letter(field[1]) && field == in_capitals(field) &&
+         (field.ends_with('!') || field.ends_with('?'));
 }
 
 // Shorter runs comment out comments, and longer ones are ruled lines.

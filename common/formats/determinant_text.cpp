@@ -136,8 +136,6 @@ class DeterminantText {
     if (packed_.alphas != electrons_[kAlpha] || packed_.betas != electrons_[kBeta])
       throw lines_.error("the determinant has {} alpha and {} beta electrons, but the first has {} and {}",
                          packed_.alphas, packed_.betas, electrons_[kAlpha], electrons_[kBeta]);
-    // A long list leaps ahead: untouched pages cost nothing, while doubling copies the list again and again.
-    if (alpha_.capacity() == 1 << 14) alpha_.reserve(1 << 22), beta_.reserve(1 << 22);
     for (std::size_t w = 0; 64 * w < orbitals_; ++w) {
       alpha_.push_back(packed_.alpha[w]);
       beta_.push_back(packed_.beta[w]);

@@ -66,7 +66,7 @@ void Davidson::find_corrections(std::size_t roots) {
   const Eigen::ArrayXd weights =
       (vectors_.gather(state_.subspace.basis, rows) * space_.ritz().vectors.col(0)).array().square();
   Eigen::Index leader = 0;
-  state_.character = {weights.sum(), weights.maxCoeff(&leader), rows[leader]};
+  state_.leader = {weights.maxCoeff(&leader), rows[leader]};
 }
 
 }  // namespace sigmaq

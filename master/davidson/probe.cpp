@@ -12,11 +12,16 @@ namespace {
 // A probe ends when its residual is this far below a random vector's part along one state. A state just under
 // the level then escapes with about that probability, and a deeper one with far less, because it grows.
 constexpr double kLeftOnEveryRow = 1e-3;
-constexpr double kLeftNearModel = 0.1;
+constexpr double kLeftNearModel = 0.01;
 
 // A direction within this many hartree of the level is left to Davidson. A state that is degenerate with the
 // last wanted root would make B singular, and the residual would never fall.
 constexpr double kNearlyDegenerate = 1e-3;
+
+// So is a probe whose evidence grows by less than this factor in so many steps. In any unit of energy, what
+// is left of its residual is then the states nearest to the level, and all lower ones.
+constexpr double kLeastGrowth = 1.5;
+constexpr std::uint32_t kStepsToGrow = 20;
 
 // The known roots are lifted to this many hartree above the level, among the states that are harmless.
 constexpr double kLift = 0.3;
@@ -31,7 +36,10 @@ enum ProbeVector { kResidual, kDirection, kImage };
 Probe::Probe(VectorSpace& vectors, const Preconditioner& preconditioner, SectorState& state)
     : vectors_(vectors), preconditioner_(preconditioner), known_(state), state_(state.probe) {}
 
-const VectorHandle& Probe::direction() const { return state_.vectors[kDirection]; }
+VectorHandle Probe::take_direction() {
+  correction_ = {};
+  return std::exchange(state_.vectors, {})[kDirection];
+}
 
 Eigen::VectorXd random_amplitudes(const Eigen::VectorXd& values, double reach, std::uint64_t seed) {
   std::mt19937_64 random(seed);
@@ -105,7 +113,13 @@ Probe::Finding Probe::advance(bool checks_products) {
   find_correction();
   state_.evidence += 1 / correction_.products(0, 0);
   const double left = state_.depth == ProbeDepth::kEveryRow ? kLeftOnEveryRow : kLeftNearModel;
-  return state_.evidence * left * left >= 1 ? Finding::kNothingLower : Finding::kNoneYet;
+  if (state_.evidence * left * left >= 1) return Finding::kNothingLower;
+  if (state_.steps % kStepsToGrow != 0) return Finding::kNoneYet;
+  if (state_.evidence >= kLeastGrowth * std::exchange(state_.earlier_evidence, state_.evidence))
+    return Finding::kNoneYet;
+  // Those states share the direction, so each has less of it.
+  state_.residuals_to_settle *= std::sqrt(std::max(1.0, 1 / state_.evidence));
+  return Finding::kLowDirection;
 }
 
 }  // namespace sigmaq

@@ -25,7 +25,8 @@ class Probe {
   // Multiplies one vector.
   Finding advance(bool checks_products);
 
-  const VectorHandle& direction() const;
+  // The probe then has no vectors.
+  VectorHandle take_direction();
 
  private:
   void find_correction();

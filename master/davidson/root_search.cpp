@@ -207,8 +207,7 @@ double RootSearch::trusted_reach() const {
   const double reach = reach_of_models(situation());
   if (std::isinf(reach)) return reach;
   const Root lowest = roots().front();
-  const ModelTrust trust =
-      settings_.judge_models(lowest.sector, state_.sectors[lowest.sector].character.leading_row);
+  const ModelTrust trust = settings_.judge_models(lowest.sector, state_.sectors[lowest.sector].leader.row);
   double lowest_model = HUGE_VAL;
   for (const SectorOutline& outline : outlines_)
     lowest_model = std::min(lowest_model, outline.model_values.front());
@@ -239,10 +238,7 @@ void RootSearch::advance_probe(std::size_t s) {
   ++state_.products;
   ++state_.iterations;
   if (finding == Probe::Finding::kNothingLower) end_probe({s, true});
-  if (finding != Probe::Finding::kLowDirection) return;
-  Block guard{probe.direction()};
-  state_.sectors[s].probe.vectors.clear();
-  take_davidson_step(s, {}, std::move(guard), false);
+  if (finding == Probe::Finding::kLowDirection) take_davidson_step(s, {}, {probe.take_direction()}, false);
 }
 
 void RootSearch::end_probe(const EndProbe& action) {

@@ -13,20 +13,21 @@ namespace {
 // an amplitude in it of less than the inverse. One that is to clear its sector starts with about 1 / √n of
 // each of n roots of the model, or with as much of a lower state as of the one that a probe has found.
 constexpr double kResidualsToSettle = 1;
-constexpr double kResidualsForEachModelRoot = 5;
+constexpr double kResidualsForEachModelRoot = 100;
 constexpr double kResidualsAfterAProbe = 1000;
 
 // By this residual a root has done most of its falling.
 constexpr double kRoughResidual = 0.05;
 
-// Of the lowest root's weight: what its model must hold, and what a single determinant holds if it leads.
-constexpr double kLeastInModel = 0.5;
+// Models flatter states of high spin, and miss those of many configurations. They are trusted only if one
+// function holds this much of the lowest root.
 constexpr double kLeadingWeight = 0.5;
 
-// A model's root may fall twice as far as any has, and this many hartree more. Models flatter states of high
-// spin, so where no one determinant leads, the falls seen so far say less about the others.
+// A model's root may fall twice as far as any has, and this many hartree more.
 constexpr double kExtraReach = 0.05;
-constexpr double kExtraReachIfMultireference = 0.25;
+// It may always fall this far: a model that holds all of one root may lack a leading configuration of
+// another.
+constexpr double kLeastReach = 0.25;
 
 bool has_become_guard(const ProbeState& probe) {
   return probe.depth != ProbeDepth::kNone && probe.vectors.empty();
@@ -151,11 +152,10 @@ double reach_of_models(const Situation& situation) {
   const auto lowest_value = [](const SectorState& state) {
     return state.values.empty() ? HUGE_VAL : state.values.front();
   };
-  const Character& lowest = std::ranges::min_element(situation.states, {}, lowest_value)->character;
-  if (lowest.model_weight < kLeastInModel) return HUGE_VAL;
+  const Leader& lowest = std::ranges::min_element(situation.states, {}, lowest_value)->leader;
+  if (lowest.weight < kLeadingWeight) return HUGE_VAL;
   const double drop = std::ranges::max_element(situation.states, {}, &SectorState::drop)->drop;
-  return rank_roots(situation).level + 2 * drop +
-         (lowest.leading_weight < kLeadingWeight ? kExtraReachIfMultireference : kExtraReach);
+  return rank_roots(situation).level + std::max(2 * drop + kExtraReach, kLeastReach);
 }
 
 std::optional<BeginProbe> next_probe(const Situation& situation, double reach) {

@@ -77,8 +77,8 @@ using Action = std::variant<Improve, AddGuard, SetAside, AdvanceProbe, EndProbe,
 
 Action next_action(const Situation& situation);
 
-// The highest value from which a model's root may still fall below the last wanted one. It is infinite if the
-// lowest root lies mostly outside its model, which then says little.
+// The highest value from which a model's root may still fall below the last wanted one. It is infinite if no
+// function leads the lowest root.
 double reach_of_models(const Situation& situation);
 
 struct BeginProbe {

@@ -33,35 +33,35 @@ struct ProbeState {
   std::uint32_t roots_below = 0;
   std::uint32_t roots_not_above = 0;
   double evidence = 0;  // that no other state lies below
+  double earlier_evidence = 0;
   std::uint32_t steps = 0;
   Block vectors{};  // its residual, direction and that one's image; none once it has become a guard state
   double residuals_to_settle = 0;  // how far above the last wanted root that guard state must come to lie
 
   static auto fields(auto& m) {
-    return std::tie(m.depth, m.level, m.roots_below, m.roots_not_above, m.evidence, m.steps,
-                    m.residuals_to_settle);
+    return std::tie(m.depth, m.level, m.roots_below, m.roots_not_above, m.evidence, m.earlier_evidence,
+                    m.steps, m.residuals_to_settle);
   }
 };
 
-// How a sector's lowest root lies on the rows of its model.
-struct Character {
-  double model_weight = 0;
-  double leading_weight = 0;
-  std::uint64_t leading_row = 0;
+// The row of a sector's model on which its lowest root has most weight.
+struct Leader {
+  double weight = 0;
+  std::uint64_t row = 0;
 };
 
 struct SectorState {
   Subspace subspace{};
   std::vector<double> values{};     // of the roots that are followed
   std::vector<double> residuals{};  // their norms
-  Character character{};
+  Leader leader{};
   double drop = 0;          // the most that a root has fallen below its model's value
   std::uint32_t steps = 0;  // of Davidson
   ProbeState probe{};
   ProbeDepth cleared = ProbeDepth::kNone;  // of the deepest probe that found nothing lower
 
   static auto fields(auto& m) {
-    return std::tie(m.subspace, m.values, m.residuals, m.character, m.drop, m.steps, m.probe, m.cleared);
+    return std::tie(m.subspace, m.values, m.residuals, m.leader, m.drop, m.steps, m.probe, m.cleared);
   }
   static auto blocks(auto& m) { return std::array{&m.subspace.basis, &m.subspace.images, &m.probe.vectors}; }
 };

@@ -9,16 +9,28 @@
 namespace sigmaq {
 namespace {
 
+// Adds what a TREXIO file shows beyond its integrals.
+OrbitalFingerprint fingerprint_with(const Integrals& integrals, OrbitalFingerprint of_file) {
+  OrbitalFingerprint fingerprint = fingerprint_of(integrals);
+  if (of_file.orbitals != fingerprint.orbitals) return fingerprint;
+  fingerprint.coefficients = std::move(of_file.coefficients);
+  fingerprint.nuclei = std::move(of_file.nuclei);
+  fingerprint.is_natural = of_file.is_natural;
+  return fingerprint;
+}
+
 // Of all orbitals of the input.
 OrbitalFingerprint whole_fingerprint(const ActiveHamiltonian& hamiltonian) {
-  OrbitalFingerprint fingerprint = fingerprint_of(hamiltonian.input->system.integrals);
-  if (!hamiltonian.file) return fingerprint;
-  OrbitalFingerprint of_file = read_orbital_fingerprint(*hamiltonian.file);
-  if (of_file.orbitals != fingerprint.orbitals) return fingerprint;
-  of_file.core = fingerprint.core;
-  of_file.one_body = std::move(fingerprint.one_body);
-  of_file.two_body = std::move(fingerprint.two_body);
-  return of_file;
+  return fingerprint_with(
+      hamiltonian.input->system.integrals,
+      hamiltonian.file ? read_orbital_fingerprint(*hamiltonian.file) : OrbitalFingerprint());
+}
+
+// Only the two-electron integrals tell degenerate orbitals apart, so a TREXIO list's are read if it has any.
+OrbitalFingerprint list_fingerprint(const std::filesystem::path& path, OrbitalFingerprint known) try {
+  return fingerprint_with(read_trexio(path, SIZE_MAX).system.integrals, known);
+} catch (const InputError&) {
+  return known;
 }
 
 std::vector<double> rotation_of_active(const std::vector<double>& whole, const ActiveSpace& orbitals,
@@ -55,6 +67,8 @@ WaveFunction take_list(ListSource source, ListUse use, std::string_view name,
   const std::string shown(path != nullptr ? path->string() : name);
   const bool covers_all = path != nullptr && list.determinants.alpha.orbitals() == orbitals.all_orbitals;
   OrbitalOrigin origin = std::exchange(list.origin, {});
+  if (path != nullptr && is_trexio(*path) && use >= ListUse::kStart && origin.input.coefficients.empty())
+    origin.input = list_fingerprint(*path, std::move(origin.input));
   const auto own_orbitals = [&] {
     if (covers_all) return OrbitalOrigin{whole_fingerprint(hamiltonian), orbitals.expand_rotation(rotation)};
     return OrbitalOrigin{fingerprint_of(hamiltonian.system.integrals), rotation};

@@ -128,6 +128,49 @@ double lowest_hidden_excitation(const std::vector<MeanFieldOrbital>& orbitals,
   return lowest;
 }
 
+struct Electron {
+  double energy;
+  Spin spin;
+  int orbital;
+};
+
+// Two excited electrons may gain much by keeping out of each other's way, which no mean field shows. This is
+// the lowest such excitation of the two highest electrons, among the few pairs of empty orbitals that are
+// lowest on the diagonal, if it gains more than `usual_gain`.
+double lowest_hidden_pair(const Integrals& integrals, const std::array<Field, 2>& fields, double usual_gain) {
+  constexpr std::size_t kPairsTried = 20;
+  std::vector<Electron> electrons;
+  for (const Spin spin : {kAlpha, kBeta})
+    for (const int i : fields[spin].filled) electrons.push_back({fields[spin].fock(i, i), spin, i});
+  if (electrons.size() < 2) return HUGE_VAL;
+  std::ranges::sort(electrons, std::greater(), &Electron::energy);
+  const Electron& first = electrons[0];
+  const Electron& second = electrons[1];
+  const TwoBodyIntegrals& block = *integrals.same_spin[kAlpha];
+  const auto coulomb = [&](int p, int q) { return block(p, p, q, q); };
+  const auto excitation = [&](const Electron& electron, int to) {
+    return fields[electron.spin].fock(to, to) - electron.energy - coulomb(to, first.orbital) -
+           coulomb(to, second.orbital);
+  };
+  std::vector<std::tuple<double, int, int>> pairs;
+  for (const int a : fields[first.spin].empty)
+    for (const int b : fields[second.spin].empty)
+      pairs.emplace_back(excitation(first, a) + excitation(second, b) + coulomb(a, b) +
+                             coulomb(first.orbital, second.orbital),
+                         a, b);
+  std::ranges::sort(pairs);
+  double lowest = HUGE_VAL;
+  for (const auto& [energy, a, b] : std::span(pairs).first(std::min(kPairsTried, pairs.size()))) {
+    // Brillouin-Wigner: the gain exceeds the usual one exactly if this sum does.
+    double sum = 0;
+    for (const auto& [other_energy, c, d] : pairs)
+      if (std::minmax(c, d) != std::minmax(a, b))
+        sum += std::pow(block(a, c, b, d), 2) / (std::abs(other_energy - energy) + usual_gain);
+    if (sum > usual_gain) lowest = std::min(lowest, energy - sum);
+  }
+  return lowest;
+}
+
 }  // namespace
 
 ModelTrust judge_models(const Integrals& integrals, const Symmetry& symmetry, String alpha, String beta) {
@@ -142,8 +185,9 @@ ModelTrust judge_models(const Integrals& integrals, const Symmetry& symmetry, St
                                                      *integrals.same_spin[spin]));
   if (relaxation > kMisjudged) return {};
   const double reference = matrix_element(integrals, alpha, beta, alpha, beta);
-  return {.expected_value = reference - kLeastShareGained * pair_correlation(integrals, fields),
-          .range = range};
+  const double correlation = pair_correlation(integrals, fields);
+  return {.expected_value = reference - kLeastShareGained * correlation,
+          .range = std::min(range, lowest_hidden_pair(integrals, fields, correlation + kMisjudged / 2))};
 }
 
 }  // namespace sigmaq

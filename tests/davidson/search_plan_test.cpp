@@ -15,7 +15,7 @@ class Plan : public testing::Test {
     states[sector].values.push_back(value);
     states[sector].residuals.push_back(residual);
     states[sector].subspace.is_set_aside = residual == 0;
-    states[sector].character = {.model_weight = 0.9, .leading_weight = 0.8};
+    states[sector].leader.weight = 0.8;
     states[sector].drop = outlines[sector].model_values[0] - states[sector].values[0];
   }
 
@@ -69,13 +69,13 @@ TEST_F(Plan, AConvergedRootIsSetAsideBeforeAnyProbe) {
 }
 
 TEST_F(Plan, TrustedModelsSpareTheSectorsBeyondTheirReach) {
-  follow(0, -1.1, 0);
-  EXPECT_NEAR(reach_of_models(now()), -0.85, 1e-12);
+  follow(0, -1.06, 0);
+  EXPECT_NEAR(reach_of_models(now()), -0.81, 1e-12);
   EXPECT_FALSE(next_probe(now(), reach_of_models(now())));
-  states[0].character.leading_weight = 0.3;
+  states[0].drop = 0.2;
   EXPECT_EQ(probe(reach_of_models(now())).sector, 1U);
   EXPECT_EQ(probe(reach_of_models(now())).probe.depth, ProbeDepth::kNearModel);
-  states[0].character.model_weight = 0.4;
+  states[0].leader.weight = 0.4;
   EXPECT_EQ(reach_of_models(now()), HUGE_VAL);
 }
 

@@ -118,9 +118,9 @@ TEST_F(Lists, ABadListIsNamedWithItsLine) {
 }
 
 TEST_F(Lists, ASpreadsheetsFailedCellIsNoComment) {
-  for (const std::string cell :
-       {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#SPILL!", "#ERROR!", "#NV", "#WERT!",
-        "#N/D", "#¡REF!", "#¿NOMBRE?", "#Н/Д", "#ЗНАЧ!", "#SAKNAS", "####", "########"}) {
+  for (const std::string cell : {"#N/A",    "#REF!",   "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!",     "#SPILL!",
+                                 "#ERROR!", "#NV",     "#WERT!",  "#N/D",    "#¡REF!", "#¿NOMBRE?", "#Н/Д",
+                                 "#ЗНАЧ!",  "#SAKNAS", "#n/a",    "#Div/0!", "####",   "########"}) {
     const auto expect_named = [&](int line, auto read) {
       EXPECT_THAT(refusal_of(read), AllOf(HasSubstr(fmt::format("f:{}: ", line)), HasSubstr("a spreadsheet")))
           << cell;
@@ -145,8 +145,8 @@ TEST_F(Lists, ASpreadsheetsFailedCellIsNoComment) {
 
 TEST_F(Lists, CommentsThatResembleAFailedCellStayComments) {
   for (const std::string comment :
-       {"# N/A", "#note!", "#NORB", "#2200", "## 2200", "#### doubles ####", "#!/bin/cat", "#", "#1/2",
-        "########################", "# #REF!", "! #N/A"})
+       {"# N/A", "#H2/STO-3G", "#HF/6-31G*", "#NB!", "#note!", "#NORB", "#2200", "## 2200",
+        "#### doubles ####", "#!/bin/cat", "#", "#1/2", "########################", "# #REF!", "! #N/A"})
     EXPECT_EQ(determinants(replaced("@\n2200\n@\n2ab0 @\n0202\n", "@", comment)).determinants, three_)
         << comment;
   EXPECT_EQ(determinants("####\n# H4\n####\n2200\n2ab0\n0202\n").determinants, three_);

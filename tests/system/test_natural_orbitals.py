@@ -246,13 +246,14 @@ def test_a_stored_wave_function_is_refused_where_its_rotation_cannot_be_applied(
     assert energies(own[1]) == pytest.approx(energies(own[0]), abs=1e-8)
 
 
-def test_orbitals_that_only_the_repulsion_tells_apart_are_refused(tmp_path):
+@pytest.mark.parametrize("name", ["stored.wf", "stored.h5"])
+def test_orbitals_that_only_the_repulsion_tells_apart_are_refused(tmp_path, name):
     model = replace(random_model(2, 6, (2, 2)), h=np.diag([-1.0, 0.2, 0.2, 0.2, 1, 1]))
     turn = np.eye(6)
     turn[1:3, 1:3] = [[0.6, 0.8], [-0.8, 0.6]]
-    select(write_fcidump(tmp_path / "h", model), "--max-dets", 40, "--output", tmp_path / "stored.wf")
+    select(write_fcidump(tmp_path / "h", model), "--max-dets", 40, "--output", tmp_path / name)
     turned = write_fcidump(tmp_path / "turned", model.rotated(turn))
-    assert_refused(sigmaq("solve", turned, "--dets", tmp_path / "stored.wf"), "two-electron integrals differ")
+    assert_refused(sigmaq("solve", turned, "--dets", tmp_path / name), "two-electron integrals differ")
 
 
 def test_python_applies_a_wave_functions_rotation_or_refuses_it(package, dump, tmp_path):
@@ -297,3 +298,21 @@ def test_qmc_turns_its_orbitals_for_a_stored_wave_function_and_refuses_another_g
             assert_refused(
                 vmc(folder / file, "--wave-function", folder / "moved.wf"), "is over other orbitals"
             )
+
+
+def test_a_list_is_refused_in_other_orbitals_of_a_hamiltonian_that_was_computed_again(dump, tmp_path):
+    select(dump, *NATURAL, "--output", tmp_path / "natural.h5")
+    select(dump, *NATURAL[1:], "--output", tmp_path / "plain.wf")
+    again = replace(MODEL, h=(1 + 1e-5) * MODEL.h)
+    turn = np.eye(10)
+    turn[np.ix_([2, 5], [2, 5])] = [[0.6, 0.8], [-0.8, 0.6]]
+    for model, states in (again, "natural.h5"), (again.rotated(turn), "plain.wf"):
+        other = write_fcidump(tmp_path / "other", model)
+        assert_refused(sigmaq("solve", other, "--dets", tmp_path / states), "would mean other states")
+
+
+def test_a_rotation_is_not_applied_to_orbitals_with_a_sign_that_only_the_repulsion_shows(tmp_path):
+    model = replace(random_model(2, 6, (2, 2)), h=np.diag(np.linspace(-1, 1, 6)))
+    select(write_fcidump(tmp_path / "h", model), *NATURAL[:2], 40, "--output", tmp_path / "stored.wf")
+    flipped = write_fcidump(tmp_path / "flipped", model.rotated(np.diag([1.0, 1, -1, 1, 1, 1])))
+    assert_refused(sigmaq("solve", flipped, "--dets", tmp_path / "stored.wf"), "is over other orbitals")

@@ -1,12 +1,17 @@
 """sigmaq finds the true lowest roots where Davidson's method is known to miss some."""
 
 import json
+from dataclasses import replace
 
 import hard_cases
 import hard_models
 import large_cases
+import models
+import numpy as np
 import pytest
+from exact import exact_energies
 from programs import energies
+from scipy import linalg
 
 pytest_plugins = ["cluster"]
 
@@ -84,3 +89,39 @@ def test_a_state_off_the_low_diagonal_or_in_another_irrep_is_found(
         options = ["--job-file", cluster.job_file, "--no-local-work"]
     result = solve(*arguments.split(), *options, cwd=shared / "faults")
     assert energies(result)[-1] == pytest.approx(last_energy, abs=1e-6)
+
+
+@pytest.mark.parametrize("unit", [1, 27.2, 627.5])
+def test_a_degenerate_ground_state_converges_in_any_unit_of_energy(solve, tmp_path, unit):
+    ring = models.hubbard(7, (4, 3), 100)
+    model = replace(ring, h=unit * ring.h, eri=unit * ring.eri)
+    result = solve(models.write_fcidump(tmp_path / "h", model))
+    assert energies(result) == pytest.approx(exact_energies(model), abs=1e-7)
+
+
+@pytest.mark.parametrize("link", [1e-6, 1e-5])
+def test_two_electrons_that_gain_by_avoiding_each_other_are_found_in_canonical_orbitals(
+    solve, tmp_path, link
+):
+    """The lowest determinant has both on a centre, and is nearly exact. Opposite each other on a ring is lower."""
+    sites = 20
+    angles = 2 * np.pi * np.arange(sites) / sites
+    places = np.vstack([np.zeros((2, 2)), 1.5 * np.column_stack([np.cos(angles), np.sin(angles)])])
+    widths = np.array([2, 2] + [1] * sites)
+    repulsion = 1 / np.hypot(np.linalg.norm(places[:, None] - places, axis=2), (widths[:, None] + widths) / 2)
+    h = linalg.block_diag(
+        np.zeros((2, 2)), 0.005 * models.hubbard(sites, (0, 0), 0).h + 0.096 * np.eye(sites)
+    )
+    h[:2, 2:] = link * np.random.default_rng(0).normal(size=(2, sites))
+    model = models.Model(np.triu(h) + np.triu(h, 1).T, np.zeros([sites + 2] * 4), (2, 0))
+    p, q = np.indices(h.shape)
+    model.eri[p, p, q, q] = repulsion
+    p, q = p[:2, 2:], q[:2, 2:]
+    for indices in (p, q, p, q), (p, q, q, p), (q, p, p, q), (q, p, q, p):
+        model.eri[indices] = 0.002
+    model = model.rotated(
+        np.linalg.eigh(model.h + np.diag(repulsion[:, :2].sum(axis=1) - 0.5 * (widths == 2)))[1]
+    )
+    (expected,) = exact_energies(model)
+    assert expected < 0.499
+    assert energies(solve(models.write_fcidump(tmp_path / "h", model))) == pytest.approx([expected], abs=1e-7)
