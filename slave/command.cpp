@@ -34,7 +34,7 @@ int run_group(const options::variables_map& given, const WorkerFactory& factory)
   chosen_resources(given);  // a bad value is refused before there are ranks to wait for
   tune_process_for_transfers();
   // A batch system signals every rank, and rank 0 must outlive the others' signals to hand its task back.
-  slave.stop_requested = catch_stop_signals();
+  slave.monitor = terminal_monitor(catch_stop_signals());
   Ranks ranks;
   const auto resources =
       ranks.form_team(chosen_resources(given, ranks.fair_resources()), given.count("separate-ranks") == 0);

@@ -1,9 +1,6 @@
 #include "slave/slave.h"
 
-#include <fmt/core.h>
-
 #include "common/net/session.h"
-#include "common/support/progress.h"
 #include "common/support/stopwatch.h"
 #include "slave/group_client.h"
 
@@ -13,7 +10,7 @@ namespace {
 class Slave {
  public:
   Slave(const SlaveOptions& options, const WorkerFactory& factory)
-      : options_(options), factory_(factory), session_(options.destination) {
+      : options_(options), factory_(factory), session_(options.destination, options.monitor) {
     client_.emplace(session_.id(), host_name(), options.ranks, options.threads, options.resources.memory);
     session_.start([this](const Mail& in, Seconds now, Mail& out) { return step(in, now, out); },
                    [this](Session::Lock& lock) { abandon_long_task(lock); });
@@ -45,7 +42,7 @@ class Slave {
   bool step(const Mail& in, Seconds now, Mail& out) {
     for (const Envelope& envelope : in) client_->receive(envelope, now, out);
     client_->advance(now, out);
-    return !options_.stop_requested() || !client_->leave(now);
+    return !options_.monitor.stop_requested() || !client_->leave(now);
   }
 
   void abandon_long_task(Session::Lock& lock) {
@@ -61,7 +58,7 @@ class Slave {
       const std::string cause =
           dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what();
       stream_.reset();
-      show_note(fmt::format("a task failed: {}", cause));
+      options_.monitor.note({"a task failed: {}", cause});
       return [cause](GroupClient& client) { client.failed(cause); };
     }
   }
@@ -75,7 +72,7 @@ class Slave {
     std::vector<ByteView> blobs(chore.blobs.size());
     std::ranges::transform(chore.blobs, blobs.begin(), &Buffer::view);
     worker_ = factory_(chore.kind, blobs, options_.resources);
-    show_note(fmt::format("prepared a job of kind '{}'", chore.kind));
+    options_.monitor.note({"prepared a job of kind '{}'", chore.kind});
     return [](GroupClient& client) { client.prepared(); };
   }
 

@@ -14,7 +14,7 @@ struct SlaveOptions {
   Resources resources;
   std::uint32_t ranks = 1;
   std::uint32_t threads = 1;  // of all ranks together
-  std::function<bool()> stop_requested;
+  Monitor monitor;            // it is called on two threads
   // A task cannot be interrupted. This is called, on another thread, when one outlasts the group's goodbye.
   std::function<void(const std::exception_ptr& why_if_not_stopped)> abandon_task;
 };

@@ -1,5 +1,8 @@
+#include <unistd.h>
+
 #include "common/net/process.h"
 #include "common/support/program.h"
+#include "common/support/progress.h"
 #include "taskserver/server.h"
 
 namespace sigmaq {
@@ -9,6 +12,10 @@ constexpr std::string_view kUsage =
     "Usage: sigmaq-taskserver --job-file F [--listen HOST:PORT]\n\n"
     "Queues the tasks of one job after another for the slaves, until `sigmaq stop`.\n"
     "Started on a job file that exists, it keeps that file's address and keys.";
+
+// A bar is redrawn in place, but a log keeps every line.
+constexpr Seconds kBarInterval = 0.25;
+constexpr Seconds kLogInterval = 10;
 
 int task_server_main(std::span<char* const> arguments) {
   options::options_description described("Options");
@@ -22,7 +29,8 @@ int task_server_main(std::span<char* const> arguments) {
   const auto given = parse_options(arguments, kUsage, described);
   if (!given) return kExitSuccess;
   ServerOptions server{(*given)["job-file"].as<std::string>(), std::nullopt, chosen_resources(*given).memory,
-                       catch_stop_signals()};
+                       terminal_monitor(catch_stop_signals()),
+                       isatty(STDERR_FILENO) != 0 ? kBarInterval : kLogInterval};
   if (given->count("listen") != 0) server.listen = Address::parse((*given)["listen"].as<std::string>());
   tune_process_for_transfers();
   run_task_server(server);

@@ -164,7 +164,7 @@ MasterOrder Queue::order_for(const Master& master, const Master* active) const {
     scheduler_->fill(order);
     if (collector_) order.stream = collector_->news();
   } else if (bytes_needed(master.report, tuning_) > memory_) {
-    order.failure = fmt::format("the job needs {} on the task server, whose --memory is {}",
+    order.failure = fmt::format("the job needs {} on the task server, whose memory limit is {}",
                                 format_bytes(double(bytes_needed(master.report, tuning_))),
                                 format_bytes(double(memory_)));
   } else {

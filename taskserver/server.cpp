@@ -1,12 +1,10 @@
 #include "taskserver/server.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include "common/net/hub.h"
 #include "common/net/process.h"
 #include "common/support/errors.h"
-#include "common/support/progress.h"
 #include "common/support/stopwatch.h"
 #include "taskserver/queue.h"
 
@@ -27,53 +25,53 @@ JobFile chosen_job_file(const ServerOptions& options) {
   return job_file;
 }
 
-void publish(JobFile job_file, const Address& listening, const std::filesystem::path& path) {
+void publish(JobFile job_file, const Address& listening, const ServerOptions& options) {
   const std::string& host = listening.host;
   const bool is_wildcard = host == "*" || host == "0.0.0.0" || host == "[::]";
   job_file.listen = listening;
   job_file.address = {is_wildcard ? host_name() : host, listening.port};
   try {
-    write_job_file(path, job_file);
+    write_job_file(options.job_file, job_file);
   } catch (const std::system_error& error) {
     throw InputError("{}", error.what());
   }
-  show_note(fmt::format("listening on {}; the job file is {}", listening.text(), path.string()));
+  options.monitor.note({"listening on {}; the job file is {}", listening.text(), options.job_file.string()});
 }
 
-void show_job_progress(const Status& status) {
+void show_job_progress(const Status& status, const Monitor& monitor) {
   const auto job = std::ranges::find(status.jobs, "running", &JobStatus::state);
   if (job == status.jobs.end()) return;
   if (job->stream)
-    return show_progress(
+    return monitor.progress(
         job->seconds_left ? job->seconds / (job->seconds + *job->seconds_left + kTick) : 0,
         fmt::format("{}: {}, {} groups", job->title, job->stream->progress, status.group_count));
-  show_progress(job->units == 0 ? 0 : double(job->units_done) / job->units,
-                fmt::format("{}: round {}, {} of {} units, {} groups, {} stored", job->title, job->round,
-                            job->units_done, job->units, status.group_count,
-                            format_bytes(double(status.stored_bytes))));
+  monitor.progress(job->units == 0 ? 0 : double(job->units_done) / job->units,
+                   fmt::format("{}: round {}, {} of {} units, {} groups, {} stored", job->title, job->round,
+                               job->units_done, job->units, status.group_count,
+                               format_bytes(double(status.stored_bytes))));
 }
 
 }  // namespace
 
 void run_task_server(const ServerOptions& options) {
+  const Monitor& monitor = options.monitor;
   const JobFile job_file = chosen_job_file(options);
-  Hub hub(job_file.listen, job_file.server, job_file.client.public_key);
-  publish(job_file, hub.address(), options.job_file);
+  Hub hub(job_file.listen, job_file.server, job_file.client.public_key, monitor);
+  publish(job_file, hub.address(), options);
 
   Queue queue(random_id(), options.memory);
   AwakeClock clock;
-  const Seconds progress_interval = isatty(STDERR_FILENO) != 0 ? 0.25 : 10;
   Seconds progress_at = 0, status_debt_until = 0;
   Seconds next_advance = 0;
   bool is_behind = false;
   std::optional<Seconds> stop_by;
-  for (Mail out; !options.stop_requested(); out.clear()) {
+  for (Mail out; !monitor.stop_requested(); out.clear()) {
     wait_for_input(hub.sockets(), is_behind ? kShortestWait : kTick);
     const Seconds now = clock.now();
     std::vector<PeerId> asking;
     for (const Envelope& envelope : hub.receive(now)) {
       if (is_signal(envelope.message, Signal::kStop)) {
-        if (!stop_by) show_note("stopping");
+        if (!stop_by) monitor.note({"stopping"});
         stop_by = stop_by.value_or(now + kLongestWindDown);
         queue.wind_down();
         out.push_back({envelope.peer, Signal::kAlive});
@@ -98,10 +96,10 @@ void run_task_server(const ServerOptions& options) {
       out.push_back({peer, std::move(status)});
     }
     for (const Envelope& envelope : out) hub.send(envelope);
-    for (const std::string& note : queue.take_notes()) show_note(note);
-    if (now - progress_at < progress_interval) continue;
+    for (const std::string& note : queue.take_notes()) monitor.note(Notice::plain(note));
+    if (now - progress_at < options.progress_interval) continue;
     progress_at = now;
-    show_job_progress(queue.status(now));
+    show_job_progress(queue.status(now), monitor);
   }
 }
 

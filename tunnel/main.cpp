@@ -1,4 +1,5 @@
 #include "common/net/process.h"
+#include "common/support/progress.h"
 #include "tunnel/tunnel.h"
 
 namespace sigmaq {
@@ -21,7 +22,8 @@ int tunnel_main(std::span<char* const> arguments) {
   if (!given) return kExitSuccess;
   tune_process_for_transfers();
   run_tunnel({chosen_destination(*given), Address::parse((*given)["listen"].as<std::string>()),
-              chosen_resources(*given, {1, allowed_resources().memory / 2}).memory, catch_stop_signals()});
+              chosen_resources(*given, {1, allowed_resources().memory / 2}).memory,
+              terminal_monitor(catch_stop_signals())});
   return kExitSuccess;
 }
 

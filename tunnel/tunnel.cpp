@@ -1,11 +1,8 @@
 #include "tunnel/tunnel.h"
 
-#include <fmt/core.h>
-
 #include "common/net/hub.h"
 #include "common/net/process.h"
 #include "common/support/errors.h"
-#include "common/support/progress.h"
 #include "tunnel/relay.h"
 
 namespace sigmaq {
@@ -20,13 +17,13 @@ class Tunnel {
         listen_(options.listen) {}
 
   void run() {
-    for (Mail up, down; !options_.stop_requested(); up.clear(), down.clear()) {
+    for (Mail up, down; !options_.monitor.stop_requested(); up.clear(), down.clear()) {
       const Seconds now = clock_.now();
       for (Envelope& envelope : uplink_.receive(now)) {
         if (is_signal(envelope.message, Signal::kTerminate)) return hub_ ? hub_->dismiss_peers(0.7) : void();
         relay_.from_above(std::move(envelope), now, down);
       }
-      notes_.update(uplink_, now);
+      notes_.update(uplink_, now, options_.monitor);
       listen_with_current_keys();
       if (hub_)
         for (Envelope& envelope : hub_->receive(now)) relay_.from_below(std::move(envelope), now, up, down);
@@ -45,10 +42,10 @@ class Tunnel {
     if (options_.destination.connect.value_or(job_file->address) == listen_)
       throw InputError("a tunnel cannot both listen on {} and connect to it", listen_.text());
     hub_.reset();
-    hub_.emplace(listen_, job_file->server, job_file->client.public_key);
+    hub_.emplace(listen_, job_file->server, job_file->client.public_key, options_.monitor);
     listen_ = hub_->address();
     keys_in_use_ = job_file;
-    show_note(fmt::format("listening on {}", listen_.text()));
+    options_.monitor.note({"listening on {}", listen_.text()});
   }
 
   void wait() const {

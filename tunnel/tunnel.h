@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 
 #include "common/net/uplink.h"
 
@@ -10,8 +9,8 @@ namespace sigmaq {
 struct TunnelOptions {
   Destination destination;
   Address listen;
-  std::uint64_t memory = 0;              // for the cache
-  std::function<bool()> stop_requested;  // leaves the programs below waiting for a restart
+  std::uint64_t memory = 0;  // for the cache
+  Monitor monitor;           // its stop leaves the programs below waiting for a restart
 };
 
 void run_tunnel(const TunnelOptions& options);

@@ -9,7 +9,6 @@
 #include "common/net/wire.h"
 #include "common/protocol/codec.h"
 #include "common/support/errors.h"
-#include "common/support/progress.h"
 #include "common/support/stopwatch.h"
 
 namespace sigmaq {
@@ -51,8 +50,9 @@ class Hub::State {
     for (const Stopwatch watch;
          zmq_bind(router.handle(), endpoint_of(numeric_address(wanted)).c_str()) != 0;) {
       if (errno != EADDRINUSE || watch.seconds() > kBindPatience)
-        throw InputError("cannot listen on {}: {}; choose another address with --listen", wanted.text(),
-                         errno == ENODEV ? "it is not an address of this machine" : zmq_strerror(errno));
+        throw InputError("cannot listen on {}: {}; choose another address with {}", wanted.text(),
+                         errno == ENODEV ? "it is not an address of this machine" : zmq_strerror(errno),
+                         Setting{"listen"});
       wait_for_input({}, kTick);
     }
     const std::string endpoint = router.get(zmq::sockopt::last_endpoint);
@@ -110,7 +110,7 @@ class Hub::State {
     ++refused;
     if (now < quiet_until) return;
     quiet_until = now + kQuietTime;
-    show_note(fmt::format("refused: {}", why));
+    monitor.note({"refused: {}", why});
   }
 
   void forget_silent_peers(Seconds now) {
@@ -120,6 +120,7 @@ class Hub::State {
                   [&](const auto& route) { return now - route.second.heard_at > 2 * Tuning().lease; });
   }
 
+  Monitor monitor;
   zmq::context_t context{lanes_here()};
   zmq::socket_t authenticator;
   zmq::socket_t router;
@@ -133,8 +134,9 @@ class Hub::State {
   Seconds latest = 0;
 };
 
-Hub::Hub(const Address& listen, const KeyPair& server, const std::string& client_key)
+Hub::Hub(const Address& listen, const KeyPair& server, const std::string& client_key, Monitor monitor)
     : state_(std::make_unique<State>()) {
+  state_->monitor = std::move(monitor);
   zmq_z85_decode(reinterpret_cast<std::uint8_t*>(state_->allowed_key.data()), client_key.c_str());
   // Without this handler CURVE would admit any client, so it is there before the port opens.
   state_->authenticator = zmq::socket_t(state_->context, zmq::socket_type::rep);

@@ -6,6 +6,7 @@
 #include "common/net/waiting.h"
 #include "common/protocol/job_file.h"
 #include "common/protocol/messages.h"
+#include "common/support/monitor.h"
 
 namespace sigmaq {
 
@@ -13,8 +14,8 @@ namespace sigmaq {
 // each message which connection leads to its peer.
 class Hub {
  public:
-  // Throws InputError when it cannot listen there.
-  Hub(const Address& listen, const KeyPair& server, const std::string& client_key);
+  // Throws InputError when it cannot listen there. It notes the peers that it refuses.
+  Hub(const Address& listen, const KeyPair& server, const std::string& client_key, Monitor monitor);
   ~Hub();
 
   // With the port that it got.

@@ -7,8 +7,11 @@
 
 namespace sigmaq {
 
-Session::Session(Destination destination)
-    : uplink_(std::move(destination)), id_(uplink_->id()), doorbell_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+Session::Session(Destination destination, Monitor monitor)
+    : uplink_(std::move(destination)),
+      monitor_(std::move(monitor)),
+      id_(uplink_->id()),
+      doorbell_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
   if (doorbell_ < 0) throw std::system_error(errno, std::generic_category(), "cannot make an eventfd");
 }
 
@@ -51,9 +54,9 @@ void Session::run(const Step& step) {
     eventfd_read(doorbell_, &rings);
     const Seconds received_at = read_clock();
     const Mail in = uplink_->receive(received_at);
-    notes.update(*uplink_, received_at);
     {
       const Lock held = lock();
+      notes.update(*uplink_, received_at, monitor_);
       for (const Envelope& envelope : in) terminated_ |= is_signal(envelope.message, Signal::kTerminate);
       if (closing_ || terminated_ || !step(in, now(), out)) return;
     }

@@ -19,7 +19,8 @@ class Session {
   using Step = std::function<bool(const Mail& in, Seconds now, Mail& out)>;
   using Lock = std::unique_lock<std::mutex>;
 
-  explicit Session(Destination destination);
+  // `monitor` is told what the session waits for, on the session's thread and with the lock held.
+  Session(Destination destination, Monitor monitor);
   ~Session();
 
   PeerId id() const { return id_; }
@@ -41,6 +42,7 @@ class Session {
   void run(const Step& step);
 
   std::optional<Uplink> uplink_;
+  Monitor monitor_;
   PeerId id_;
   int doorbell_;
   std::mutex mutex_;

@@ -4,7 +4,6 @@
 #include "common/net/wire.h"
 #include "common/protocol/codec.h"
 #include "common/support/errors.h"
-#include "common/support/progress.h"
 #include "common/support/stopwatch.h"
 
 namespace sigmaq {
@@ -189,16 +188,16 @@ void Uplink::say_goodbye() {
   state_->control.set(zmq::sockopt::linger, 200);
 }
 
-void WaitingNotes::update(const Uplink& uplink, Seconds now) {
+void WaitingNotes::update(const Uplink& uplink, Seconds now, const Monitor& monitor) {
   constexpr Seconds kWorthANote = 0.5;
   if (std::string awaited = uplink.awaited(); awaited != awaited_) {
-    if (awaited.empty() && noted_) show_note("the task server answers");
+    if (awaited.empty() && noted_) monitor.note({"the task server answers"});
     awaited_ = std::move(awaited);
     since_ = now;
     noted_ = false;
   }
   if (awaited_.empty() || noted_ || now - since_ < kWorthANote) return;
-  show_note("waiting for " + awaited_);
+  monitor.note({"waiting for {}", awaited_});
   noted_ = true;
 }
 

@@ -9,13 +9,14 @@
 #include "common/net/waiting.h"
 #include "common/protocol/job_file.h"
 #include "common/protocol/messages.h"
+#include "common/support/monitor.h"
 #include "common/support/program.h"
 
 namespace sigmaq {
 
 struct Destination {
   std::filesystem::path job_file;
-  std::optional<Address> connect;  // replaces the job file's address
+  std::optional<Address> connect{};  // replaces the job file's address
 };
 
 // --job-file and --connect.
@@ -47,10 +48,10 @@ class Uplink {
   std::unique_ptr<State> state_;
 };
 
-// Notes in the log when an uplink has waited for a while, and when the wait is over.
+// Notes when an uplink has waited for a while, and when the wait is over.
 class WaitingNotes {
  public:
-  void update(const Uplink& uplink, Seconds now);
+  void update(const Uplink& uplink, Seconds now, const Monitor& monitor);
 
  private:
   std::string awaited_;

@@ -37,7 +37,7 @@ class Inquiry {
     throw std::runtime_error("no answer from " + uplink_.awaited());
   }
 
-  void note_waiting() { notes_.update(uplink_, now_); }
+  void note_waiting() { notes_.update(uplink_, now_, terminal_monitor()); }
   bool server_answers() const { return uplink_.awaited().empty(); }
 
  private:

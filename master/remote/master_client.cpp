@@ -189,7 +189,7 @@ bool MasterClient::is_drained(Seconds now) const {
 std::string MasterClient::reason_to_wait(Seconds now) const {
   if (!server_answers(now) || order_.helpers != 0) return "";
   if (order_.queued) return "waiting for an earlier job on the task server to end";
-  return "waiting for a slave group: none is ready, and --no-local-work leaves nobody to compute";
+  return "waiting for a slave group: none is ready, and all work is left to slaves";
 }
 
 }  // namespace sigmaq

@@ -78,7 +78,8 @@ class MasterClient {
   const std::string& failure() const { return failure_; }
   // What holds the round up while the server answers, or nothing.
   std::string reason_to_wait(Seconds now) const;
-  // Lines for the log, each returned once.
+  // Lines for the log wait here for the thread that may show them. Each is returned once.
+  void add_note(const Notice& note) { notes_.push_back(note.text()); }
   std::vector<std::string> take_notes() { return std::exchange(notes_, {}); }
 
  private:

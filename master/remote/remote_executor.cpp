@@ -2,7 +2,6 @@
 
 #include "common/net/session.h"
 #include "common/support/errors.h"
-#include "common/support/progress.h"
 #include "common/support/stopwatch.h"
 #include "master/remote/master_client.h"
 
@@ -17,7 +16,9 @@ std::span<std::byte> bytes_of(UnitRange units, const Round& round, std::span<std
 class RemoteExecutor : public Executor {
  public:
   explicit RemoteExecutor(RemoteOptions options)
-      : options_(std::move(options)), session_({options_.job_file, std::nullopt}) {
+      : options_(std::move(options)),
+        session_({.job_file = options_.job_file},
+                 {.note = [this](const Notice& note) { client_->add_note(note); }}) {
     client_.emplace(session_.id(), host_name(), options_.title);
     session_.start([this](const Mail& in, Seconds now, Mail& out) {
       for (const Envelope& envelope : in) client_->receive(envelope, now, out);
@@ -44,11 +45,11 @@ class RemoteExecutor : public Executor {
 
   void run_round(const Round& round, std::span<std::byte> result) override {
     if (round.units() > kMostUnits) throw std::length_error("a round has too many units to share");
-    const auto seconds_left = options_.seconds_left ? options_.seconds_left() : std::nullopt;
+    const auto seconds_left = options_.seconds_left();
     Session::Lock lock = session_.lock();
     client_->set_seconds_left(seconds_left);
     await_first_contact(lock);
-    check_for_ending();
+    check_for_ending(lock);
     begun_ = false;
     if (client_->works_alone(session_.now())) {
       client_->open_private_round(round.units());
@@ -81,9 +82,18 @@ class RemoteExecutor : public Executor {
       session_.wait(lock, kMoment - session_.now());
   }
 
-  void check_for_ending() {
-    for (const std::string& note : client_->take_notes()) show_note(note);
-    if (options_.stop_requested && options_.stop_requested()) throw Stopped("stopped on request");
+  // The caller's log may be slow, and must not hold up the heartbeats.
+  void show_notes(Session::Lock& lock) {
+    for (const std::string& note : client_->take_notes()) {
+      lock.unlock();
+      options_.monitor.note(Notice::plain(note));
+      lock.lock();
+    }
+  }
+
+  void check_for_ending(Session::Lock& lock) {
+    show_notes(lock);
+    if (options_.monitor.stop_requested()) throw Stopped("stopped on request");
     if (session_.was_terminated()) throw Stopped("stopped, with the task server, by sigmaq stop");
     if (!client_->failure().empty()) throw std::runtime_error(client_->failure());
     if (!session_.error() || std::exchange(error_was_shown_, options_.local_work)) return;
@@ -91,7 +101,8 @@ class RemoteExecutor : public Executor {
     try {
       std::rethrow_exception(session_.error());
     } catch (const std::exception& error) {
-      show_note(fmt::format("going on without slaves: {}", error.what()));
+      client_->add_note({"going on without slaves: {}", error.what()});
+      show_notes(lock);
     }
   }
 
@@ -100,12 +111,14 @@ class RemoteExecutor : public Executor {
     const Stopwatch watch;
     bool has_news = false;
     for (std::string shown; !client_->round_is_done();) {
-      check_for_ending();
+      check_for_ending(lock);
       const auto chore = client_->next_chore(session_.now());
       if (!chore) {
         if (std::string reason = client_->reason_to_wait(session_.now());
-            !reason.empty() && reason != shown && watch.seconds() > kWorthANote)
-          show_note(shown = std::move(reason));
+            !reason.empty() && reason != shown && watch.seconds() > kWorthANote) {
+          client_->add_note(Notice::plain(reason));
+          shown = std::move(reason);
+        }
         if (std::exchange(has_news, false)) session_.wake();
         session_.wait(lock);
       } else if (const auto* task = std::get_if<MasterClient::Compute>(&*chore)) {

@@ -10,14 +10,14 @@
 
 namespace sigmaq {
 
-// Both functions are optional, and are called only on the thread that calls the executor.
+// Its functions are called only on the thread that calls the executor.
 struct RemoteOptions {
   std::filesystem::path job_file;
   bool local_work = true;
   std::string title;
-  std::function<bool()> stop_requested;
+  Monitor monitor{};
   // The caller's estimate for the whole job, asked at the start of each round for `sigmaq status`.
-  std::function<std::optional<double>()> seconds_left;
+  std::function<std::optional<double>()> seconds_left = [] { return std::nullopt; };
 };
 
 // Shares each round with the slave groups of the job file's task server. It connects in the background, so

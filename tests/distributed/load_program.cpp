@@ -212,7 +212,7 @@ int load_main(std::span<char* const> arguments) {
     fmt::print("made {} blocks\n", std::reduce(counts.begin(), counts.end()));
     return kExitSuccess;
   }
-  const auto executor = make_remote_executor({path, false, "load", {}, {}});
+  const auto executor = make_remote_executor({.job_file = path, .local_work = false, .title = "load"});
   executor->start_job({"load", {}}, {}, nullptr);
   while (!crowd.is_prepared()) std::this_thread::sleep_for(std::chrono::milliseconds(50));
   const Stopwatch watch;

@@ -123,11 +123,10 @@ int toy_master(std::span<char* const> arguments) {
                                     {"input-bytes", 100}})
     described.add_options()(name, options::value<std::size_t>()->default_value(value), "");
   const auto given = parse_options(arguments, "", described).value();
-  const auto executor = make_remote_executor({given["job-file"].as<std::string>(),
-                                              given.count("no-local-work") == 0,
-                                              "toy",
-                                              catch_stop_signals(),
-                                              {}});
+  const auto executor = make_remote_executor({.job_file = path_option(given, "job-file").value(),
+                                              .local_work = given.count("no-local-work") == 0,
+                                              .title = "toy",
+                                              .monitor = terminal_monitor(catch_stop_signals())});
   for (std::size_t job = 0; job < given["jobs"].as<std::size_t>(); ++job)
     run_toy_job(*executor, given, random_id());
   return kExitSuccess;

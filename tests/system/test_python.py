@@ -7,6 +7,7 @@ import select
 import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import exact
@@ -354,6 +355,28 @@ def test_slaves_solve_select_and_form_densities(package, cluster):
     assert result.wave_function.densities(0, 1, **remote).two_body == pytest.approx(here, abs=1e-12)
     selected = [package.select(hamiltonian, 100, pt2_error=0, **where).states[0] for where in (remote, {})]
     assert selected[0].pt2.value == pytest.approx(selected[1].pt2.value, abs=1e-6)
+
+
+def test_notes_of_a_task_server_reach_the_log_on_the_callers_thread_and_not_stderr(package, cluster, capfd):
+    lines, threads = [], set()
+
+    def log(line):
+        lines.append(line)
+        threads.add(threading.current_thread())
+        if line.startswith("waiting for the job file"):
+            cluster.server()
+        if line.startswith("waiting for a slave group"):
+            cluster.slave()
+
+    # The log starts what the call waits for. If it hears nothing, this keeps the test from hanging.
+    rescue = threading.Timer(60, lambda: (cluster.server(), cluster.slave()))
+    rescue.start()
+    package.solve(hamiltonian_of(package, LABELLED), job_file=cluster.job_file, local_work=False, log=log)
+    rescue.cancel()
+    assert lines[0].startswith("waiting for the job file")
+    assert any(line.startswith("waiting for a slave group") for line in lines)
+    assert threads == {threading.current_thread()}
+    assert capfd.readouterr().err == ""
 
 
 # The thread speaks only once the call has run for a while, which it cannot while the call holds the GIL.
