@@ -41,7 +41,7 @@ Run::Run(const Machines& machines, Monitor monitor, const std::string& title, Pu
       resources_(resources_of(machines)),
       budget_(purpose == Purpose::kPlanning ? SIZE_MAX : resources_.memory),
       executor_(purpose == Purpose::kPlanning || !machines.job_file ? make_local_executor()
-                                                                    : connect(machines, title)),
+                                                                    : connect(machines, monitor, title)),
       workplace_{resources_, placement_of(machines), *executor_, monitor, machines.scratch} {
   omp_set_num_threads(resources_.threads);
   workplace_.monitor.progress = [this, show = std::move(monitor.progress)](double done,
@@ -58,10 +58,10 @@ Run::~Run() {
   omp_set_num_threads(callers_threads_);
 }
 
-std::unique_ptr<Executor> Run::connect(const Machines& machines, const std::string& title) {
-  return make_remote_executor({*machines.job_file, machines.local_work, title,
-                               [this] { return workplace_.monitor.stop_requested(); },
-                               [this] { return seconds_left(); }});
+std::unique_ptr<Executor> Run::connect(const Machines& machines, const Monitor& monitor,
+                                       const std::string& title) {
+  return make_remote_executor(
+      {*machines.job_file, machines.local_work, title, monitor, [this] { return seconds_left(); }});
 }
 
 std::optional<double> Run::seconds_left() const {

@@ -44,7 +44,8 @@ class Run {
   void expect_work(double determinants, std::size_t roots = 1);
 
  private:
-  std::unique_ptr<Executor> connect(const Machines& machines, const std::string& title);
+  std::unique_ptr<Executor> connect(const Machines& machines, const Monitor& monitor,
+                                    const std::string& title);
   std::optional<double> seconds_left() const;
 
   Stopwatch clock_;

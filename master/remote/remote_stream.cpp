@@ -22,7 +22,8 @@ JobId id_of_contents(const JobSpec& job) {
 
 struct RemoteStream::State {
   State(const std::filesystem::path& job_file, int threads)
-      : local_threads(threads), session({job_file, std::nullopt}) {}
+      : local_threads(threads),
+        session({job_file, std::nullopt}, {.note = [this](const Notice& note) { client->add_note(note); }}) {}
 
   // A group that has stopped answering is given up after one lease; one with a hung rank or a slow link
   // never is.
