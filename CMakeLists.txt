@@ -53,11 +53,10 @@ add_subdirectory(common/simd)
 add_subdirectory(common/sigma)
 add_subdirectory(common/qmc)
 add_subdirectory(common/selection)
-
 add_subdirectory(common/jobs)
-
 add_subdirectory(common/protocol)
 add_subdirectory(common/net)
+add_subdirectory(common/cli)
 add_subdirectory(master)
 
 # pip builds only what the Python module needs, and so needs no MPI.

@@ -169,7 +169,6 @@ class Cluster:
         self.bin = programs
         self.folder = folder
         self.job_file = folder / "run.job"
-        self.master_program: list[object] = [programs / "sigmaq"]
         self.slave_program: list[object] = [programs / "sigmaq-slave"]
         self.programs: list[Program] = []
         self.links: list[Link] = []
@@ -216,7 +215,7 @@ class Cluster:
         return self.links[-1]
 
     def ask(self, *arguments: object) -> subprocess.CompletedProcess[str]:
-        command = [str(word) for word in (*self.master_program, *arguments, "--job-file", self.job_file)]
+        command = [str(word) for word in (self.bin / "sigmaq", *arguments, "--job-file", self.job_file)]
         return subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
 
     def status(self) -> dict[str, Any]:

@@ -1,8 +1,11 @@
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI REQUIRED COMPONENTS CXX)
 sigmaq_room(slave
-  SOURCES command.cpp forwarder.cpp group_client.cpp group_worker.cpp ranks.cpp slave.cpp
-  USES sigmaq_net
+  SOURCES forwarder.cpp group_client.cpp group_worker.cpp ranks.cpp slave.cpp
+  USES sigmaq_jobs sigmaq_net
   PRIVATELY_USES MPI::MPI_CXX)
+# The tests' toy slave has the same command line.
+add_library(sigmaq_slave_command OBJECT command.cpp)
+target_link_libraries(sigmaq_slave_command PUBLIC sigmaq_cli sigmaq_slave)
 add_executable(sigmaq-slave main.cpp)
-target_link_libraries(sigmaq-slave PRIVATE sigmaq_slave sigmaq_jobs sigmaq_short_spins)
+target_link_libraries(sigmaq-slave PRIVATE sigmaq_slave_command sigmaq_short_spins)

@@ -5,9 +5,10 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "common/cli/program.h"
+#include "common/cli/progress.h"
 #include "common/net/process.h"
 #include "common/support/memory_budget.h"
-#include "common/support/progress.h"
 #include "slave/group_worker.h"
 #include "slave/slave.h"
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "common/jobs/job.h"
 #include "common/protocol/codec.h"
 
 namespace sigmaq {

@@ -1,8 +1,8 @@
 #include <unistd.h>
 
+#include "common/cli/program.h"
+#include "common/cli/progress.h"
 #include "common/net/process.h"
-#include "common/support/program.h"
-#include "common/support/progress.h"
 #include "taskserver/server.h"
 
 namespace sigmaq {
@@ -19,21 +19,19 @@ constexpr Seconds kLogInterval = 10;
 
 int task_server_main(std::span<char* const> arguments) {
   options::options_description described("Options");
-  described.add_options()  //
-      ("job-file", options::value<std::string>()->value_name("F")->required(),
-       "where to write the address and keys")(
-          "listen", options::value<std::string>()->value_name("HOST:PORT"),
-          "0.0.0.0:PORT admits other machines; port 0 is any free one (default: 127.0.0.1:0)")(
-          "memory", options::value<std::string>()->value_name("8G"),
-          "most data that a job may store (default: what the machine allows)");
+  described.add_options()                                                                //
+      ("job-file", value_named("F")->required(), "where to write the address and keys")  //
+      ("listen", value_named("HOST:PORT"),
+       "0.0.0.0:PORT admits other machines; port 0 is any free one (default: 127.0.0.1:0)")  //
+      ("memory", value_named("8G"), "most data that a job may store (default: what the machine allows)");
   const auto given = parse_options(arguments, kUsage, described);
   if (!given) return kExitSuccess;
-  ServerOptions server{(*given)["job-file"].as<std::string>(), std::nullopt, chosen_resources(*given).memory,
-                       terminal_monitor(catch_stop_signals()),
-                       isatty(STDERR_FILENO) != 0 ? kBarInterval : kLogInterval};
-  if (given->count("listen") != 0) server.listen = Address::parse((*given)["listen"].as<std::string>());
   tune_process_for_transfers();
-  run_task_server(server);
+  run_task_server({.job_file = path_option(*given, "job-file").value(),
+                   .listen = address_option(*given, "listen"),
+                   .memory = memory_option(*given).value_or(allowed_resources().memory),
+                   .monitor = terminal_monitor(catch_stop_signals()),
+                   .progress_interval = isatty(STDERR_FILENO) != 0 ? kBarInterval : kLogInterval});
   return kExitSuccess;
 }
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "common/support/resources.h"
+
 namespace sigmaq {
 namespace {
 

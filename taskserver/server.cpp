@@ -5,6 +5,7 @@
 #include "common/net/hub.h"
 #include "common/net/process.h"
 #include "common/support/errors.h"
+#include "common/support/resources.h"
 #include "common/support/stopwatch.h"
 #include "taskserver/queue.h"
 

@@ -1,5 +1,6 @@
+#include "common/cli/program.h"
+#include "common/cli/progress.h"
 #include "common/net/process.h"
-#include "common/support/progress.h"
 #include "tunnel/tunnel.h"
 
 namespace sigmaq {
@@ -14,16 +15,16 @@ int tunnel_main(std::span<char* const> arguments) {
   options::options_description described("Options");
   add_destination_options(described);
   described.add_options()  //
-      ("listen", options::value<std::string>()->value_name("HOST:PORT")->required(),
-       "where slaves and other tunnels connect; port 0 is any free one")(
-          "memory", options::value<std::string>()->value_name("8G"),
-          "size of the cache (default: half of what the machine allows)");
+      ("listen", value_named("HOST:PORT")->required(),
+       "where slaves and other tunnels connect; port 0 is any free one")  //
+      ("memory", value_named("8G"), "size of the cache (default: half of what the machine allows)");
   const auto given = parse_options(arguments, kUsage, described);
   if (!given) return kExitSuccess;
   tune_process_for_transfers();
-  run_tunnel({chosen_destination(*given), Address::parse((*given)["listen"].as<std::string>()),
-              chosen_resources(*given, {1, allowed_resources().memory / 2}).memory,
-              terminal_monitor(catch_stop_signals())});
+  run_tunnel({.destination = chosen_destination(*given),
+              .listen = address_option(*given, "listen").value(),
+              .memory = memory_option(*given).value_or(allowed_resources().memory / 2),
+              .monitor = terminal_monitor(catch_stop_signals())});
   return kExitSuccess;
 }
 

@@ -9,18 +9,12 @@
 
 #include "common/support/bytes.h"
 #include "common/support/resources.h"
+#include "common/support/unit_range.h"
 
 namespace sigmaq {
 
 // A job is a kind and its blobs, followed by rounds. A round is one input blob and a row of units of about
 // equal cost. A task is a run of adjacent units; its result is its units' results, end to end.
-struct UnitRange {
-  std::uint32_t first = 0;
-  std::uint32_t last = 0;  // one past the end
-
-  std::uint32_t size() const { return last - first; }
-  bool operator==(const UnitRange&) const = default;
-};
 
 // An open-ended job has a stream in place of rounds: threads that compute, unasked, until it is destroyed.
 // What they yield comes in parcels, and parcels laid end to end are a parcel.

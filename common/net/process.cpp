@@ -6,13 +6,10 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
-#include <csignal>
 #include <random>
 #include <utility>
 
 #include "common/protocol/codec.h"
-#include "common/support/program.h"
 
 namespace sigmaq {
 
@@ -32,17 +29,6 @@ std::string host_name() {
 std::uint64_t random_id() {
   std::random_device source;
   return std::uniform_int_distribution<std::uint64_t>(1, std::uint64_t(1) << 62)(source);
-}
-
-void exit_at_once_on_stop_signals() {
-  for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, [](int) { _exit(kExitNotConverged); });
-}
-
-std::function<bool()> catch_stop_signals() {
-  static std::atomic<bool> caught = false;  // a handler can reach nothing but a static
-  for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, [](int) { caught = true; });
-  std::signal(SIGPIPE, SIG_IGN);
-  return [] { return caught.load(); };
 }
 
 void tune_process_for_transfers() {

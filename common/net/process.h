@@ -2,7 +2,6 @@
 
 #include <chrono>
 #include <cstdint>
-#include <functional>
 #include <string>
 
 #include "common/protocol/limits.h"
@@ -25,12 +24,6 @@ class AwakeClock {
 
 std::string host_name();
 std::uint64_t random_id();
-
-// For a program's main, while it reads its files: there is nothing to save yet, and a read may block.
-void exit_at_once_on_stop_signals();
-
-// For a program's main. Catches SIGINT and SIGTERM, and returns the test of whether one has come.
-std::function<bool()> catch_stop_signals();
 
 // For a program's main. Allows as many connections as the system does, and keeps buffers for reuse, which
 // saves a page fault for every 4 KiB that passes through.

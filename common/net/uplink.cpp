@@ -25,21 +25,6 @@ bool greets_as_zeromq(zmq::context_t& context, const Address& address) {
 
 }  // namespace
 
-void add_destination_options(options::options_description& described) {
-  described.add_options()  //
-      ("job-file", options::value<std::string>()->value_name("F")->required(),
-       "the address and keys that sigmaq-taskserver wrote")(
-          "connect", options::value<std::string>()->value_name("HOST:PORT"),
-          "a tunnel to go through (default: the job file's address)");
-}
-
-Destination chosen_destination(const options::variables_map& given) {
-  Destination destination{given["job-file"].as<std::string>(), std::nullopt};
-  if (destination.job_file.empty()) throw InputError("--job-file needs a file name");
-  if (given.count("connect") != 0) destination.connect = Address::parse(given["connect"].as<std::string>());
-  return destination;
-}
-
 class Uplink::State {
  public:
   Address address() const { return destination.connect.value_or(job_file->address); }

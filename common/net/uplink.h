@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,18 +9,8 @@
 #include "common/protocol/job_file.h"
 #include "common/protocol/messages.h"
 #include "common/support/monitor.h"
-#include "common/support/program.h"
 
 namespace sigmaq {
-
-struct Destination {
-  std::filesystem::path job_file;
-  std::optional<Address> connect{};  // replaces the job file's address
-};
-
-// --job-file and --connect.
-void add_destination_options(options::options_description& described);
-Destination chosen_destination(const options::variables_map& given);
 
 // The connection towards the task server. It waits for the job file, follows changes to it while the server
 // is silent, and reconnects for ever. Messages may be lost, but none is held up for long.

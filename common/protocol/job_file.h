@@ -35,6 +35,12 @@ struct JobFile {
   bool operator==(const JobFile&) const = default;
 };
 
+// Where a program finds its task server.
+struct Destination {
+  std::filesystem::path job_file;
+  std::optional<Address> connect{};  // replaces the job file's address
+};
+
 // Errors are InputError. They name the file and never quote it, since it holds keys.
 JobFile parse_job_file(std::string_view text, std::string_view name);
 std::string format_job_file(const JobFile& job_file);

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "common/jobs/job.h"
+#include "common/support/unit_range.h"
 
 namespace sigmaq {
 

@@ -1,12 +1,10 @@
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 sigmaq_room(support
-  SOURCES atomic_file.cpp bytes.cpp container.cpp large_vector.cpp memory_budget.cpp plot.cpp program.cpp
-          progress.cpp resources.cpp
-  USES fmt::fmt Boost::program_options
+  SOURCES atomic_file.cpp bytes.cpp container.cpp large_vector.cpp memory_budget.cpp plot.cpp resources.cpp
+  USES fmt::fmt
   PRIVATELY_USES PkgConfig::xxhash)
 # See memory_budget.cpp.
 target_link_options(sigmaq_support INTERFACE LINKER:--wrap=_Znwm,--wrap=_ZnwmRKSt9nothrow_t,--wrap=_ZdlPvm)
-set_source_files_properties(program.cpp PROPERTIES COMPILE_DEFINITIONS SIGMAQ_VERSION="${PROJECT_VERSION}")
 
 # An object, because nothing refers to it. For programs that compute.
 add_library(sigmaq_short_spins OBJECT short_spins.cpp)

@@ -6,7 +6,7 @@
 #include <map>
 #include <random>
 
-#include "common/support/program.h"
+#include "common/cli/program.h"
 #include "master/remote/master_client.h"
 #include "slave/group_client.h"
 #include "taskserver/queue.h"

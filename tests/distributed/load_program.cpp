@@ -13,11 +13,11 @@
 #include <random>
 #include <thread>
 
+#include "common/cli/program.h"
 #include "common/jobs/qmc_job.h"
 #include "common/net/process.h"
 #include "common/net/waiting.h"
 #include "common/net/wire.h"
-#include "common/support/program.h"
 #include "common/support/stopwatch.h"
 #include "master/remote/remote_executor.h"
 #include "slave/group_client.h"

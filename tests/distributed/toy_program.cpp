@@ -1,4 +1,4 @@
-// sigmaq-toy master|slave|status|stop [options]. TOY_FAULT and TOY_SLOWDOWN spoil this process's worker.
+// sigmaq-toy master|slave [options]. TOY_FAULT and TOY_SLOWDOWN spoil this process's worker.
 #include <fmt/core.h>
 
 #include <chrono>
@@ -7,11 +7,10 @@
 #include <numeric>
 #include <thread>
 
+#include "common/cli/program.h"
+#include "common/cli/progress.h"
 #include "common/net/process.h"
-#include "common/support/program.h"
-#include "common/support/progress.h"
 #include "common/support/stopwatch.h"
-#include "master/remote/commands.h"
 #include "master/remote/remote_executor.h"
 #include "slave/command.h"
 
@@ -137,11 +136,10 @@ int toy_master(std::span<char* const> arguments) {
 
 int main(int count, char** words) {
   return sigmaq::run_program("sigmaq-toy", [&] {
-    if (count < 2) throw std::runtime_error("say master, slave, status or stop");
+    if (count < 2) throw std::runtime_error("say master or slave");
     const std::string_view role = words[1];
     const std::span<char* const> arguments(words + 2, words + count);
     if (role == "slave") return sigmaq::slave_command(arguments, sigmaq::prepare_toy);
-    if (role == "status") return sigmaq::status_command(arguments);
-    return role == "stop" ? sigmaq::stop_command(arguments) : sigmaq::toy_master(arguments);
+    return sigmaq::toy_master(arguments);
   });
 }

@@ -11,18 +11,19 @@ import pytest
 from loopback_cluster import Cluster
 from programs import BIN
 
+TOY = BIN.parent / "tests" / "sigmaq-toy"
+
 
 class ToyCluster(Cluster):
     def __init__(self, folder):
         super().__init__(BIN, folder)
-        self.master_program = [BIN.parent / "tests" / "sigmaq-toy"]
-        self.slave_program = [*self.master_program, "slave"]
+        self.slave_program = [TOY, "slave"]
 
     def master(self, local=False, environment=None, **shape):
         """It exits 0 only if every byte of every round was right."""
         words = [word for name, value in shape.items() for word in ("--" + name.replace("_", "-"), value)]
         words += [] if local else ["--no-local-work"]
-        return self.start("master", *self.master_program, "master", *words, **(environment or {}))
+        return self.start("master", TOY, "master", *words, **(environment or {}))
 
 
 def tasks(program):

@@ -167,7 +167,7 @@ def test_status_shows_jobs_and_groups_and_a_second_job_waits_its_turn(toy):
     assert group["tasks_done"] >= 2 and group["bytes_sent"] > 2 * 64 * 64 and group["last_contact"] < 5
     assert re.search(r"job 'toy': running.*\ngroup .* units/s", toy.ask("status").stdout, re.DOTALL)
 
-    watcher = toy.start("watcher", *toy.master_program, "status", "--watch", "--json")
+    watcher = toy.start("watcher", toy.bin / "sigmaq", "status", "--watch", "--json")
     watcher.says(r"\{.*\n\{.*\n")
     assert json.loads(watcher.output.splitlines()[-2])["group_count"] == 1
     first.process.terminate()
@@ -180,7 +180,7 @@ def test_one_server_keeps_hundreds_of_groups_busy(toy):
     toy.server().address()
     load = toy.start(
         "load",
-        toy.master_program[0].with_name("sigmaq-load"),
+        toy.bin.parent / "tests" / "sigmaq-load",
         "--groups",
         300,
         "--rounds",

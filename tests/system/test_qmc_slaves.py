@@ -77,10 +77,9 @@ def test_a_slave_that_is_ended_and_sigmaq_stop_both_deliver_the_partial_blocks(c
     assert len(stored_records(cluster.folder / "run")) == result_of(cluster)["workers"] == 2
 
 
-def test_a_job_that_no_slave_can_sample_fails_with_the_cause(toy, bin_dir, helium):
+def test_a_job_that_no_slave_can_sample_fails_with_the_cause(toy, helium):
     toy.server().address()
     toy.slave()
-    toy.master_program = [bin_dir / "sigmaq"]
     master = start_master(toy, helium, "--method", "vmc", *PLAIN, "--no-local-work")
     assert master.wait() == 1
     assert "no slave group can run the job" in master.output

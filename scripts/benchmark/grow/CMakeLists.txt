@@ -1,3 +1,3 @@
 find_package(absl REQUIRED)
 add_executable(grow-list heat_bath.cpp main.cpp)
-target_link_libraries(grow-list PRIVATE sigmaq_formats sigmaq_chemistry absl::flat_hash_map)
+target_link_libraries(grow-list PRIVATE sigmaq_cli sigmaq_formats absl::flat_hash_map)

@@ -1,10 +1,10 @@
 #include <boost/program_options/value_semantic.hpp>
 #include <iostream>
 
+#include "common/cli/program.h"
 #include "common/formats/input.h"
 #include "common/formats/lists.h"
 #include "common/support/errors.h"
-#include "common/support/program.h"
 #include "scripts/benchmark/grow/heat_bath.h"
 
 namespace sigmaq::grow {

@@ -1,4 +1,4 @@
-#include "common/support/progress.h"
+#include "common/cli/progress.h"
 
 #include <fmt/core.h>
 #include <sys/ioctl.h>

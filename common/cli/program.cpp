@@ -1,15 +1,19 @@
-#include "common/support/program.h"
+#include "common/cli/program.h"
 
+#include <unistd.h>
+
+#include <atomic>
 #include <boost/lexical_cast/try_lexical_convert.hpp>
 #include <boost/program_options/parsers.hpp>
 #include <boost/program_options/positional_options.hpp>
 #include <cmath>
+#include <csignal>
 #include <iostream>
 #include <new>
 
+#include "common/cli/progress.h"
 #include "common/support/errors.h"
 #include "common/support/memory_budget.h"
-#include "common/support/progress.h"
 
 namespace sigmaq {
 
@@ -35,6 +39,17 @@ int run_program(std::string_view name, const std::function<int()>& body) {
   } catch (const std::exception& error) {
     return fail(error.what(), kExitFailure);
   }
+}
+
+void exit_at_once_on_stop_signals() {
+  for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, [](int) { _exit(kExitNotConverged); });
+}
+
+std::function<bool()> catch_stop_signals() {
+  static std::atomic<bool> caught = false;  // a handler can reach nothing but a static
+  for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, [](int) { caught = true; });
+  std::signal(SIGPIPE, SIG_IGN);
+  return [] { return caught.load(); };
 }
 
 std::optional<options::variables_map> parse_options(std::span<char* const> arguments, std::string_view usage,
@@ -103,6 +118,11 @@ std::optional<std::size_t> memory_option(const options::variables_map& given, co
   return typed ? std::optional(parse_bytes(*typed)) : std::nullopt;
 }
 
+std::optional<Address> address_option(const options::variables_map& given, const char* name) {
+  const std::optional<std::string> typed = text_option(given, name);
+  return typed ? std::optional(Address::parse(*typed)) : std::nullopt;
+}
+
 void add_resource_options(options::options_description& described) {
   described.add_options()  //
       ("threads", value_named("T"), "threads (default: the cores allowed)")(
@@ -115,6 +135,16 @@ Resources chosen_resources(const options::variables_map& given, Resources defaul
   defaults.memory = memory_option(given).value_or(defaults.memory);
   require_range({"threads"}, defaults.threads, 1, kMostThreads);
   return defaults;
+}
+
+void add_destination_options(options::options_description& described) {
+  described.add_options()                                                                              //
+      ("job-file", value_named("F")->required(), "the address and keys that sigmaq-taskserver wrote")  //
+      ("connect", value_named("HOST:PORT"), "a tunnel to go through (default: the job file's address)");
+}
+
+Destination chosen_destination(const options::variables_map& given) {
+  return {.job_file = path_option(given, "job-file").value(), .connect = address_option(given, "connect")};
 }
 
 }  // namespace sigmaq

@@ -1,14 +1,15 @@
-#include "master/remote/commands.h"
+#include "master/command/server_commands.h"
 
 #include <unistd.h>
 
 #include <iostream>
 
+#include "common/cli/program.h"
+#include "common/cli/progress.h"
 #include "common/net/process.h"
 #include "common/net/repeater.h"
 #include "common/net/uplink.h"
 #include "common/support/errors.h"
-#include "common/support/progress.h"
 #include "master/remote/status_report.h"
 
 namespace sigmaq {
@@ -62,8 +63,8 @@ int status_command(std::span<char* const> arguments) {
   if (!given) return kExitSuccess;
   const bool json = given->count("json") != 0, watch = given->count("watch") != 0;
   const char* clear_screen = watch && !json && isatty(STDOUT_FILENO) != 0 ? "\033[H\033[2J" : "";
-  for (Inquiry inquiry(*given, Signal::kGetStatus);;
-       watch ? inquiry.note_waiting() : inquiry.give_up_if_late()) {
+  Inquiry inquiry(*given, Signal::kGetStatus);
+  while (true) {
     for (const Envelope& envelope : inquiry.poll()) {
       if (is_signal(envelope.message, Signal::kTerminate)) {
         if (watch) return kExitSuccess;
@@ -75,6 +76,7 @@ int status_command(std::span<char* const> arguments) {
       if (!std::cout) throw std::runtime_error("cannot write to standard output");
       if (!watch) return kExitSuccess;
     }
+    watch ? inquiry.note_waiting() : inquiry.give_up_if_late();
   }
 }
 
