@@ -2,11 +2,11 @@
 
 #include <array>
 
+#include "common/cli/program.h"
 #include "common/support/errors.h"
-#include "common/support/program.h"
 #include "master/command/qmc_command.h"
+#include "master/command/server_commands.h"
 #include "master/command/solve_command.h"
-#include "master/remote/commands.h"
 
 namespace {
 

@@ -3,7 +3,7 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/lexical_cast/try_lexical_convert.hpp>
 
-#include "common/support/program.h"
+#include "common/cli/program.h"
 
 namespace sigmaq {
 namespace {

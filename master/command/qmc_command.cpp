@@ -5,11 +5,11 @@
 #include <cmath>
 #include <csignal>
 
+#include "common/cli/program.h"
+#include "common/cli/progress.h"
 #include "common/net/process.h"
 #include "common/qmc/optimise.h"
 #include "common/support/errors.h"
-#include "common/support/program.h"
-#include "common/support/progress.h"
 #include "common/support/stopwatch.h"
 #include "master/command/qmc_charts.h"
 #include "master/command/qmc_report.h"

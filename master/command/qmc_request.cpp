@@ -5,8 +5,8 @@
 #include <charconv>
 #include <cmath>
 
+#include "common/cli/program.h"
 #include "common/support/errors.h"
-#include "common/support/program.h"
 
 namespace sigmaq {
 namespace {

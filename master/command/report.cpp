@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "common/cli/program.h"
 #include "common/formats/active_orbitals.h"
-#include "common/support/program.h"
 #include "master/command/selection_table.h"
 
 namespace sigmaq {

@@ -3,8 +3,8 @@
 #include <csignal>
 #include <cstdio>
 
+#include "common/cli/program.h"
 #include "common/support/atomic_file.h"
-#include "common/support/program.h"
 
 namespace sigmaq {
 

@@ -5,9 +5,9 @@
 #include <condition_variable>
 #include <thread>
 
+#include "common/cli/program.h"
+#include "common/cli/progress.h"
 #include "common/net/process.h"
-#include "common/support/program.h"
-#include "common/support/progress.h"
 #include "master/command/options.h"
 #include "master/command/report.h"
 #include "master/command/result_files.h"

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <fstream>
 
+#include "common/cli/progress.h"
 #include "common/support/atomic_file.h"
 #include "common/support/errors.h"
-#include "common/support/progress.h"
 
 namespace sigmaq {
 namespace {

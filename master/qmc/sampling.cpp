@@ -9,7 +9,7 @@
 #include <thread>
 #include <utility>
 
-#include "common/support/progress.h"
+#include "common/cli/progress.h"
 #include "common/support/stopwatch.h"
 
 namespace sigmaq {

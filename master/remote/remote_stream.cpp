@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "common/cli/progress.h"
 #include "common/net/session.h"
-#include "common/support/progress.h"
 #include "common/support/stopwatch.h"
 #include "master/remote/master_client.h"
 

@@ -4,7 +4,6 @@
 #include <system_error>
 
 #include "common/support/errors.h"
-#include "common/support/progress.h"
 #include "common/support/stopwatch.h"
 #include "master/selection/contest.h"
 #include "master/selection/extrapolation.h"
