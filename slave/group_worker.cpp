@@ -29,32 +29,24 @@ enum class Verb : std::uint8_t {
 // error, or ""; and kCollect and kFinishStream with that and then its parcel.
 struct Command {
   Verb verb = Verb::kDismiss;
-  UnitRange units;
-  std::string kind;
-  std::vector<std::uint64_t> sizes;
+  UnitRange units{};
+  std::string kind{};
+  std::vector<std::uint64_t> sizes{};
+
+  static auto fields(auto& m) { return std::tie(m.verb, m.units, m.kind, m.sizes); }
 };
 
 std::string text_of(ByteView bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
 
 void tell_follower(const Ranks& ranks, int rank, const Command& command) {
   ByteWriter note;
-  note.put(command.verb);
-  note.put(command.units);
-  note.put_array(command.kind);
-  note.put_array(command.sizes);
+  note.put(command);
   ranks.tell(rank, note.take());
-}
-
-Command hear_command(const Ranks& ranks) {
-  const Bytes bytes = ranks.hear(0);
-  ByteReader note(bytes);
-  return {note.get<Verb>(), note.get<UnitRange>(), text_of(note.view_array<char>()),
-          note.get_array<std::uint64_t>()};
 }
 
 void command_followers(const Ranks& ranks, Verb verb, UnitRange units = {}, std::string_view kind = {},
                        std::span<const ByteView> data = {}) {
-  Command command{verb, units, std::string(kind), {}};
+  Command command{.verb = verb, .units = units, .kind = std::string(kind)};
   for (const ByteView view : data) command.sizes.push_back(view.size());
   for (int rank = 1; rank < ranks.size(); ++rank) tell_follower(ranks, rank, command);
   for (const ByteView view : data)
@@ -151,7 +143,7 @@ class GroupWorker : public Worker {
                       }));
     for (int rank = 1; rank < ranks_.size(); ++rank) {
       if (parts[rank].empty()) continue;
-      tell_follower(ranks_, rank, {Verb::kSendResult, {}, {}, {}});
+      tell_follower(ranks_, rank, {.verb = Verb::kSendResult});
       ranks_.receive(rank, parts[rank]);
     }
   }
@@ -186,7 +178,7 @@ void follow_first_rank(const Ranks& ranks, const WorkerFactory& factory, const R
   std::string error;
   const auto answer = [&] { ranks.tell(0, std::as_bytes(std::span(error))); };
   while (true) {
-    const Command command = hear_command(ranks);
+    const Command command = ByteReader(ranks.hear(0)).get<Command>();
     std::vector<WritableBuffer> received;
     std::vector<ByteView> data;
     for (const std::uint64_t size : command.sizes) {

@@ -12,6 +12,14 @@
 namespace sigmaq {
 namespace {
 
+// The bra follows it, and then the ket unless that is the same.
+struct DensityHead {
+  std::uint32_t units = 0;
+  Transition transition;
+
+  static auto fields(auto& m) { return std::tie(m.units, m.transition); }
+};
+
 class DensityWorker : public Worker {
  public:
   DensityWorker(std::span<const ByteView> blobs, const Resources& resources,
@@ -34,8 +42,8 @@ class DensityWorker : public Worker {
   void begin_round(ByteView input) override {
     omp_set_num_threads(resources_.threads);
     ByteReader reader(input);
-    units_ = reader.get<std::uint32_t>();
-    const auto transition = reader.get<Transition>();
+    const auto [units, transition] = reader.get<DensityHead>();
+    units_ = units;
     require(units_ != 0 && std::abs(transition.flip) <= int(space_.is_flip_closed) &&
             (transition.is_symmetric == 0 || transition.bra_label == transition.ket_label));
     const auto bra = read_vector(reader, transition.bra_label, vectors_[0]);
@@ -96,8 +104,7 @@ JobDefinition density_job(const Space& space) {
 
 Round density_round(const StatePair& states, const DensityLayout& layout, std::uint32_t units) {
   ByteWriter writer;
-  writer.put(units);
-  writer.put(states.transition);
+  writer.put(DensityHead{units, states.transition});
   writer.put_array(states.bra);
   if (states.transition.is_symmetric == 0) writer.put_array(states.ket);
   Round round{writer.take(), {}, {}};

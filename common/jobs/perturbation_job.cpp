@@ -23,10 +23,28 @@ struct UnitLayout {
   std::size_t words, sums_bytes, bytes;
 };
 
+// The coefficients follow it. They are copied from the blob straight to their place.
+struct StatesHead {
+  std::vector<double> energies;
+  bool is_mirrored = false;
+
+  static auto fields(auto& m) { return std::tie(m.energies, m.is_mirrored); }
+};
+
+struct PassInput {
+  PerturbationPass pass;
+  std::vector<std::uint64_t> seeds{};  // the screening's, if it has one
+
+  static auto fields(auto& m) {
+    return std::tie(m.pass.set, m.pass.screening.threshold, m.pass.weights, m.pass.units,
+                    m.pass.candidates_per_unit, m.seeds);
+  }
+};
+
 PerturbedStates decode_states(ByteView space, ByteView vectors) {
   ByteReader reader(vectors);
-  PerturbedStates states{
-      decode_space(space), reader.get_array<double>(), {}, reader.get<std::uint8_t>() != 0};
+  const auto head = reader.get<StatesHead>();
+  PerturbedStates states{decode_space(space), head.energies, {}, head.is_mirrored};
   const ByteView coefficients = reader.view_array<double>();
   states.coefficients.resize(coefficients.size() / sizeof(double));
   if (states.coefficients.empty() ||
@@ -62,15 +80,10 @@ class PerturbationWorker : public Worker {
 
   void begin_round(ByteView input) override {
     omp_set_num_threads(resources_.threads);
-    ByteReader reader(input);
-    const std::uint32_t previous = pass_.set;
-    pass_ = {reader.get<std::uint32_t>(),
-             {reader.get<double>()},
-             reader.get_array<double>(),
-             reader.get<std::uint32_t>(),
-             reader.get<std::uint64_t>()};
-    for (const std::uint64_t seed : reader.get_array<std::uint64_t>()) pass_.screening.seed = seed;
-    if (pass_.set != previous) perturbation_.reset();
+    const auto [pass, seeds] = ByteReader(input).get<PassInput>();
+    if (pass.set != pass_.set) perturbation_.reset();
+    pass_ = pass;
+    if (!seeds.empty()) pass_.screening.seed = seeds.back();
     if (pass_.set >= sets_.size() || pass_.weights.size() != sets_[pass_.set].energies.size() ||
         pass_.units == 0)
       throw std::runtime_error("the round does not fit the job");
@@ -169,8 +182,7 @@ JobDefinition perturbation_job(const Integrals& integrals, const Symmetry& symme
 
 void add_states(JobDefinition& job, const PerturbedStates& states) {
   ByteWriter vectors;
-  vectors.put_array(states.energies);
-  vectors.put<std::uint8_t>(states.is_mirrored);
+  vectors.put(StatesHead{states.energies, states.is_mirrored});
   vectors.put_array(states.coefficients);
   job.blobs.push_back(encode(states.space));
   job.blobs.push_back(vectors.take());
@@ -179,13 +191,10 @@ void add_states(JobDefinition& job, const PerturbedStates& states) {
 PassResult run_pass(Executor& executor, const PerturbationPass& pass, int orbitals,
                     std::array<int, 2> electrons) {
   const UnitLayout layout(pass, orbitals);
+  PassInput sent{pass};
+  if (pass.screening.seed) sent.seeds = {*pass.screening.seed};
   ByteWriter input;
-  input.put(pass.set);
-  input.put(pass.screening.threshold);
-  input.put_array(pass.weights);
-  input.put(pass.units);
-  input.put(pass.candidates_per_unit);
-  input.put_array(std::vector(pass.screening.seed ? 1 : 0, pass.screening.seed.value_or(0)));
+  input.put(sent);
   Round round{input.take(), {}, [&](UnitRange, ByteView units) {
                 return is_plausible(layout, units, orbitals, electrons);
               }};

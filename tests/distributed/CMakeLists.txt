@@ -11,5 +11,5 @@ endforeach()
 target_link_libraries(sigmaq-toy PRIVATE sigmaq_slave_command)
 
 sigmaq_test(distributed
-  SOURCES blob_store_test.cpp protocol_test.cpp queue_test.cpp simulation.cpp simulation_test.cpp
+  SOURCES blob_store_test.cpp job_encoding_test.cpp protocol_test.cpp queue_test.cpp simulation.cpp simulation_test.cpp
   USES sigmaq_remote sigmaq_slave sigmaq_taskserver sigmaq_tunnel)
