@@ -16,9 +16,9 @@ namespace sigmaq {
 namespace {
 
 struct Machine {
-  int groups = 0, far_groups = 0, nodes_per_group = 0, cores_per_node = 0, units = 0, rounds = 0;
-  double core_seconds = 0, fixed_fraction = 0, input_bytes = 0, result_bytes = 0;
-  double host_rate = 0, wan_rate = 0, wan_delay = 0;
+  int groups = 1, far_groups = 0, nodes_per_group = 1, cores_per_node = 1, units = 256, rounds = 6;
+  double core_seconds = 1, fixed_fraction = 0, input_bytes = 1e6, result_bytes = 8e6;
+  double host_rate = 1e9, wan_rate = 74e6, wan_delay = 0.0085;
 };
 
 constexpr PeerId kServerId = 0, kTunnelId = 1, kMasterId = 2, kFirstGroupId = 3;
@@ -180,26 +180,30 @@ class Model {
 int model_main(std::span<char* const> arguments) {
   Machine machine;
   options::options_description described("Options");
-  const auto add = [&]<class Number>(const char* name, Number& value, Number otherwise, const char* help) {
-    const auto check = [name](Number given) {
-      if (given < 0) throw options::invalid_option_value(name);
-    };
-    described.add_options()(name, options::value(&value)->default_value(otherwise)->notifier(check), help);
+  std::vector<std::function<void(const options::variables_map&)>> readers;
+  const auto add = [&]<class Number>(const char* name, Number& value, const char* help) {
+    described.add_options()(name, value_named("N")->default_value(fmt::format("{}", value)), help);
+    readers.emplace_back([name, &value](const options::variables_map& given) {
+      value = number_option<Number>(given, name).value();
+      if (value < 0) throw options::invalid_option_value(name);
+    });
   };
-  add("groups", machine.groups, 1, "slave groups");
-  add("far-groups", machine.far_groups, 0, "how many of them are behind a tunnel and the wide-area link");
-  add("nodes-per-group", machine.nodes_per_group, 1, "");
-  add("cores-per-node", machine.cores_per_node, 1, "");
-  add("units", machine.units, 256, "of a round");
-  add("rounds", machine.rounds, 6, "");
-  add("core-seconds", machine.core_seconds, 1.0, "of a round's computing");
-  add("fixed-fraction", machine.fixed_fraction, 0.0, "the part of those that every task costs on every node");
-  add("input-bytes", machine.input_bytes, 1e6, "of a round");
-  add("result-bytes", machine.result_bytes, 8e6, "of a round");
-  add("host-rate", machine.host_rate, 1e9, "bytes a second that one program encrypts and decrypts");
-  add("wan-rate", machine.wan_rate, 74e6, "bytes a second, each way");
-  add("wan-delay", machine.wan_delay, 0.0085, "seconds, each way");
-  if (!parse_options(arguments, "Usage: scaling-model [options]", described)) return kExitSuccess;
+  add("groups", machine.groups, "slave groups");
+  add("far-groups", machine.far_groups, "how many of them are behind a tunnel and the wide-area link");
+  add("nodes-per-group", machine.nodes_per_group, "");
+  add("cores-per-node", machine.cores_per_node, "");
+  add("units", machine.units, "of a round");
+  add("rounds", machine.rounds, "");
+  add("core-seconds", machine.core_seconds, "of a round's computing");
+  add("fixed-fraction", machine.fixed_fraction, "the part of those that every task costs on every node");
+  add("input-bytes", machine.input_bytes, "of a round");
+  add("result-bytes", machine.result_bytes, "of a round");
+  add("host-rate", machine.host_rate, "bytes a second that one program encrypts and decrypts");
+  add("wan-rate", machine.wan_rate, "bytes a second, each way");
+  add("wan-delay", machine.wan_delay, "seconds, each way");
+  const auto given = parse_options(arguments, "Usage: scaling-model [options]", described);
+  if (!given) return kExitSuccess;
+  for (const auto& read : readers) read(*given);
   if (std::min({machine.groups, machine.nodes_per_group, machine.cores_per_node, machine.units,
                 machine.rounds}) < 1 ||
       std::min(machine.host_rate, machine.wan_rate) == 0)

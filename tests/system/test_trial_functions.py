@@ -60,7 +60,8 @@ def assert_energy(result, exact):
 
 
 def orbitals_at(file, points):
-    command = [programs.BIN / "qmc-walk", "orbitals", file, *map(str, np.ravel(points))]
+    np.savetxt(file.with_suffix(".points"), points)
+    command = [programs.BIN / "qmc-walk", "orbitals", file, file.with_suffix(".points")]
     return np.loadtxt(subprocess.check_output(command, text=True).splitlines())
 
 

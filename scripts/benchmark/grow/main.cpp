@@ -1,4 +1,3 @@
-#include <boost/program_options/value_semantic.hpp>
 #include <iostream>
 
 #include "common/cli/program.h"
@@ -22,19 +21,18 @@ void print(const DeterminantList& list) {
 
 int run(std::span<char* const> arguments) {
   options::options_description described;
-  described.add_options()("size", options::value<std::size_t>()->required(), "determinants to print")(
-      "from", options::value<std::string>(), "a wave function; default: the lowest determinant");
+  described.add_options()("size", value_named("N")->required(), "determinants to print")(
+      "from", value_named("F"), "a wave function; default: the lowest determinant");
   const auto given = parse_options(
       arguments, "grow-list FCIDUMP --size N [--from F]\nPrints a list, cut or grown by one heat-bath step.",
       described, "file");
   if (!given) return kExitSuccess;
   if (given->count("file") == 0) throw InputError("name an FCIDUMP");
-  const System system = read_input(given->at("file").as<std::string>(), allowed_resources()).system;
+  const System system = read_input(path_option(*given, "file").value(), allowed_resources()).system;
   const Shape shape{system.integrals.orbitals, system.electrons[kAlpha] + system.electrons[kBeta]};
-  const WaveFunction from = given->count("from") != 0
-                                ? read_determinants(given->at("from").as<std::string>(), {&shape, 1})
-                                : seeds(system);
-  print(resized(system, from, given->at("size").as<std::size_t>()));
+  const auto stored = path_option(*given, "from");
+  const WaveFunction from = stored ? read_determinants(*stored, {&shape, 1}) : seeds(system);
+  print(resized(system, from, number_option<std::uint64_t>(*given, "size").value()));
   return kExitSuccess;
 }
 

@@ -58,7 +58,9 @@ def _walk(settings: Settings, *words: Word) -> Floats:
 
 def _fields(settings: Settings, what: str, file: Path, points: Floats) -> Floats:
     """By point and function: value, gradient and Laplacian."""
-    return _walk(settings, what, file, *points.ravel()).reshape(len(points), -1, 5)
+    with tempfile.NamedTemporaryFile() as listed:
+        np.savetxt(listed.name, points)
+        return _walk(settings, what, file, listed.name).reshape(len(points), -1, 5)
 
 
 def _differences(settings: Settings, what: str, case: str, file: Path, points: Floats) -> Iterator[Target]:
@@ -143,15 +145,15 @@ def _population_bias(inputs: Inputs, settings: Settings) -> Iterator[Target]:
 def _speeds(settings: Settings, name: str, file: Path, determinants: int) -> tuple[float, list[Target]]:
     """Ours without a Jastrow factor, and the rows."""
 
-    def ours(jastrow: str, lanes: str) -> float:
-        return float(_walk(settings, "speed", file, determinants, jastrow, lanes)[1])
+    def ours(*options: str) -> float:
+        return float(_walk(settings, "speed", file, "--max-dets", determinants, *options)[1])
 
     case = f"{name}, {determinants} det"
-    speed = ours("none", "vector")
+    speed = ours()
     rows = [
         Target("QMC: steps a second", case, speed),
-        Target("QMC: steps a second with the Jastrow factor", case, ours("three-body", "vector")),
-        Target("QMC: speed over the scalar build's", case, speed / ours("none", "scalar")),
+        Target("QMC: steps a second with the Jastrow factor", case, ours("--jastrow")),
+        Target("QMC: speed over the scalar build's", case, speed / ours("--scalar")),
     ]
     if "qwalk" in settings.peers and determinants <= QWALKS_MOST_DETERMINANTS.get(name, 1000):
         peer = [settings.peers["pyscf"], SCRIPTS / "benchmark" / "qwalk_peer.py", settings.peers["qwalk"]]
