@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from loopback_cluster import MPI_ENVIRONMENT
+from testbed.loopback_cluster import MPI_ENVIRONMENT
 
 Command = Sequence[str | int | float | Path]
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from loopback_cluster import Cluster
+from testbed.loopback_cluster import Cluster
 
 from benchmark import determinants, processes
 from benchmark.cases import Case

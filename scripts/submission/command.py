@@ -44,7 +44,7 @@ def parser() -> argparse.ArgumentParser:
         option("--run", type=Path, default="sigmaq-run", metavar="DIR", help="the run's folder (%(default)s)")
         if name == "start":
             command.usage = "submit start SITE_FILE [options] -- solve|select|qmc FILE [its options]"
-            option("site_file", type=Path, metavar="SITE_FILE", help="like scripts/sites.example.toml")
+            option("site_file", type=Path, metavar="SITE_FILE", help="see docs/clusters.md")
         if name == "add":
             option("site", metavar="SITE")
             option("--groups", type=int, default=1, metavar="N", help="how many (1)")

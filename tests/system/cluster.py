@@ -8,8 +8,8 @@ import re
 from pathlib import Path
 
 import pytest
-from loopback_cluster import Cluster
 from programs import BIN
+from testbed.loopback_cluster import Cluster
 
 TOY = BIN.parent / "tests" / "sigmaq-toy"
 

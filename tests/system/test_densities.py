@@ -12,7 +12,6 @@ import numpy as np
 import pytest
 from cluster import succeeds
 from exact import hamiltonian
-from loopback_cluster import eventually
 from models import (
     all_strings,
     full_space,
@@ -27,6 +26,7 @@ from models import (
 )
 from programs import ROOT, energies
 from test_formats import lines_of
+from testbed.loopback_cluster import eventually
 
 pytest_plugins = ["cluster"]
 

@@ -7,9 +7,9 @@ import subprocess
 import pytest
 from cluster import succeeds
 from exact import exact_energies
-from loopback_cluster import eventually
 from models import full_space, random_list, random_model, write_determinants, write_fcidump
 from programs import ROOT, energies
+from testbed.loopback_cluster import eventually
 
 pytest_plugins = ["cluster"]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from cluster import cpu_seconds, resident_bytes, succeeds, tasks
-from loopback_cluster import eventually
+from testbed.loopback_cluster import eventually
 
 pytest_plugins = ["cluster"]
 MIB = 1 << 20

@@ -6,7 +6,7 @@ import time
 
 import pytest
 from cluster import succeeds, tasks
-from loopback_cluster import eventually
+from testbed.loopback_cluster import eventually
 
 pytest_plugins = ["cluster"]
 HOST = os.uname().nodename

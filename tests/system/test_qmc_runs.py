@@ -12,10 +12,17 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from gaussian_atom import EXACT_ENERGY, PLAIN, Helium
-from loopback_cluster import eventually
+from molecules.gaussian_atom import EXACT_ENERGY, PLAIN, Helium
 from programs import BIN, sigmaq
-from qmc_checks import deviation, flaws_of, results_of_seeds, run_under_kills, share_within, stored_records
+from testbed.loopback_cluster import eventually
+from testbed.qmc_checks import (
+    deviation,
+    flaws_of,
+    results_of_seeds,
+    run_under_kills,
+    share_within,
+    stored_records,
+)
 
 VMC = ("he.h5", "--method", "vmc", *PLAIN, "--walkers", 16, "--threads", 2)
 DMC = ("he.h5", "--method", "dmc", "--walkers", 32, "--threads", 2)

@@ -4,9 +4,9 @@ import signal
 
 import pytest
 from cluster import cpu_seconds
-from gaussian_atom import PLAIN, Helium
-from loopback_cluster import eventually
-from qmc_checks import flaws_of, result_of, run_crowd, run_under_faults, start_master, stored_records
+from molecules.gaussian_atom import PLAIN, Helium
+from testbed.loopback_cluster import eventually
+from testbed.qmc_checks import flaws_of, result_of, run_crowd, run_under_faults, start_master, stored_records
 
 pytest_plugins = ["cluster"]
 # The warm-up takes milliseconds, and a block far longer than a test.

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from programs import BIN
-from qmc_checks import answer_of, flaws_of, stored_records
+from testbed.qmc_checks import answer_of, flaws_of, stored_records
 
 STORED = Path(__file__).parent / "stored" / "qmc-run-1"
 OPTIONS = {"vmc": ("--walkers", 32), "dmc": ("--walkers", 16, "--time-step", "0.02,0.05")}

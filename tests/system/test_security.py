@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 import zmq
 from cluster import resident_bytes, succeeds
-from loopback_cluster import eventually
+from testbed.loopback_cluster import eventually
 
 pytest_plugins = ["cluster"]
 # MessagePack: version 2, then [peer, [0, 0], [], [type 0, signal]].

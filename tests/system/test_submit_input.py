@@ -13,7 +13,7 @@ from submission.errors import Failure
 from submission.hosts import Host
 from submission.record import Place
 
-EXAMPLE = ROOT / "scripts" / "sites.example.toml"
+EXAMPLE = ROOT / "scripts" / "submission" / "sites.example.toml"
 TWO_SITES = '[sites.a]\nlogin = "a"\n[sites.b]\nlogin = "b"\n'
 
 

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 from campus import INNER, OUTER, Campus, submit_command, toml, wait_for
 from exact import exact_energies
-from gaussian_atom import PLAIN, Helium
 from models import hubbard, random_list, random_model, write_determinants, write_fcidump
+from molecules.gaussian_atom import PLAIN, Helium
 from programs import BIN, energies
 
 SSH = "tcp dport 22 accept"

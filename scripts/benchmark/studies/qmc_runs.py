@@ -11,9 +11,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from subprocess import CalledProcessError
 
-from gaussian_atom import EXACT_ENERGY, PLAIN, Helium
-from loopback_cluster import Cluster, Program
-from qmc_checks import (
+from molecules.gaussian_atom import EXACT_ENERGY, PLAIN, Helium
+from testbed.loopback_cluster import Cluster, Program
+from testbed.qmc_checks import (
     Ordeal,
     answer_of,
     deviation,

@@ -1,4 +1,4 @@
-"""Installs sigmaq outside the checkout, as users do. The tests and the benchmark share this."""
+"""Installs sigmaq outside the checkout, as users do."""
 
 import json
 import os
@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 README_INPUT = ROOT / "scripts" / "molecules" / "nh3_631g.fcidump.gz"
 
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from loopback_cluster import Cluster, Program, eventually
+from testbed.loopback_cluster import Cluster, Program, eventually
 
 Result = dict[str, Any]
 
