@@ -47,21 +47,11 @@ def _parser() -> argparse.ArgumentParser:
     add("--prepare", action="store_true", help="only fill the cache: integrals, lists and reference energies")
     add("--slow", action="store_true", help="add the cases and peers that take minutes each")
     add("--threads", type=_positive, default=2, help="default: %(default)s")
-    add(
-        "--repeats",
-        type=_positive,
-        default=5,
-        help=f"most runs of a row, within {rows.REPEAT_SECONDS:g} s; default: 5",
-    )
+    add("--repeats", type=_positive, default=5, help="most runs of a row that is quick; default: %(default)s")
     for peer, what in PEERS.items():
         variable = f"SIGMAQ_{peer.upper()}"
-        add(
-            f"--{peer}",
-            type=_program,
-            default=os.environ.get(variable),
-            metavar="PROGRAM",
-            help=f"{what}; default: ${variable}",
-        )
+        purpose = f"{what}; default: ${variable}"
+        add(f"--{peer}", type=_program, default=os.environ.get(variable), metavar="PROGRAM", help=purpose)
     add("--workloads", type=Path, default=root.parent / "shared" / "workloads", help="default: %(default)s")
     add("--cache", type=Path, default=cache, help="default: %(default)s")
     add("--output", type=Path, default=root / "build" / "benchmark", help="default: %(default)s")

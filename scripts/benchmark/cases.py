@@ -28,8 +28,7 @@ class Case:
     base: str | None = None  # the case that this one is a variant of, and is compared with
     roots: int = 1
     singlet: bool = False
-    options: tuple[str, ...] = ()
-    mode: Literal["local", "one-thread", "no-index", "slaves"] = "local"
+    mode: Literal["local", "one-thread", "no-index", "slaves", "all-irreps"] = "local"
 
     def variant(self, suffix: str, group: str) -> "Case":
         return Case(f"{self.name}_{suffix}", group, self.space, slow=self.slow, base=self.name)
@@ -96,8 +95,8 @@ def _variants(named: dict[str, Case]) -> list[Case]:
 
     return [
         *(replace(case, mode="no-index") for case in of("n2_1m cr2_1m", "no_index", "no-index")),
-        *(replace(case, roots=8) for case in of("n2_100k o2_300k", "8_roots", "roots")),
-        *(replace(case, roots=8, options=("--irrep", "1")) for case in of("h2o_631g", "8_roots", "roots")),
+        *(replace(case, roots=8) for case in of("n2_100k o2_300k h2o_631g", "8_roots", "roots")),
+        *(replace(case, mode="all-irreps") for case in of("n2_631g n2_cisdtq", "all_irreps", "irreps")),
         *(replace(case, mode="one-thread") for case in of("n2_1m n2_631g", "1_thread", "threads")),
         *(replace(case, mode="slaves") for case in of("n2_1m", "slaves", "slaves")),
     ]

@@ -39,16 +39,15 @@ def main() -> None:
     parser.add_argument("--package", help="the folder that holds sigmaq's package; default: PySCF's solver")
     parser.add_argument("--max-dets", type=int)
     parser.add_argument("--repeats", type=int, default=1)
-    parser.add_argument("--verbose", type=int, default=0)
     given = parser.parse_args()
 
     molecule, orbitals, electrons, states = CASES[given.case]
     field = scf.RHF(gto.M(**{"basis": "cc-pvdz", "verbose": 0} | molecule)).run(conv_tol=1e-11)
     # Canonical virtual orbitals are a poor start for a large active space.
     start = natural_orbitals(field) if orbitals > 6 else field.mo_coeff
-    seconds, cpu_seconds = [], []
+    seconds = []
     for _ in range(given.repeats):
-        mc = mcscf.CASSCF(field, orbitals, electrons).set(verbose=given.verbose, chkfile=None)
+        mc = mcscf.CASSCF(field, orbitals, electrons).set(verbose=0, chkfile=None)
         if given.package:
             sys.path.insert(0, given.package)
             import sigmaq
@@ -56,15 +55,15 @@ def main() -> None:
             mc.fcisolver = sigmaq.FCISolver(field.mol, max_dets=given.max_dets)
         if states > 1:
             mc.state_average_([1 / states] * states)
-        before, cpu_before = time.perf_counter(), time.process_time()
+        before = time.perf_counter()
         mc.kernel(start)
         seconds.append(time.perf_counter() - before)
-        cpu_seconds.append(time.process_time() - cpu_before)
     if not mc.converged:
         raise SystemExit("CASSCF did not converge")
-    times = {"seconds": statistics.median(seconds), "cpu_seconds": statistics.median(cpu_seconds)}
     gradient = float(abs(mc.get_grad()).max()) if given.max_dets else None
-    print(json.dumps({"energy": float(mc.e_tot), "gradient": gradient, **times}))
+    print(
+        json.dumps({"energy": float(mc.e_tot), "gradient": gradient, "seconds": statistics.median(seconds)})
+    )
 
 
 if __name__ == "__main__":

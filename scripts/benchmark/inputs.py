@@ -67,6 +67,12 @@ class Inputs:
             return [self.integrals(space), "--alpha-strings", self.strings(space)]
         return [self.integrals(space), "--space", space.kind]
 
+    def one_irrep(self, space: Space) -> list[str | int]:
+        """The option that keeps sigmaq to the irrep in which the peers solve a full or truncated space."""
+        if space.kind in ("list", "strings"):
+            return []
+        return ["--irrep", determinants.header_numbers(self.integrals(space), "ISYM")[0]]
+
     def note(self, space: Space, subject: str) -> Path:
         """Where a fact about a space is kept. The name follows the files' content, so it cannot go stale."""
         digest = hashlib.sha256()

@@ -13,7 +13,8 @@ from typing import Any
 
 from testbed.loopback_cluster import MPI_ENVIRONMENT
 
-Command = Sequence[str | int | float | Path]
+Word = str | int | float | Path
+Command = Sequence[Word]
 
 
 class Failed(Exception):
@@ -23,6 +24,7 @@ class Failed(Exception):
 @dataclass(frozen=True)
 class Finished:
     output: str
+    errors: str
     seconds: float
     peak_bytes: int
 
@@ -72,4 +74,4 @@ def run(command: Command, threads: int, stdout: Any = subprocess.PIPE) -> Finish
         if process.returncode != 0:
             last_line = errors.strip().rpartition("\n")[2]
             raise Failed(f"{Path(str(command[0])).name} exited {process.returncode}: {last_line}")
-        return Finished(output or "", seconds, recorded_bytes(record))
+        return Finished(output or "", errors, seconds, recorded_bytes(record))

@@ -27,7 +27,6 @@ def main() -> None:
     parser.add_argument("fcidump", help="not compressed")
     parser.add_argument("--strings", help="solve in the product of these strings with themselves")
     parser.add_argument("--singlet", action="store_true")
-    parser.add_argument("--roots", type=int, default=1)
     parser.add_argument("--tol", type=float, default=1e-5, help="residual 2-norm")
     given = parser.parse_args()
 
@@ -35,7 +34,7 @@ def main() -> None:
     electrons = ((dump["NELEC"] + dump["MS2"]) // 2, (dump["NELEC"] - dump["MS2"]) // 2)
     problem = (dump["H1"], dump["H2"], dump["NORB"], electrons)
     solver = choose_solver(dump, given.singlet, given.strings is not None)
-    solver.verbose, solver.nroots, solver.max_cycle, solver.max_memory = 0, given.roots, 1000, 16000
+    solver.verbose, solver.max_cycle, solver.max_memory = 0, 1000, 16000
     # Only the residual decides, as in sigmaq: a bound on the energy's change would cost PySCF more products.
     solver.conv_tol, solver.conv_tol_residual = 1.0, given.tol
 
@@ -59,10 +58,10 @@ def main() -> None:
     else:
         energy, _ = solver.kernel(*problem)
     seconds = time.perf_counter() - start
-    if not np.all(solver.converged):
+    if not solver.converged:
         raise SystemExit("PySCF did not converge")
     result = {
-        "energy": float(np.min(energy)) + dump["ECORE"],
+        "energy": float(energy) + dump["ECORE"],
         "seconds": seconds,
         "products": len(product_seconds),
         "product_seconds": sum(product_seconds),

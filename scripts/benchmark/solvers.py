@@ -8,8 +8,9 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from testbed.loopback_cluster import Cluster
@@ -17,8 +18,11 @@ from testbed.loopback_cluster import Cluster
 from benchmark import determinants, processes
 from benchmark.cases import Case
 from benchmark.inputs import Inputs
-from benchmark.processes import Command, Failed
+from benchmark.processes import Command, Failed, Finished, Word
 from benchmark.settings import SCRIPTS, TOLERANCE, Settings
+
+# Iteration, root, threshold, determinants, energy, products and seconds.
+DICE_ITERATION = re.compile(r"\s*\d+\s+0\s+\S+\s+(\d+)\s+(\S+)\s+(\d+)\s")
 
 
 @dataclass(frozen=True)
@@ -35,12 +39,15 @@ class Measurement:
     phases: dict[str, float] = field(default_factory=dict)  # they add up to `seconds`
 
 
-def _solve(arguments: Command, threads: int, settings: Settings) -> Measurement:
-    with tempfile.TemporaryDirectory() as scratch:
-        report = Path(scratch, "result.json")
-        options: Command = ["--tol", TOLERANCE, "--threads", threads, "--json", report]
-        done = processes.run([settings.programs / "sigmaq", "solve", *arguments, *options], threads)
-        result = json.loads(report.read_text())
+def run_sigmaq(settings: Settings, *words: Word) -> tuple[Any, Finished]:
+    """A command's JSON, and its process."""
+    options: Command = ["--threads", settings.threads, "--json", "-"]
+    done = processes.run([settings.programs / "sigmaq", *words, *options], settings.threads)
+    return json.loads(done.output), done
+
+
+def _solve(arguments: Command, settings: Settings) -> Measurement:
+    result, done = run_sigmaq(settings, "solve", *arguments, "--tol", TOLERANCE)
     seconds, products = result["seconds"], result["sigma_products"]
     index = seconds.get("index", 0.0)
     phases = {"setup": seconds["setup"] - index, "index": index, "products": seconds["sigma"]}
@@ -64,7 +71,7 @@ def _solve_in_least_memory(arguments: Command, settings: Settings) -> Measuremen
     mebibytes = 1
     while True:
         try:
-            return _solve([*arguments, "--memory", f"{mebibytes}M"], settings.threads, settings)
+            return _solve([*arguments, "--memory", f"{mebibytes}M"], settings)
         except Failed as refusal:
             needs = re.search(r"needs? (?:at least )?([\d.]+) ([KMG])iB", str(refusal))
             if not needs:
@@ -88,15 +95,17 @@ def slaves(settings: Settings) -> Iterator[Command]:
 
 
 def sigmaq(case: Case, inputs: Inputs, settings: Settings) -> Measurement:
-    arguments: Command = [*inputs.solve_arguments(case.space), "--roots", case.roots, *case.options]
+    arguments: Command = [*inputs.solve_arguments(case.space), "--roots", case.roots]
+    if case.mode != "all-irreps":
+        arguments = [*arguments, *inputs.one_irrep(case.space)]
     if case.singlet:
         arguments = [*arguments, "--multiplicity", 1]
     if case.mode == "no-index":
         return _solve_in_least_memory(arguments, settings)
     if case.mode == "slaves":
         with slaves(settings) as options:
-            return _solve([*arguments, *options], settings.threads, settings)
-    return _solve(arguments, 1 if case.mode == "one-thread" else settings.threads, settings)
+            return _solve([*arguments, *options], settings)
+    return _solve(arguments, replace(settings, threads=1) if case.mode == "one-thread" else settings)
 
 
 def yardstick(case: Case, inputs: Inputs, settings: Settings) -> Measurement:
@@ -113,8 +122,8 @@ def yardstick(case: Case, inputs: Inputs, settings: Settings) -> Measurement:
 
 
 def pyscf(case: Case, inputs: Inputs, settings: Settings) -> Measurement:
-    command: list[str | float | Path] = [settings.peers["pyscf"], SCRIPTS / "benchmark" / "pyscf_peer.py"]
-    command += [inputs.plain_integrals(case.space), "--tol", TOLERANCE, "--roots", case.roots]
+    command: list[Word] = [settings.peers["pyscf"], SCRIPTS / "benchmark" / "pyscf_peer.py"]
+    command += [inputs.plain_integrals(case.space), "--tol", TOLERANCE]
     if case.singlet:
         command += ["--singlet"]
     if case.space.kind == "strings":
@@ -127,38 +136,43 @@ def pyscf(case: Case, inputs: Inputs, settings: Settings) -> Measurement:
     )
 
 
-def _write_dice_input(folder: Path, case: Case, inputs: Inputs) -> None:
-    """The list as reference determinants, and one iteration whose threshold selects nothing more."""
-    (folder / "FCIDUMP").symlink_to(inputs.plain_integrals(case.space))
-    occupied = determinants.occupations(inputs.plain_determinants(case.space))
-    with (folder / "input.dat").open("w") as file:
-        file.write(f"nocc {occupied[0].sum()}\n")
-        np.savetxt(file, np.nonzero(occupied)[1].reshape(len(occupied), -1), "%d")
-        file.write("end\nschedule\n0 1e10\nend\nmaxiter 1\ndeterministic\nepsilon2 1e10\nnoio\n")
-        file.write(f"davidsonTol {TOLERANCE}\ndavidsonTolLoose {TOLERANCE}\n")
+def run_dice(integrals: Path, references: Any, keywords: list[str], settings: Settings) -> list[Measurement]:
+    """Each variational iteration, with the time since the first began. Dice gets one rank a thread.
 
-
-def dice(case: Case, inputs: Inputs, settings: Settings) -> Measurement:
-    """One rank a thread. Its solver's time is its variational step: building H, and Davidson."""
+    A row of `references` holds the spin orbitals of one determinant to start from.
+    """
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        _write_dice_input(folder, case, inputs)
+        (folder / "FCIDUMP").symlink_to(integrals)
+        header, footer = f"nocc {len(references[0])}", "\n".join(["end", *keywords, "noio"])
+        np.savetxt(folder / "input.dat", references, "%d", header=header, footer=footer, comments="")
         command: Command = ["mpirun", "-n", settings.threads, *processes.recording_peak(folder / "peak")]
         start = time.perf_counter()
-        began, iteration = None, None
+        began, rows = None, []
         with processes.started(
             [*command, settings.peers["dice"]], 1, cwd=folder, stdout=subprocess.PIPE
         ) as process:
             for line in process.stdout or []:
                 if line.startswith("VARIATIONAL STEP"):
                     began = time.perf_counter()
-                elif began and (row := re.match(r"\s*0\s+0\s+\S+\s+\S+\s+(\S+)\s+(\d+)\s", line)):
-                    iteration = (float(row[1]), int(row[2]), time.perf_counter() - began)
-            if process.wait() != 0 or iteration is None:
+                elif began and (row := DICE_ITERATION.match(line)):
+                    rows.append((row, time.perf_counter() - began))
+            if process.wait() != 0 or not rows:
                 raise Failed(f"Dice exited {process.returncode} without a result")
-        energy, products, solver_seconds = iteration
-        peak_bytes = processes.recorded_bytes(folder / "peak")
-        return Measurement(energy, time.perf_counter() - start, solver_seconds, peak_bytes, products)
+        seconds, peak = time.perf_counter() - start, processes.recorded_bytes(folder / "peak")
+    return [
+        Measurement(float(row[2]), seconds, elapsed, peak, int(row[3]), determinants=int(row[1]))
+        for row, elapsed in rows
+    ]
+
+
+def dice(case: Case, inputs: Inputs, settings: Settings) -> Measurement:
+    """It starts from the list, and selects nothing more. Its solver's time is building H, and Davidson."""
+    occupied = determinants.occupations(inputs.plain_determinants(case.space))
+    keywords = ["schedule", "0 1e10", "end", "maxiter 1", "deterministic", "epsilon2 1e10"]
+    keywords += [f"davidsonTol {TOLERANCE}", f"davidsonTolLoose {TOLERANCE}"]
+    references = np.nonzero(occupied)[1].reshape(len(occupied), -1)
+    return run_dice(inputs.plain_integrals(case.space), references, keywords, settings)[0]
 
 
 SOLVERS: dict[str, Callable[[Case, Inputs, Settings], Measurement]] = {

@@ -113,6 +113,8 @@ def _variants(results: Results, threads: int) -> Iterator[Target]:
         yield Target("8 roots: cost of a product of eight vectors over one", name, cost, most=3.5)
     for name, cost in _product_costs(results, "roots", "sigmaq"):
         yield Target("8 roots: the same, as a mean over blocks of all widths", name, 8 * cost)
+    for name, every, one in results.pairs("irreps", "sigmaq"):
+        yield Target("all irreps, the default: time over one irrep's", name, every.seconds / one.seconds)
     for name, ours, local in results.pairs("slaves", "sigmaq"):
         yield Target("slaves: time over the local time", name, ours.seconds / local.seconds, most=1.4)
     for name, one, many in results.pairs("threads", "sigmaq") if threads > 1 else ():

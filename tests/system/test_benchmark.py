@@ -4,10 +4,12 @@ import gzip
 import json
 import os
 import subprocess
+from dataclasses import replace
 
 import exact
 import models
 import numpy as np
+import programs
 import pytest
 from benchmark import cases, determinants, solvers, targets
 from benchmark.inputs import Inputs
@@ -94,6 +96,43 @@ def test_each_way_of_running_a_case_gives_the_same_energy(bin_dir, tmp_path, mod
     )
     assert other.energy == pytest.approx(local.energy, abs=1e-8)
     assert other.peak_bytes > 1e6
+
+
+@pytest.mark.parametrize(("mode", "size"), [("local", 501_761), ("all-irreps", 1001**2)])
+def test_a_full_space_is_solved_in_the_one_irrep_that_its_peer_solves(bin_dir, tmp_path, mode, size):
+    settings = Settings(bin_dir, tmp_path, tmp_path, 1, {})
+    case = replace(CASES["nh3_631g"], mode=mode)
+    assert solvers.sigmaq(case, Inputs(settings), settings).determinants == size
+
+
+def test_without_dice_its_ratio_is_skipped_visibly(harness, tmp_path):
+    done = harness("selection_dice")
+    assert done.returncode == 0 and "skipped: it needs --dice" in done.stdout
+    assert json.loads((tmp_path / "out" / "results.json").read_text())["targets"] == []
+
+
+def test_a_selection_is_timed_to_the_energy_at_which_dice_settles(harness, tmp_path):
+    (tmp_path / "none").mkdir()
+    model = models.random_model(3, 8, (5, 5))
+    integrals = write_packed(tmp_path / "none" / "n2_ccpvdz.fcidump.gz", model)
+    settled = programs.select(integrals, "--max-dets", 400)["states"][0]["energy"] + 1e-6
+
+    def figures(*energies):
+        lines = [f"echo '{step} 0 1e-3 300 {energy} 9 0.1'" for step, energy in enumerate(energies)]
+        script = ["#!/bin/sh", "echo VARIATIONAL STEP", *lines[:-1], "sleep 3", lines[-1]]
+        peer = models.write_lines(tmp_path / "dice", script)
+        peer.chmod(0o755)
+        status = harness("selection_dice_small", "--dice", peer, "--threads", "1").returncode
+        found = json.loads((tmp_path / "out" / "results.json").read_text())["targets"]
+        return status, {target["what"].removeprefix("selection: "): target["value"] for target in found}
+
+    status, found = figures(settled + 1, settled, settled - 1e-7)
+    assert status == 0
+    assert found["energy"] <= found["Dice's energy"] == settled
+    assert found["determinants"] > found["Dice's determinants"] == 300
+    assert found["Dice's seconds"] < 3
+    assert found["speed over Dice's"] == found["Dice's seconds"] / found["seconds"]
+    assert figures(settled - 100) == (1, {})
 
 
 def test_a_grown_list_is_about_as_good_as_the_best_list_of_its_size(bin_dir, tmp_path):

@@ -2,6 +2,7 @@
 
 import ctypes
 import ctypes.util
+import gzip
 import itertools
 import json
 import os
@@ -30,6 +31,7 @@ from testbed.loopback_cluster import eventually
 
 pytest_plugins = ["cluster"]
 
+PYSCF_DENSITIES = ROOT / "tests" / "system" / "pyscf_densities.py"
 EVERYTHING = ["--tol", 1e-11, "--rdm-spin", "--rdm-transitions"]
 
 
@@ -152,7 +154,15 @@ def test_a_triplet_is_given_at_the_spin_projection_of_the_input(solve, tmp_path)
 def test_the_matrices_equal_those_of_pyscf(solve, pyscf_python, tmp_path, electrons):
     dump = write_fcidump(tmp_path / "h", random_model(4, 6, electrons, irreps=[0, 1, 0, 1, 2, 3]))
     solve(dump, "--roots", 3, "--irrep", "all", "--rdm", tmp_path, *EVERYTHING)
-    peer = [pyscf_python, ROOT / "scripts" / "benchmark" / "pyscf_densities.py", dump, tmp_path, "3"]
+    peer = [pyscf_python, PYSCF_DENSITIES, dump, tmp_path, "3"]
+    assert float(subprocess.run(peer, capture_output=True, text=True, check=True).stdout) < 1e-8
+
+
+def test_the_singlets_and_triplets_of_water_have_pyscfs_matrices(solve, pyscf_python, shared, tmp_path):
+    dump = tmp_path / "h"
+    dump.write_bytes(gzip.decompress((shared / "workloads" / "h2o_631g.fcidump.gz").read_bytes()))
+    solve(dump, "--active", 9, "--roots", 4, "--irrep", "all", "--rdm", tmp_path, *EVERYTHING)
+    peer = [pyscf_python, PYSCF_DENSITIES, dump, tmp_path, "4", "--active", "9"]
     assert float(subprocess.run(peer, capture_output=True, text=True, check=True).stdout) < 1e-8
 
 

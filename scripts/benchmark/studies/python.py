@@ -10,6 +10,7 @@ from benchmark import processes
 from benchmark.cases import Space
 from benchmark.inputs import Inputs
 from benchmark.settings import Settings
+from benchmark.solvers import run_sigmaq
 from benchmark.studies import Study
 from benchmark.targets import Target
 
@@ -34,18 +35,17 @@ class _Comparison:
 
     def __call__(self, inputs: Inputs, settings: Settings) -> Iterator[Target]:
         path = inputs.integrals(Space(self.integrals))
-        options = self.options | {"threads": settings.threads}
-        flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
-        command: processes.Command = [settings.programs / "sigmaq", self.verb, path, *flags, "--json=-"]
+        flags = [f"--{name.replace('_', '-')}={value}" for name, value in self.options.items()]
+        keywords = json.dumps(self.options | {"threads": settings.threads})
         script: processes.Command = [sys.executable, "-c", _SCRIPT, inputs.python_package(), self.verb, path]
         times = []
         for _ in range(self.repeats):
-            theirs = processes.run(command, settings.threads)
-            ours = processes.run([*script, json.dumps(options)], settings.threads)
+            result, theirs = run_sigmaq(settings, self.verb, path, *flags)
+            ours = processes.run([*script, keywords], settings.threads)
             seconds, energy = map(float, ours.output.split())
             times.append((seconds, theirs.seconds))
         python, shell = (statistics.median(pair[side] for pair in times) for side in (0, 1))
-        error = abs(energy - json.loads(theirs.output)["states"][0]["energy"])
+        error = abs(energy - result["states"][0]["energy"])
         yield Target(
             "Python: energy's distance from the command's", self.case, error, most=1e-8, is_check=True
         )

@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 
 from benchmark import processes
 from benchmark.inputs import OWN_MOLECULES, Inputs
+from benchmark.processes import Word
 from benchmark.settings import SCRIPTS, Settings
+from benchmark.solvers import run_sigmaq
 from benchmark.studies import Study
 from benchmark.targets import Target
 
 Floats = NDArray[np.float64]
-Word = str | int | float | Path
 
 # Exact energies, and how far above them nodes or T-moves may leave DMC.
 EXACT = {"he": (-2.903724, 0.0), "h2": (-1.174476, 0.0), "lih": (-8.0705, 5e-4), "be": (-14.66736, 5e-4)}
@@ -42,14 +43,9 @@ def _trial(inputs: Inputs, settings: Settings, name: str) -> tuple[Path, Any]:
     return folder / "trial.h5", json.loads((folder / "answer.json").read_text())
 
 
-def _sigmaq(settings: Settings, *words: Word) -> Any:
-    command = [settings.programs / "sigmaq", *words, "--threads", settings.threads, "--json", "-"]
-    return json.loads(processes.run(command, settings.threads).output)
-
-
 def _qmc(settings: Settings, file: Path, *options: Word) -> Any:
     with tempfile.TemporaryDirectory() as folder:
-        return _sigmaq(settings, "qmc", file, *options, "--seed", 1, "--run-dir", Path(folder, "run"))
+        return run_sigmaq(settings, "qmc", file, *options, "--seed", 1, "--run-dir", Path(folder, "run"))[0]
 
 
 def _walk(settings: Settings, *words: Word) -> Floats:
@@ -118,7 +114,7 @@ def _vmc_of_selection(inputs: Inputs, settings: Settings) -> list[Target]:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "selected.h5")
         options = ("--frozen", 1, "--max-dets", 500, "--natural-orbitals", "--output", file)
-        energy = _sigmaq(settings, "select", source, *options)["states"][0]["energy"]
+        energy = run_sigmaq(settings, "select", source, *options)[0]["states"][0]["energy"]
         return _agreement("bare VMC", "selected", _qmc(settings, file, *BARE_VMC, "--error", 2e-3), energy)
 
 
@@ -170,7 +166,7 @@ def _electrons(inputs: Inputs, settings: Settings) -> Iterator[Target]:
 
 def _selected_n2(inputs: Inputs, settings: Settings) -> Path:
     words = ("select", _trial(inputs, settings, "n2")[0], "--frozen", 2, "--max-dets", 120_000)
-    return inputs.cached("n2_selected.h5", lambda path: _sigmaq(settings, *words, "--output", path))
+    return inputs.cached("n2_selected.h5", lambda path: run_sigmaq(settings, *words, "--output", path))
 
 
 def _determinants(name: str, counts: tuple[int, ...], inputs: Inputs, settings: Settings) -> Iterator[Target]:
