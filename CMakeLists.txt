@@ -37,7 +37,7 @@ find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS program_options)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-# Each room is a target that names the rooms it may use, so a wrong dependency fails to link.
+# Each room is a target that names the rooms it may use, and `scripts/lint rooms` holds it to them.
 function(sigmaq_room name)
   cmake_parse_arguments(ROOM "" "" "SOURCES;USES;PRIVATELY_USES" ${ARGN})
   add_library(sigmaq_${name} STATIC ${ROOM_SOURCES})

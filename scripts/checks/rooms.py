@@ -68,7 +68,8 @@ def target_of(file: Path, targets: dict[str, Target]) -> Target | None:
     """A header goes with its .cpp file, or else with the largest target of the nearest room above it."""
     own = [target for target in targets.values() if file.resolve().with_suffix(".cpp") in target.sources]
     above = [target for target in targets.values() if target.room in file.parents]
-    return max(own or above, key=lambda target: (len(target.room.parts), len(target.sources)), default=None)
+    above.sort(key=lambda target: (len(target.room.parts), len(target.sources)), reverse=True)
+    return next(iter(own + above), None)
 
 
 def findings(file: Path, targets: dict[str, Target]) -> Iterator[str]:
