@@ -5,7 +5,6 @@
 #include <array>
 #include <map>
 
-#include "common/net/process.h"
 #include "common/net/wire.h"
 #include "common/protocol/codec.h"
 #include "common/support/errors.h"

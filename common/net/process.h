@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "common/protocol/limits.h"
 
@@ -10,6 +11,11 @@ namespace sigmaq {
 
 // The longest that an event loop waits before it looks at its timers.
 constexpr Seconds kTick = 0.1;
+
+using SocketHandle = void*;
+
+// Returns when a socket or the file descriptor has input, when a signal comes, or after `timeout`.
+void wait_for_input(const std::vector<SocketHandle>& sockets, Seconds timeout, int descriptor = -1);
 
 // Counts only the time for which this process was awake: one that was frozen must not take its own absence
 // for the silence of its peers. Read it at least once a tick.

@@ -1,6 +1,5 @@
 #include "common/net/uplink.h"
 
-#include "common/net/process.h"
 #include "common/net/wire.h"
 #include "common/protocol/codec.h"
 #include "common/support/errors.h"

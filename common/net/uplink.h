@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/net/waiting.h"
+#include "common/net/process.h"
 #include "common/protocol/job_file.h"
 #include "common/protocol/messages.h"
 #include "common/support/monitor.h"

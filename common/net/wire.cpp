@@ -6,7 +6,7 @@
 #include <bit>
 #include <system_error>
 
-#include "common/net/waiting.h"
+#include "common/net/process.h"
 #include "common/protocol/codec.h"
 
 namespace sigmaq {

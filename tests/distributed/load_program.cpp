@@ -16,7 +16,6 @@
 #include "common/cli/program.h"
 #include "common/jobs/qmc_job.h"
 #include "common/net/process.h"
-#include "common/net/waiting.h"
 #include "common/net/wire.h"
 #include "common/support/stopwatch.h"
 #include "master/remote/remote_executor.h"
