@@ -1,5 +1,7 @@
 find_package(GTest REQUIRED)
 
+add_custom_target(unit-tests)
+
 # One executable a room, compiled as one unit: GoogleTest's headers cost more than the tests do.
 function(sigmaq_test room)
   cmake_parse_arguments(TEST "" "" "SOURCES;USES" ${ARGN})
@@ -8,6 +10,7 @@ function(sigmaq_test room)
   target_compile_options(${room}_test PRIVATE -O1)
   set_target_properties(${room}_test PROPERTIES
     UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  add_dependencies(unit-tests ${room}_test)
   add_test(NAME ${room} COMMAND ${room}_test)
   set_tests_properties(${room} PROPERTIES TIMEOUT 600)
 endfunction()
