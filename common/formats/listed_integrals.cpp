@@ -103,8 +103,8 @@ void check_integrals_fit(const ListedIntegrals& listed, std::size_t count, std::
   const double needed = 32 * entries + (classes <= 16 * entries ? 8 * classes : 16 * entries) + 24 * n * n +
                         double(sizeof(OneBodyEntry) * listed.one_body.size());
   if (needed > double(memory))
-    throw InputError("{}: the integrals need at least {} and {} are allowed: raise --memory", listed.file,
-                     format_bytes(needed), format_bytes(double(memory)));
+    throw InputError("{}: the integrals need at least {} and {} are allowed: raise {}", listed.file,
+                     format_bytes(needed), format_bytes(double(memory)), Setting{"memory"});
 }
 
 Integrals assemble_integrals(const ListedIntegrals& listed, std::vector<std::string>& notes) {

@@ -82,8 +82,8 @@ void refuse_other_kinds(const TrexioFile& file) {
   if (!file.has(SIGMAQ_TREXIO(has_basis_shell_num)))
     throw InputError(
         "{}: the TREXIO file has no basis set (basis.shell_num); name the file that has it, and give "
-        "determinants from elsewhere to --wave-function",
-        file.name());
+        "determinants from elsewhere to {}",
+        file.name(), Setting{"wave_function"});
 }
 
 int atomic_number(std::string label) {

@@ -118,8 +118,8 @@ void choose_state(const TrialRequest& request, Expansion given, qmc::TrialFuncti
   const std::string name = request.wave_function.value_or(request.trexio).string();
   if (expansion.states.empty() && expansion.determinants.size() == 1) expansion.states.push_back({0, {1}});
   if (expansion.states.empty())
-    throw InputError("{}: the determinants have no coefficients; sigmaq solve --output gives them some",
-                     name);
+    throw InputError("{}: the determinants have no coefficients; the {} of a solve has some", name,
+                     Setting{"output"});
   if (request.state < 0 || request.state >= std::ssize(expansion.states))
     throw InputError("{}: there is no state {}, as it holds {}{}", name, request.state + 1LL,
                      expansion.states.size(), given.notes.empty() ? "" : "; " + given.notes[0]);
@@ -247,8 +247,8 @@ void add_orbitals(const TrialRequest& request, const TrexioMolecule& molecule, T
   if (!request.allows_nonorthogonal) {
     throw InputError(
         "{}: the orbitals miss being orthonormal by {:.2g}, so the basis set's order, factors or units are "
-        "not TREXIO's; if the orbitals are meant to be so, add --nonorthogonal",
-        request.trexio.string(), error);
+        "not TREXIO's; if the orbitals are meant to be so, add {}",
+        request.trexio.string(), error, Setting{"nonorthogonal"});
   }
 }
 

@@ -106,7 +106,7 @@ TEST_F(BadFcidump, AnEndlessLineIsRefusedBeforeItsEnd) {
 
 TEST_F(BadFcidump, IntegralsPastTheMemoryAllowedAreRefused) {
   const auto large = file(header(20) + restricted_body(20));
-  EXPECT_THAT(refusal_of([&] { read_input(large, {1, 100 << 10}); }), HasSubstr("raise --memory"));
+  EXPECT_THAT(refusal_of([&] { read_input(large, {1, 100 << 10}); }), HasSubstr("raise memory"));
 }
 
 TEST_F(BadFcidump, AMissingFileAndADirectoryAreNamed) {
