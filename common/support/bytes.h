@@ -175,11 +175,19 @@ class ByteReader : public Decoder {
   }
 
   void read(std::span<std::byte> bytes) override;
+  bool is_at_end() const { return rest_.empty(); }
 
  private:
   ByteView take(std::uint64_t count, std::size_t size);
   ByteView rest_;
 };
+
+template <class... Values>
+Bytes bytes_of_values(const Values&... values) {
+  ByteWriter writer;
+  (writer.put(values), ...);
+  return writer.take();
+}
 
 // The hash of some values, as an Encoder would write them.
 template <class... Values>

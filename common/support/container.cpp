@@ -8,10 +8,25 @@
 
 namespace sigmaq {
 
+Bytes ContainerFormat::header() const {
+  ByteWriter writer;
+  writer.put_items(magic);
+  writer.put(version);
+  return writer.take();
+}
+
+std::uint32_t ContainerFormat::read_header(Decoder& file) const {
+  std::string text;
+  file.get_items(text, magic.size());
+  const auto found = file.get<std::uint32_t>();
+  if (text != magic || found == 0) throw std::runtime_error("it does not begin as it should");
+  if (found > version) throw NewerFormat(found, version);
+  return found;
+}
+
 ContainerWriter::ContainerWriter(const std::filesystem::path& path, const ContainerFormat& format)
     : file_(path) {
-  ContainerWriter::append(std::as_bytes(std::span(format.magic)));
-  ContainerWriter::append(std::as_bytes(std::span(&format.version, 1)));
+  ContainerWriter::append(format.header());
 }
 
 void ContainerWriter::append(ByteView bytes) {
@@ -40,13 +55,8 @@ NewerFormat::NewerFormat(std::uint32_t found, std::uint32_t latest)
     : std::runtime_error(
           fmt::format("has format version {}, and this sigmaq reads up to {}", found, latest)) {}
 
-ContainerReader::ContainerReader(Source source, const ContainerFormat& format) : source_(std::move(source)) {
-  std::string magic(format.magic.size(), 0);
-  ContainerReader::read(std::as_writable_bytes(std::span(magic)));
-  ContainerReader::read(std::as_writable_bytes(std::span(&version_, 1)));
-  if (magic != format.magic || version_ == 0) throw std::runtime_error("it does not begin as it should");
-  if (version_ > format.version) throw NewerFormat(version_, format.version);
-}
+ContainerReader::ContainerReader(Source source, const ContainerFormat& format)
+    : source_(std::move(source)), version_(format.read_header(*this)) {}
 
 void ContainerReader::check_hash() {
   const Hash expected = hasher_.hash();

@@ -13,6 +13,10 @@ namespace sigmaq {
 struct ContainerFormat {
   std::string_view magic;
   std::uint32_t version;  // the one that is written, and the latest that is read
+
+  // The magic text and the version, with which a file begins. Reading returns the file's version.
+  Bytes header() const;
+  std::uint32_t read_header(Decoder& file) const;
 };
 
 // Failures are std::system_error. Until `commit`, any earlier file stands.
@@ -58,7 +62,7 @@ class ContainerReader : public Decoder {
  private:
   Source source_;
   Hasher hasher_;
-  std::uint32_t version_ = 0;
+  std::uint32_t version_;
 };
 
 // Throws std::system_error if the file cannot be opened.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <stdexcept>
 #include <utility>
 
@@ -43,8 +44,13 @@ class Stopped : public Error {
 
 template <class Number>
 void require_range(Setting setting, Number value, Number least, Number most) {
-  if (value < least || value > most)
+  if (!(value >= least && value <= most))
     throw InputError("{} is {}, but must be from {} to {}", setting, value, least, most);
+}
+
+inline void require_positive(Setting setting, double value) {
+  if (!(value > 0) || !std::isfinite(value))
+    throw InputError("{} is {}, but must be a positive number", setting, value);
 }
 
 }  // namespace sigmaq

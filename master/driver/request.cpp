@@ -9,11 +9,6 @@ namespace {
 
 constexpr int kMostIrreps = 8;
 
-void require_positive(Setting setting, double value) {
-  if (!(value > 0) || !std::isfinite(value))
-    throw InputError("{} is {}, but must be a positive number", setting, value);
-}
-
 void check_goal(const SelectionGoal& goal, int roots) {
   if (goal.most_determinants == kAnySize && !goal.pt2_below)
     throw InputError("say where to stop, with {} or {}", Setting{"max_dets"}, Setting{"pt2_below"});
