@@ -71,41 +71,54 @@ DeterminantList single_determinant(const TrexioMolecule& molecule, const std::st
 }
 
 struct Expansion {
-  WaveFunction wave_function;
-  std::vector<std::string> notes;  // on states that a TREXIO file counts but does not hold
+  std::string name;
+  WaveFunction wave_function{};
+  std::vector<std::string> notes{};  // on states that a TREXIO file counts but does not hold
 };
 
 Expansion read_expansion(const TrialRequest& request, const TrexioMolecule& molecule,
                          std::vector<std::string>& notes) {
   const std::string name = request.trexio.string();
   if (!request.wave_function && !molecule.has_determinants)
-    return {{single_determinant(molecule, name, notes), {}}, {}};
+    return {name, {single_determinant(molecule, name, notes), {}}};
   if (!molecule.spins.empty())
     throw InputError(
         "{}: with unrestricted orbitals, QMC takes only the determinant that mo.occupation gives", name);
   const Shape shape{molecule.orbitals, molecule.electrons[kAlpha] + molecule.electrons[kBeta]};
-  const std::filesystem::path source = request.wave_function.value_or(request.trexio);
-  Expansion expansion;
-  expansion.wave_function = read_determinants(source, {&shape, 1}, &expansion.notes);
+  const auto source = request.wave_function.value_or(request.trexio);
+  if (const auto* given = std::get_if<WaveFunction>(&source)) {
+    const DeterminantList& list = given->determinants;
+    if (list.alpha.orbitals() != shape.orbitals ||
+        electrons_in(list.alpha[0]) + electrons_in(list.beta[0]) != shape.electrons)
+      throw InputError(
+          "the wave function is not of all {} electrons in the {} orbitals of {}; one of an active space "
+          "must be written to a file first",
+          shape.electrons, shape.orbitals, name);
+    return {"the wave function", *given};
+  }
+  Expansion expansion{std::get<std::filesystem::path>(source)};
+  expansion.wave_function = read_determinants(expansion.name, {&shape, 1}, &expansion.notes);
   notes.insert(notes.end(), expansion.notes.begin(), expansion.notes.end());
   return expansion;
 }
 
+std::vector<Word> ever_occupied(const DeterminantList& list) {
+  std::vector<Word> any(list.alpha.words());
+  for (std::size_t w = 0; w < list.alpha.bits().size(); ++w)
+    any[w % any.size()] |= list.alpha.bits()[w] | list.beta.bits()[w];
+  return any;
+}
+
 // Refuses a wave function over other orbitals, or turns the molecule's into its own.
-void suit_orbitals(const TrialRequest& request, const WaveFunction& expansion, TrexioMolecule& molecule) {
+void suit_orbitals(const TrialRequest& request, const Expansion& given, TrexioMolecule& molecule) {
   if (!request.wave_function) return;
   OrbitalFingerprint own = read_orbital_fingerprint(request.trexio);
   own.core = 0;
   for (const qmc::Nucleus& first : molecule.nuclei)
     for (const qmc::Nucleus& second : std::span(molecule.nuclei.data(), &first - molecule.nuclei.data()))
-      own.core += first.charge * second.charge /
-                  std::hypot(first.position[0] - second.position[0], first.position[1] - second.position[1],
-                             first.position[2] - second.position[2]);
-  const DeterminantList& list = expansion.determinants;
-  std::vector<Word> occupied(list.alpha.words());
-  for (std::size_t w = 0; w < list.alpha.bits().size(); ++w)
-    occupied[w % occupied.size()] |= list.alpha.bits()[w] | list.beta.bits()[w];
-  if (check_orbitals({request.wave_function->string(), expansion.origin, orbitals_of(occupied)},
+      own.core += first.charge * second.charge / qmc::distance(first.position, second.position);
+  const WaveFunction& expansion = given.wave_function;
+  if (check_orbitals({given.name, expansion.origin, orbitals_of(ever_occupied(expansion.determinants))},
                      ListUse::kExpansion, own, request.trexio.string(), {}))
     molecule.coefficients = OrbitalOrigin{{.orbitals = own.orbitals, .coefficients = molecule.coefficients},
                                           expansion.origin.rotation}
@@ -115,13 +128,13 @@ void suit_orbitals(const TrialRequest& request, const WaveFunction& expansion, T
 
 void choose_state(const TrialRequest& request, Expansion given, qmc::TrialFunction& trial) {
   WaveFunction& expansion = given.wave_function;
-  const std::string name = request.wave_function.value_or(request.trexio).string();
+  const std::string& name = given.name;
   if (expansion.states.empty() && expansion.determinants.size() == 1) expansion.states.push_back({0, {1}});
   if (expansion.states.empty())
     throw InputError("{}: the determinants have no coefficients; the {} of a solve has some", name,
                      Setting{"output"});
   if (request.state < 0 || request.state >= std::ssize(expansion.states))
-    throw InputError("{}: there is no state {}, as it holds {}{}", name, request.state + 1LL,
+    throw InputError("{}: there is no state {}, counting from 1, as it holds {}{}", name, request.state + 1,
                      expansion.states.size(), given.notes.empty() ? "" : "; " + given.notes[0]);
   trial.determinants = std::move(expansion.determinants);
   trial.coefficients = std::move(expansion.states[request.state].coefficients);
@@ -142,9 +155,7 @@ void settle_signs(bool is_from_gamess, TrialInput& input) {
 
 // Renumbers the orbitals that are ever occupied, which keeps their order and so all phases. Returns them.
 std::vector<int> drop_empty_orbitals(DeterminantList& list) {
-  std::vector<Word> any(list.alpha.words());
-  for (std::size_t w = 0; w < list.alpha.bits().size(); ++w)
-    any[w % any.size()] |= list.alpha.bits()[w] | list.beta.bits()[w];
+  const std::vector<Word> any = ever_occupied(list);
   for (StringList* strings : {&list.alpha, &list.beta}) {
     StringList narrow(electrons_in(any), strings->size());
     for (std::size_t d = 0; d < narrow.size(); ++d)
@@ -267,7 +278,7 @@ TrialInput read_trial_function(const TrialRequest& request) {
   trial.nuclei = molecule.nuclei;
   trial.shells = molecule.shells;
   Expansion expansion = read_expansion(request, molecule, input.notes);
-  suit_orbitals(request, expansion.wave_function, molecule);
+  suit_orbitals(request, expansion, molecule);
   choose_state(request, std::move(expansion), trial);
   settle_signs(molecule.has_states_from_gamess && !request.wave_function, input);
 

@@ -3,18 +3,19 @@
 #include <filesystem>
 #include <optional>
 #include <string>
-#include <vector>
+#include <variant>
 
+#include "common/chemistry/wave_function.h"
 #include "common/qmc/trial_function.h"
 
 namespace sigmaq {
 
 struct TrialRequest {
   std::filesystem::path trexio;
-  // Determinants with coefficients, in any format that read_determinants takes, in place of the file's own.
-  std::optional<std::filesystem::path> wave_function;
-  int state = 0;                                 // from 0; messages count from 1
-  std::optional<std::size_t> most_determinants;  // see qmc::truncate
+  // In place of the file's own determinants: over all its orbitals, or a file that read_determinants takes.
+  std::optional<std::variant<std::filesystem::path, WaveFunction>> wave_function{};
+  std::int64_t state = 0;                          // from 0; messages count from 1
+  std::optional<std::size_t> most_determinants{};  // see qmc::truncate
   // Orbitals that are not orthonormal mostly mean a writer with other conventions, so they are refused.
   bool allows_nonorthogonal = false;
 };

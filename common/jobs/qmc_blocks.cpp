@@ -1,25 +1,9 @@
 #include "common/jobs/qmc_blocks.h"
 
-#include <algorithm>
-#include <bit>
 #include <cmath>
 #include <stdexcept>
-#include <tuple>
 
 namespace sigmaq {
-namespace {
-
-constexpr std::size_t kRecordBytes = 112;
-
-void for_each_field(auto& record, const auto& visit) {
-  auto& sums = record.sums;
-  std::apply([&](auto&... field) { (visit(field), ...); },
-             std::tie(record.stream, record.series, record.first, record.strides, sums.samples, sums.weight,
-                      sums.energy, sums.energy_squared, sums.kinetic, sums.potential, sums.dipole[0],
-                      sums.dipole[1], sums.dipole[2], sums.acceptance));
-}
-
-}  // namespace
 
 std::uint64_t cell_end(std::uint64_t stride, std::uint64_t block_strides, std::uint64_t cells_per_doubling) {
   const std::uint64_t block = stride / block_strides;
@@ -27,25 +11,31 @@ std::uint64_t cell_end(std::uint64_t stride, std::uint64_t block_strides, std::u
   return (block / blocks + 1) * blocks * block_strides;
 }
 
-Bytes encode(std::span<const BlockRecord> records) {
-  ByteWriter writer;
-  for (const BlockRecord& record : records) for_each_field(record, [&](auto field) { writer.put(field); });
-  return writer.take();
+void check(const BlockRecord& record, std::size_t series) {
+  constexpr std::uint64_t kMostStrides = std::uint64_t(1) << 48;
+  const auto are_finite = [](auto... sums) { return (std::isfinite(sums) && ...); };
+  if (!std::apply(are_finite, qmc::Block::fields(record.sums)) || record.series >= series ||
+      record.first > kMostStrides || record.strides == 0 || record.strides > kMostStrides ||
+      record.sums.weight <= 0)
+    throw std::runtime_error("a block holds a value that is out of range");
 }
 
-std::vector<BlockRecord> decode_records(ByteView bytes, std::size_t series) {
-  constexpr std::uint64_t kMostStrides = std::uint64_t(1) << 48;
-  ByteReader reader(bytes);
-  std::vector<BlockRecord> records((bytes.size() + kRecordBytes - 1) / kRecordBytes);
-  for (BlockRecord& record : records) {
-    bool is_finite = true;
-    for_each_field(record,
-                   [&]<class T>(T& field) { is_finite &= std::isfinite(double(field = reader.get<T>())); });
-    if (!is_finite || record.series >= series || record.first > kMostStrides || record.strides == 0 ||
-        record.strides > kMostStrides || record.sums.weight <= 0)
-      throw std::runtime_error("a block holds a value that is out of range");
+Bytes encode(const QmcParcel& parcel) {
+  return parcel.records.empty() && parcel.walkers.empty() ? Bytes() : bytes_of_values(parcel);
+}
+
+QmcParcel decode_parcels(ByteView bytes, std::size_t series, int electrons) {
+  QmcParcel all;
+  for (ByteReader reader(bytes); !reader.is_at_end();) {
+    const auto [records, walkers] = reader.get<QmcParcel>();
+    for (const BlockRecord& record : records) check(record, series);
+    if (walkers.size() % (3 * electrons) != 0 ||
+        !std::ranges::all_of(walkers, [](double coordinate) { return std::isfinite(coordinate); }))
+      throw std::runtime_error("a walker does not fit the trial function");
+    all.records.insert(all.records.end(), records.begin(), records.end());
+    all.walkers.insert(all.walkers.end(), walkers.begin(), walkers.end());
   }
-  return records;
+  return all;
 }
 
 }  // namespace sigmaq

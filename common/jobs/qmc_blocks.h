@@ -1,9 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <span>
-#include <vector>
-
 #include "common/qmc/block.h"
 #include "common/support/bytes.h"
 
@@ -17,6 +13,8 @@ struct BlockRecord {
   std::uint64_t first = 0;
   std::uint64_t strides = 0;
   qmc::Block sums;
+
+  static auto fields(auto& m) { return std::tie(m.stream, m.series, m.first, m.strides, m.sums); }
 };
 
 // The blocks of a stream are kept in cells that lengthen as it ages, so that a long run takes little room:
@@ -27,8 +25,18 @@ constexpr std::uint64_t kCellsPerDoubling = 128;
 std::uint64_t cell_end(std::uint64_t stride, std::uint64_t block_strides,
                        std::uint64_t cells_per_doubling = kCellsPerDoubling);
 
-// Run directories hold these bytes. Decoding throws std::runtime_error on a record that no worker could make.
-Bytes encode(std::span<const BlockRecord> records);
-std::vector<BlockRecord> decode_records(ByteView bytes, std::size_t series);
+// Throws std::runtime_error on a record that no worker of a job with so many series could make.
+void check(const BlockRecord& record, std::size_t series);
+
+struct QmcParcel {
+  std::vector<BlockRecord> records;
+  std::vector<double> walkers;  // a few, now and then, for the pool
+
+  static auto fields(auto& m) { return std::tie(m.records, m.walkers); }
+};
+
+Bytes encode(const QmcParcel& parcel);
+// Takes any number of parcels. Throws std::runtime_error unless they fit a job of that shape.
+QmcParcel decode_parcels(ByteView bytes, std::size_t series, int electrons);
 
 }  // namespace sigmaq

@@ -1,49 +1,58 @@
 #pragma once
 
-#include <string_view>
-
 #include "common/jobs/executor.h"
 #include "common/jobs/qmc_blocks.h"
-#include "common/qmc/parameters.h"
-#include "common/qmc/trial_function.h"
+#include "common/qmc/population.h"
 
 namespace sigmaq {
 
 // The open-ended job kind of quantum Monte Carlo. Each thread is a worker, with one population for each
 // series, and gives them a block in turn.
-constexpr std::string_view kQmcKind = "qmc-1";
+constexpr std::string_view kQmcKind = "qmc-2";
 
 struct QmcSeries {
-  qmc::Parameters parameters;
-  std::uint64_t block_strides = 1;
+  double time_step = qmc::kUsualTimeStep;
+  std::uint64_t block_strides = 4;  // VMC's
+
+  static auto fields(auto& m) { return std::tie(m.time_step, m.block_strides); }
 };
 
 // With blocks about as long as the walkers' memory.
-QmcSeries series_of(const qmc::Parameters& parameters);
+QmcSeries dmc_series(double time_step);
 
-JobDefinition qmc_job(const qmc::TrialFunction& trial, std::span<const QmcSeries> series);
+struct QmcSampling {
+  qmc::Parameters parameters;
+  std::vector<QmcSeries> series;  // by rising time step
+
+  static auto fields(auto& m) { return std::tie(m.parameters, m.series); }
+  bool is_dmc() const { return parameters.method == qmc::Method::kDmc; }
+};
+
+// Throws InputError for values out of range.
+void check(const QmcSampling& sampling);
+
+JobDefinition qmc_job(const qmc::TrialFunction& trial, const QmcSampling& sampling);
+std::unique_ptr<Worker> make_qmc_worker(std::span<const ByteView> blobs, const Resources& resources);
+
+// The job in one process.
+struct SamplingPlan : QmcSampling {
+  std::shared_ptr<const qmc::Model> model;
+  int threads = 1;
+};
+
+// Throws InputError.
+void require_room(const SamplingPlan& plan, std::size_t memory);
 
 struct QmcStart {
   std::uint64_t seed = 0;
   std::uint64_t session = 0;
   std::vector<std::uint64_t> blocks;  // of each series, after which the stream's threads end; or none
   std::vector<double> walkers;
+
+  static auto fields(auto& m) { return std::tie(m.seed, m.session, m.blocks, m.walkers); }
 };
 
-Bytes encode(const QmcStart& start);
-
-struct QmcParcel {
-  std::vector<BlockRecord> records;
-  std::vector<double> walkers;  // a few, now and then, for the pool
-};
-
-Bytes encode(const QmcParcel& parcel);
-// Takes any number of parcels. Throws std::runtime_error unless they fit a job of that shape.
-QmcParcel decode_parcels(ByteView bytes, std::size_t series, int electrons);
-
-// Throws InputError.
-void require_room_for_walkers(int electrons, std::span<const QmcSeries> series, const Resources& resources);
-
-std::unique_ptr<Worker> make_qmc_worker(std::span<const ByteView> blobs, const Resources& resources);
+// The seed, the session, `id`, the thread and the time step together name a population's random numbers.
+std::unique_ptr<Stream> open_qmc_stream(const SamplingPlan& plan, QmcStart start, std::uint64_t id);
 
 }  // namespace sigmaq

@@ -1,5 +1,3 @@
-#include "common/jobs/qmc_stream.h"
-
 #include <algorithm>
 #include <bit>
 #include <limits>
@@ -7,6 +5,7 @@
 #include <thread>
 #include <utility>
 
+#include "common/jobs/qmc_job.h"
 #include "common/support/stopwatch.h"
 
 namespace sigmaq {
@@ -80,12 +79,12 @@ class QmcStream : public Stream {
               : (start_.blocks.at(index) + plan_.threads - 1 - thread) / plan_.threads * series.block_strides;
       if (last_stride == 0) continue;
       const std::uint64_t stream =
-          derived_id(derived_id(id_, thread), std::bit_cast<std::uint64_t>(series.parameters.time_step));
-      chains.push_back(
-          {qmc::Population(plan_.model, series.parameters, {start_.seed, stream}, start_.walkers),
-           {stream, index, 0, 0, {}},
-           series.block_strides,
-           last_stride});
+          derived_id(derived_id(id_, thread), std::bit_cast<std::uint64_t>(series.time_step));
+      chains.push_back({qmc::Population(plan_.model, plan_.parameters, {start_.seed, stream},
+                                        series.time_step, start_.walkers),
+                        {stream, index, 0, 0, {}},
+                        series.block_strides,
+                        last_stride});
     }
     return chains;
   }
@@ -134,8 +133,8 @@ class QmcStream : public Stream {
   // Neighbours may be copies of one walker, so those given are evenly spaced.
   bool give_walkers(int thread, const std::vector<Chain>& chains) {
     if (chains.empty() || chains.front().position() == 0) return false;
-    const std::vector<double> all = chains.front().population.positions();
-    const std::size_t length = 3 * plan_.electrons, count = all.size() / length;
+    const std::vector<double>& all = chains.front().population.positions();
+    const std::size_t length = plan_.model->coordinates(), count = all.size() / length;
     const std::size_t given =
         std::clamp<std::size_t>(kWalkerBytesOfAParcel / (plan_.threads * length * sizeof(double)), 1, count);
     std::vector<double> walkers;

@@ -9,8 +9,8 @@ target_compile_definitions(sigmaq_qmc_lanes PRIVATE $<TARGET_PROPERTY:sigmaq_sim
 set_target_properties(sigmaq_qmc_lanes PROPERTIES UNITY_BUILD OFF)
 
 sigmaq_room(qmc
-  SOURCES basis.cpp cusp.cpp expansion.cpp jastrow.cpp model.cpp optimise.cpp orbital_layout.cpp parameters.cpp
-          placement.cpp population.cpp trial_function.cpp
+  SOURCES basis.cpp cusp.cpp expansion.cpp jastrow.cpp model.cpp optimise.cpp orbital_layout.cpp placement.cpp
+          population.cpp trial_function.cpp
   USES sigmaq_chemistry
   PRIVATELY_USES sigmaq_qmc_lanes Eigen3::Eigen PkgConfig::highway)
 set_target_properties(sigmaq_qmc PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

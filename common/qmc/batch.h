@@ -6,9 +6,14 @@
 
 #include "common/qmc/block.h"
 #include "common/qmc/model.h"
-#include "common/qmc/population.h"
 
 namespace sigmaq::qmc {
+
+// Walkers with different streams, or different seeds, are independent.
+struct RandomStream {
+  std::uint64_t seed = 0;
+  std::uint64_t stream = 0;
+};
 
 // A function's value, gradient and Laplacian at one electron.
 struct Derivatives {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <tuple>
 
 namespace sigmaq::qmc {
 
@@ -16,6 +17,11 @@ struct Block {
   double potential = 0;            // with the pseudopotentials and the repulsion of the nuclei
   std::array<double, 3> dipole{};  // of nuclei and electrons, about the origin, in e·bohr
   double acceptance = 0;           // of one-electron moves
+
+  static auto fields(auto& m) {
+    return std::tie(m.samples, m.weight, m.energy, m.energy_squared, m.kinetic, m.potential, m.dipole[0],
+                    m.dipole[1], m.dipole[2], m.acceptance);
+  }
 
   void add(const Block& other, double factor = 1) {
     samples += other.samples;

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "common/qmc/basis.h"
-#include "common/qmc/population.h"
 
 namespace sigmaq::qmc {
 namespace {
@@ -29,7 +28,7 @@ void add_pseudo_part(std::vector<PseudoPart>& parts, const Nucleus& nucleus, boo
 
 }  // namespace
 
-std::shared_ptr<const Model> prepare_model(const TrialFunction& trial) {
+std::shared_ptr<Model> prepare_model(const TrialFunction& trial) {
   check(trial);
   auto model = std::make_shared<Model>();
   model->electrons = {trial.electrons(kAlpha), trial.electrons(kBeta)};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <vector>
 
 #include "common/qmc/expansion.h"
@@ -18,6 +19,7 @@ struct PseudoPart {
   std::vector<PseudoTerm> terms;
 };
 
+// A trial function laid out for sampling. Threads share one.
 struct Model {
   std::array<int, 2> electrons{};  // by spin
   std::vector<Nucleus> nuclei;     // those with a charge
@@ -34,5 +36,7 @@ struct Model {
   int all_electrons() const { return electrons[kAlpha] + electrons[kBeta]; }
   std::size_t coordinates() const { return 3 * std::size_t(all_electrons()); }
 };
+
+std::shared_ptr<Model> prepare_model(const TrialFunction& trial);
 
 }  // namespace sigmaq::qmc

@@ -7,6 +7,7 @@
 
 #include "common/qmc/batch.h"
 #include "common/support/parallel.h"
+#include "common/support/stopwatch.h"
 
 namespace sigmaq::qmc {
 namespace {
@@ -21,7 +22,12 @@ constexpr std::size_t kChainWalkers = 8;
 constexpr int kStepsBetweenSamples = 4;
 // The samples of each iteration, in units. Early ones need few; the results of the last are averaged.
 constexpr std::array<int, kOptimisationSteps> kSchedule = {1, 1, 1, 1, 2, 2, 4, 4, 4};
-constexpr std::size_t kAveraged = 3;
+constexpr int kAveraged = 3;
+
+// Nuclei of one element share parameters, so a large molecule needs fewer samples.
+int rounds_in(int units, const Model& model) {
+  return int(std::clamp(200.0 / model.all_electrons(), 4.0, 40.0) * units);
+}
 
 // Walkers with a random stream of their own, so that it does not matter which thread moves them.
 class Chain {
@@ -33,15 +39,14 @@ class Chain {
   }
 
   JastrowSamples sample(const Model& model, std::span<const JastrowDerivative> derivatives, int rounds,
-                        const std::function<void()>& poll) {
+                        const std::function<bool()>& goes_on) {
     const int settling = stream_.stream < kChains ? 16 : 3;
     stream_.stream += kChains;
     const std::unique_ptr<Batch> batch = make_batch(model, stream_);
     const std::size_t size = std::min(batch->lanes(), kChainWalkers) * model.coordinates();
     JastrowSamples samples;
     for (std::size_t first = 0; first < positions_.size(); first += size)
-      for (int round = -settling; round < rounds; ++round) {
-        poll();
+      for (int round = -settling; round < rounds && goes_on(); ++round) {
         const auto walkers = std::span(positions_).subspan(first, size);
         batch->load(walkers);
         batch->wander(kStepsBetweenSamples);
@@ -56,37 +61,39 @@ class Chain {
   std::vector<double> positions_;
 };
 
-struct OutOfTime : std::exception {};
-
 // VMC of one trial function, under changing Jastrow factors.
 class Sampler {
  public:
-  Sampler(const TrialFunction& trial, const OptimisationOptions& options)
-      : model_(*prepare_model(trial)),
-        options_(options),
-        // Nuclei of one element share parameters, so a large molecule needs fewer samples.
-        unit_(options.effort * std::clamp(200.0 / trial.electrons(), 4.0, 40.0)) {
-    for (std::uint64_t c = 0; c < kChains; ++c) chains_.emplace_back(model_, RandomStream{~options.seed, c});
+  explicit Sampler(const TrialFunction& trial) : model_(prepare_model(trial)) {
+    for (std::uint64_t c = 0; c < kChains; ++c) chains_.emplace_back(*model_, RandomStream{UINT64_MAX, c});
   }
 
+  // Nothing if the sampler's age reaches `deadline`.
   std::vector<JastrowSamples> sample(const Jastrow& jastrow, std::span<const JastrowDerivative> derivatives,
-                                     int units, const std::function<bool()>& is_out_of_time = {}) {
-    const std::function<void()> poll = [&] {
-      if (options_.poll) options_.poll();
-      if (is_out_of_time && is_out_of_time()) throw OutOfTime();
+                                     int units, double deadline = HUGE_VAL) {
+    model_->jastrow = jastrow_form(model_->nuclei, jastrow);
+    // Only the caller's thread has its LoopCheck, so the others learn from this that it has thrown.
+    std::atomic<bool> is_given_up = false;
+    const auto goes_on = [&] {
+      try {
+        LoopCheck::run();
+      } catch (...) {
+        is_given_up = true;
+        throw;
+      }
+      return !is_given_up && age_.seconds() < deadline;
     };
-    model_.jastrow = jastrow_form(model_.nuclei, jastrow);
-    const int rounds = std::max(1, int(unit_ * units));
     std::vector<JastrowSamples> samples(kChains);
-    parallel_for(kChains,
-                 [&](std::size_t c) { samples[c] = chains_[c].sample(model_, derivatives, rounds, poll); });
+    parallel_for(kChains, [&](std::size_t c) {
+      samples[c] = chains_[c].sample(*model_, derivatives, rounds_in(units, *model_), goes_on);
+    });
+    if (age_.seconds() >= deadline) samples.clear();
     return samples;
   }
 
  private:
-  Model model_;
-  const OptimisationOptions& options_;
-  double unit_;
+  Stopwatch age_;
+  std::shared_ptr<Model> model_;
   std::vector<Chain> chains_;
 };
 
@@ -183,36 +190,32 @@ VectorXd newton_step(const Estimate& estimate, const VectorXd& parameters, int e
 
 }  // namespace
 
-Jastrow default_jastrow(const TrialFunction& trial, const OptimisationOptions& options) {
+Jastrow default_jastrow(const TrialFunction& trial) {
   if (trial.jastrow.terms == JastrowTerms::kNone) return trial.jastrow;
-  Sampler sampler(trial, options);
+  Sampler sampler(trial);
   return balanced_jastrow(trial, sampler);
 }
 
-Jastrow optimise_jastrow(const TrialFunction& trial, const OptimisationOptions& options) {
-  if (trial.jastrow.terms == JastrowTerms::kNone) return trial.jastrow;
+OptimisedJastrow optimise_jastrow(const TrialFunction& trial, double seconds, const Monitor& monitor) {
+  if (trial.jastrow.terms == JastrowTerms::kNone) return {trial.jastrow, kOptimisationSteps};
   const std::vector<JastrowDerivative> derivatives = jastrow_derivatives(trial.nuclei, trial.jastrow.terms);
   const auto jastrow_of = [&](const VectorXd& values) {
     return Jastrow{trial.jastrow.terms, {values.begin(), values.end()}};
   };
-  Sampler sampler(trial, options);
+  Sampler sampler(trial);
   VectorXd parameters(derivatives.size());
   std::ranges::copy(balanced_jastrow(trial, sampler).parameters, parameters.begin());
   VectorXd last_good = parameters;
   VectorXd sum = VectorXd::Zero(parameters.size());
   Estimate last;
-  for (std::size_t iteration = 0; iteration < kSchedule.size(); ++iteration) {
-    std::vector<JastrowSamples> samples;
-    try {
-      samples =
-          sampler.sample(jastrow_of(parameters), derivatives, kSchedule[iteration], options.is_out_of_time);
-    } catch (const OutOfTime&) {
-      return jastrow_of(parameters);
-    }
+  for (int iteration = 0; iteration < kOptimisationSteps; ++iteration) {
+    const auto samples = sampler.sample(jastrow_of(parameters), derivatives, kSchedule[iteration], seconds);
+    if (samples.empty()) return {jastrow_of(parameters), iteration};
     const Estimate estimate = estimate_from(samples, parameters.size());
-    if (options.monitor)
-      options.monitor(
-          {int(iteration) + 1, int(kSchedule.size()), estimate.energy, estimate.error, estimate.variance});
+    monitor.progress(
+        (iteration + 1.0) / kOptimisationSteps,
+        fmt::format("optimising the Jastrow factor, {} of {}: energy {:.5f} +/- {:.5f}, variance {:.4g}",
+                    iteration + 1, kOptimisationSteps, estimate.energy, estimate.error, estimate.variance));
     const double noise = 4 * std::hypot(estimate.error, last.error) + 0.3 * kVarianceWeight * last.variance;
     if (iteration == 0 || estimate.cost() < last.cost() + noise) {
       last = estimate;
@@ -222,9 +225,9 @@ Jastrow optimise_jastrow(const TrialFunction& trial, const OptimisationOptions& 
     } else {
       parameters = 0.7 * last_good + 0.3 * parameters;
     }
-    if (iteration + kAveraged >= kSchedule.size()) sum += parameters;
+    if (iteration + kAveraged >= kOptimisationSteps) sum += parameters;
   }
-  return jastrow_of(sum / kAveraged);
+  return {jastrow_of(sum / kAveraged), kOptimisationSteps};
 }
 
 }  // namespace sigmaq::qmc

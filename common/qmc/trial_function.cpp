@@ -79,12 +79,19 @@ void check_expansion(const TrialFunction& trial) {
     throw InputError("the coefficients of all determinants are 0");
 }
 
-StringList get_strings(ByteReader& reader, int orbitals) {
-  std::vector<Word> bits = reader.get_array<Word>();
-  if (orbitals < 1 || bits.size() % words_for(orbitals) != 0)
-    throw std::runtime_error("a trial function's determinants are damaged");
-  return {orbitals, std::move(bits)};
-}
+// What follows the version. The strings of `trial` itself, and its corrects_cusps, have another layout.
+struct StoredTrial {
+  TrialFunction trial;
+  int orbitals = trial.determinants.alpha.orbitals();
+  std::vector<Word> alpha = trial.determinants.alpha.bits(), beta = trial.determinants.beta.bits();
+  std::uint32_t corrects_cusps = trial.corrects_cusps ? 1 : 0;
+
+  static auto fields(auto& m) {
+    return std::tie(m.trial.nuclei, m.trial.shells, m.trial.orbitals, m.orbitals, m.alpha, m.beta,
+                    m.trial.coefficients, m.corrects_cusps, m.trial.jastrow.terms,
+                    m.trial.jastrow.parameters);
+  }
+};
 
 }  // namespace
 
@@ -120,7 +127,7 @@ double default_time_step(const TrialFunction& trial) {
   double heaviest = 0;
   for (const Nucleus& nucleus : trial.nuclei)
     if (nucleus.is_bare()) heaviest = std::max(heaviest, nucleus.charge);
-  for (const double step : {1e-2, 5e-3, 2e-3, 1e-3, 5e-4, 2e-4, 1e-4, 5e-5})
+  for (const double step : {kUsualTimeStep, 5e-3, 2e-3, 1e-3, 5e-4, 2e-4, 1e-4, 5e-5})
     if (step * heaviest * heaviest <= 0.25) return step;
   return 2e-5;
 }
@@ -144,49 +151,20 @@ void truncate(TrialFunction& trial, std::size_t most) {
   trial.coefficients = std::move(coefficients);
 }
 
-Bytes encode(const TrialFunction& trial) {
-  ByteWriter writer;
-  writer.put(kTrialVersion);
-  writer.put<std::uint64_t>(trial.nuclei.size());
-  for (const Nucleus& nucleus : trial.nuclei) {
-    writer.put(nucleus.position);
-    writer.put(nucleus.charge);
-    writer.put_array(nucleus.pseudopotential);
-  }
-  writer.put<std::uint64_t>(trial.shells.size());
-  for (const Shell& shell : trial.shells) {
-    writer.put(shell.nucleus);
-    writer.put(shell.degree);
-    writer.put_array(shell.primitives);
-  }
-  writer.put_array(trial.orbitals);
-  writer.put(trial.determinants.alpha.orbitals());
-  writer.put_array(trial.determinants.alpha.bits());
-  writer.put_array(trial.determinants.beta.bits());
-  writer.put_array(trial.coefficients);
-  writer.put<std::uint32_t>(trial.corrects_cusps ? 1 : 0);
-  writer.put(trial.jastrow.terms);
-  writer.put_array(trial.jastrow.parameters);
-  return writer.take();
-}
+Bytes encode(const TrialFunction& trial) { return bytes_of_values(kTrialVersion, StoredTrial{trial}); }
 
 TrialFunction decode_trial_function(ByteView bytes) {
   ByteReader reader(bytes);
   if (reader.get<std::uint32_t>() != kTrialVersion)
     throw std::runtime_error("the trial function is damaged, or from a later release of sigmaq");
-  TrialFunction trial;
-  for (auto left = reader.get<std::uint64_t>(); left > 0; --left)
-    trial.nuclei.push_back({reader.get<Point>(), reader.get<double>(), reader.get_array<PseudoTerm>()});
-  for (auto left = reader.get<std::uint64_t>(); left > 0; --left)
-    trial.shells.push_back({reader.get<int>(), reader.get<int>(), reader.get_array<Primitive>()});
-  trial.orbitals = reader.get_array<double>();
-  const int orbitals = std::min(reader.get<int>(), 1 << 30);
-  trial.determinants = {get_strings(reader, orbitals), get_strings(reader, orbitals)};
-  trial.coefficients = reader.get_array<double>();
-  trial.corrects_cusps = reader.get<std::uint32_t>() != 0;
-  trial.jastrow = {reader.get<JastrowTerms>(), reader.get_array<double>()};
+  auto [trial, orbitals, alpha, beta, corrects_cusps] = reader.get<StoredTrial>();
+  if (orbitals < 1 || orbitals > 1 << 30 || alpha.size() % words_for(orbitals) != 0 ||
+      beta.size() != alpha.size())
+    throw std::runtime_error("a trial function's determinants are damaged");
+  trial.determinants = {{orbitals, std::move(alpha)}, {orbitals, std::move(beta)}};
+  trial.corrects_cusps = corrects_cusps != 0;
   check(trial);
-  return trial;
+  return std::move(trial);
 }
 
 }  // namespace sigmaq::qmc

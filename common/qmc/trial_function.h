@@ -30,6 +30,7 @@ struct Nucleus {
   std::vector<PseudoTerm> pseudopotential;
 
   bool is_bare() const { return charge > 0 && pseudopotential.empty(); }
+  static auto fields(auto& m) { return std::tie(m.position, m.charge, m.pseudopotential); }
 };
 
 struct Primitive {
@@ -43,6 +44,8 @@ struct Shell {
   int nucleus = 0;
   int degree = 0;
   std::vector<Primitive> primitives;
+
+  static auto fields(auto& m) { return std::tie(m.nucleus, m.degree, m.primitives); }
 };
 
 constexpr int functions_in_shell(int degree) { return (degree + 1) * (degree + 2) / 2; }
@@ -80,7 +83,9 @@ struct TrialFunction {
 // Throws InputError, with a message that names no file, unless the parts fit each other.
 void check(const TrialFunction& trial);
 
-// For DMC: 0.01, or less where the core of a bare nucleus is too small for that.
+constexpr double kUsualTimeStep = 0.01;
+
+// For DMC: the usual one, or less where the core of a bare nucleus is too small for that.
 double default_time_step(const TrialFunction& trial);
 
 // Keeps the `most` largest coefficients and any that tie with the last, so that spin partners stay together.

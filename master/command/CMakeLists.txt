@@ -1,3 +1,3 @@
-add_executable(sigmaq main.cpp options.cpp qmc_charts.cpp qmc_command.cpp qmc_report.cpp qmc_request.cpp report.cpp
+add_executable(sigmaq main.cpp options.cpp qmc_charts.cpp qmc_command.cpp qmc_options.cpp qmc_report.cpp report.cpp
                result_files.cpp selection_table.cpp solve_command.cpp)
-target_link_libraries(sigmaq PRIVATE sigmaq_driver sigmaq_qmc_runs sigmaq_short_spins nlohmann_json::nlohmann_json)
+target_link_libraries(sigmaq PRIVATE sigmaq_driver sigmaq_short_spins nlohmann_json::nlohmann_json)

@@ -37,11 +37,11 @@ Resources resources_of(const Machines& machines) {
 
 Run::Run(const Machines& machines, Monitor monitor, const std::string& title, Purpose purpose)
     : callers_threads_(omp_get_max_threads()),
-      may_choose_threads_(!machines.threads),
+      machines_(machines),
       resources_(resources_of(machines)),
       budget_(purpose == Purpose::kPlanning ? SIZE_MAX : resources_.memory),
-      executor_(purpose == Purpose::kPlanning || !machines.job_file ? make_local_executor()
-                                                                    : connect(machines, title)),
+      executor_(purpose != Purpose::kComputing || !machines.job_file ? make_local_executor()
+                                                                     : connect(machines, title)),
       workplace_{resources_, placement_of(machines), *executor_, monitor, machines.scratch} {
   omp_set_num_threads(resources_.threads);
   workplace_.monitor.progress = [this, show = std::move(monitor.progress)](double done,
@@ -70,7 +70,7 @@ std::optional<double> Run::seconds_left() const {
 
 void Run::expect_work(double determinants, std::size_t roots) {
   constexpr double kWorthThreads = 20000;
-  if (!may_choose_threads_ || determinants * double(roots) >= kWorthThreads) return;
+  if (machines_.threads || determinants * double(roots) >= kWorthThreads) return;
   workplace_.resources.threads = 1;
   omp_set_num_threads(1);
 }

@@ -25,8 +25,9 @@ Resources resources_of(const Machines& machines);
 // thread's OpenMP settings as it found them.
 class Run {
  public:
-  // To plan, it neither connects nor limits the memory, so that it can say how much is needed.
-  enum class Purpose { kComputing, kPlanning };
+  // To plan, it neither connects nor limits the memory, so that it can say how much is needed. QMC
+  // makes its own connection.
+  enum class Purpose { kComputing, kPlanning, kSampling };
 
   // Connects to any task server in the background, so make it early. `title` names the job in the server's
   // status. Throws InputError.
@@ -36,6 +37,7 @@ class Run {
   Run& operator=(const Run&) = delete;
   ~Run();
 
+  const Machines& machines() const { return machines_; }
   const Workplace& workplace() const { return workplace_; }
   double seconds() const { return clock_.seconds(); }
 
@@ -49,7 +51,7 @@ class Run {
 
   Stopwatch clock_;
   int callers_threads_;
-  bool may_choose_threads_;
+  Machines machines_;
   Resources resources_;
   MemoryBudget budget_;
   std::unique_ptr<Executor> executor_;

@@ -55,7 +55,7 @@ std::vector<Stretch> stretches_of(const Ledger::Series& series, Window window, P
 }
 
 Averages averages_of(const Ledger::Series& series, Window window, int properties) {
-  Averages averages;
+  Averages averages{.of = {}, .workers = series.chains.size()};
   for (int property = kEnergy; property < properties; ++property)
     averages.of[property] =
         reblock(stretches_of(series, window, Property(property), averages.of[kEnergy].mean));
@@ -72,7 +72,7 @@ PolynomialFit fit_of(const std::vector<SeriesResult>& series, int property, int 
   std::vector<double> time_steps;
   std::vector<Estimate> values;
   for (const SeriesResult& each : series) {
-    time_steps.push_back(each.parameters.time_step);
+    time_steps.push_back(each.time_step);
     values.push_back(each.of[property]);
   }
   return fit_polynomial(time_steps, values, degree);
@@ -85,7 +85,7 @@ int degree_needed(const std::vector<SeriesResult>& series) {
   return std::abs(parabola.coefficients[2]) > kClearly * parabola.errors[2] ? 2 : 1;
 }
 
-void extrapolate(QmcResult& result, int properties, int degree) {
+void extrapolate(Analysis& result, int properties, int degree) {
   result.of[kAcceptance] = result.series[0].of[kAcceptance];  // its limit is no news
   for (int property = kEnergy; property < std::min<int>(properties, kAcceptance); ++property) {
     const PolynomialFit fit = fit_of(result.series, property, degree);
@@ -100,20 +100,20 @@ void extrapolate(QmcResult& result, int properties, int degree) {
 
 }  // namespace
 
-QmcResult analyse(const Ledger& ledger, const AnalysisOptions& options) {
+Analysis analyse(const Ledger& ledger, const AnalysisOptions& options) {
   const int properties = count_properties(options.energy_only);
-  QmcResult result;
+  Analysis result;
   for (const Ledger::Series& series : ledger.series()) {
     const WarmUp dropped =
         options.skip ? WarmUp{double(*options.skip)} : find_warm_up(stretches_of(series, {}, kEnergy));
-    SeriesResult& own = result.series.emplace_back(SeriesResult{
-        averages_of(series, {dropped.blocks}, properties), series.parameters, series.chains.size(), dropped});
+    SeriesResult& own = result.series.emplace_back(
+        SeriesResult{averages_of(series, {dropped.blocks}, properties), series.time_step, dropped});
     own.of[kEnergy].is_reliable &= dropped.is_over;
     result.blocks += own.blocks;
     result.samples += own.samples;
+    result.workers = std::max(result.workers, own.workers);
   }
-  std::ranges::sort(result.series, {},
-                    [](const SeriesResult& series) { return series.parameters.time_step; });
+  std::ranges::sort(result.series, {}, &SeriesResult::time_step);
   const auto has_error = [](const SeriesResult& series) { return series.of[kEnergy].error >= 0; };
   if (result.series.size() == 1) result.of = result.series[0].of;
   if (result.series.size() > 1 && std::ranges::all_of(result.series, has_error))
@@ -121,22 +121,17 @@ QmcResult analyse(const Ledger& ledger, const AnalysisOptions& options) {
   return result;
 }
 
-std::vector<std::vector<Averages>> history_of(const Ledger& ledger, const QmcResult& result,
-                                              bool energy_only) {
+std::vector<Averages> history_of(const Ledger& ledger, const SeriesResult& last, bool energy_only) {
   constexpr int kMoments = 40;
-  std::vector<std::vector<Averages>> histories;
-  for (const SeriesResult& last : result.series) {
-    const Ledger::Series& series =
-        *std::ranges::find(ledger.series(), last.parameters, &QmcSeries::parameters);
-    std::vector<Averages>& history = histories.emplace_back();
-    for (int moment = 1; moment <= kMoments; ++moment) {
-      const Averages averages = averages_of(series, {last.dropped.blocks, double(moment) / kMoments},
-                                            count_properties(energy_only));
-      if (averages.of[kEnergy].error >= 0 && (history.empty() || averages.samples > history.back().samples))
-        history.push_back(averages);
-    }
+  const Ledger::Series& series = *std::ranges::find(ledger.series(), last.time_step, &QmcSeries::time_step);
+  std::vector<Averages> history;
+  for (int moment = 1; moment <= kMoments; ++moment) {
+    const Averages averages =
+        averages_of(series, {last.dropped.blocks, double(moment) / kMoments}, count_properties(energy_only));
+    if (averages.of[kEnergy].error >= 0 && (history.empty() || averages.samples > history.back().samples))
+      history.push_back(averages);
   }
-  return histories;
+  return history;
 }
 
 }  // namespace sigmaq

@@ -27,16 +27,16 @@ struct Averages {
   std::array<Estimate, kProperties> of;
   std::uint64_t blocks = 0;  // in the means; what is left over counts as one
   std::uint64_t samples = 0;
+  std::uint64_t workers = 0;  // that ever reported
 };
 
 struct SeriesResult : Averages {
-  qmc::Parameters parameters;
-  std::uint64_t workers = 0;
+  double time_step = 0;
   WarmUp dropped;  // beyond the warm-up that workers do not report
 };
 
 // Of one series, or extrapolated from several to a time step of 0.
-struct QmcResult : Averages {
+struct Analysis : Averages {
   std::vector<SeriesResult> series;  // by time step
   std::optional<PolynomialFit> fit;  // of the energy
 
@@ -49,10 +49,9 @@ struct AnalysisOptions {
   bool energy_only = false;
 };
 
-QmcResult analyse(const Ledger& ledger, const AnalysisOptions& options = {});
+Analysis analyse(const Ledger& ledger, const AnalysisOptions& options = {});
 
-// What each series of `result` was while its workers had done ever more of their blocks. The last is itself.
-std::vector<std::vector<Averages>> history_of(const Ledger& ledger, const QmcResult& result,
-                                              bool energy_only = false);
+// What a series was while its workers had done ever more of their blocks. The last is `last` itself.
+std::vector<Averages> history_of(const Ledger& ledger, const SeriesResult& last, bool energy_only = false);
 
 }  // namespace sigmaq

@@ -31,6 +31,7 @@ PolynomialFit fit_polynomial(std::span<const double> x, std::span<const Estimate
   const Eigen::Matrix3d covariance = normal.inverse();
   const Eigen::Vector3d solution = covariance * right;
   PolynomialFit fit;
+  fit.freedom = int(x.size()) - degree - 1;
   for (int power = 0; power <= degree; ++power) {
     fit.coefficients.push_back(solution[power] / std::pow(scale, power));
     fit.errors.push_back(std::sqrt(covariance(power, power)) / std::pow(scale, power));

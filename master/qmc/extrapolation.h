@@ -11,6 +11,7 @@ struct PolynomialFit {
   std::vector<double> coefficients;  // from the constant up
   std::vector<double> errors;
   double chi_squared = 0;
+  int freedom = 0;  // its expected value
 
   int degree() const { return int(coefficients.size()) - 1; }
   double at(double x) const;

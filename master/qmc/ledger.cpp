@@ -7,7 +7,7 @@ namespace sigmaq {
 
 std::size_t Ledger::include(const QmcSeries& series) {
   for (std::size_t index = 0; index < series_.size(); ++index)
-    if (series_[index].parameters.time_step == series.parameters.time_step) return index;
+    if (series_[index].time_step == series.time_step) return index;
   series_.push_back({series, {}, 0});
   return series_.size() - 1;
 }

@@ -68,8 +68,11 @@ std::vector<Level> levels_of(std::vector<Stretch> batches, double weight) {
 Estimate reblock(std::vector<Stretch> stretches) {
   constexpr double kFewestReliable = 12, kEnough = 100, kMostCorrelation = 0.2;
   double weight = 0, sum = 0, blocks = 0;
-  for (const Stretch& stretch : stretches)
-    weight += stretch.weight, sum += stretch.sum, blocks += stretch.length;
+  for (const Stretch& stretch : stretches) {
+    weight += stretch.weight;
+    sum += stretch.sum;
+    blocks += stretch.length;
+  }
   Estimate estimate;
   if (stretches.empty()) return estimate;
   estimate.mean = sum / weight;

@@ -1,42 +1,44 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "common/jobs/qmc_job.h"
 
 namespace sigmaq {
 
-constexpr std::size_t kMostTimeSteps = 16;
+// In the order of their enums.
+constexpr std::array<std::string_view, 2> kMethodNames{"vmc", "dmc"};
+constexpr std::array<std::string_view, 3> kJastrowNames{"none", "two-body", "three-body"};
+
+inline std::string_view name_of(qmc::Method method) { return kMethodNames.at(std::size_t(method)); }
+inline std::string_view name_of(qmc::JastrowTerms terms) { return kJastrowNames.at(std::size_t(terms)); }
 
 // What all the blocks of a run directory have in common.
-struct RunDescription {
-  std::string title;              // one line about the trial function
-  Hash trial{};                   // of its stored bytes
-  std::vector<QmcSeries> series;  // by time step, in which alone they differ
-  bool is_optimised = false;
+struct RunDescription : QmcSampling {
+  std::string title{};             // one line about the trial function
+  std::uint32_t is_optimised = 0;  // 0 or 1
+  Hash trial{};                    // of its stored bytes
 
-  const qmc::Parameters& parameters() const { return series.front().parameters; }
+  static auto fields(auto& m) { return std::tie(m.trial, m.is_optimised, m.parameters, m.series, m.title); }
 };
 
-// One start of sampling. Each repeats the description, so that no single damaged frame loses the run.
-struct RunSession {
-  std::uint64_t number = 0;
-  std::uint64_t seed = 0;
-  RunDescription description;
+// What one run has and a second has not, as in "walkers 64, not 128; other nuclei".
+class Differences {
+ public:
+  void compare(const QmcSampling& first, const QmcSampling& second, bool time_steps_count);
+  // It leaves out the Jastrow factor's parameters.
+  void compare(const qmc::TrialFunction& first, const qmc::TrialFunction& second);
+  void add(const Notice& part) { all_ = empty() ? part : Notice("{}; {}", all_, part); }
+
+  bool empty() const { return all_.empty(); }
+  const Notice& notice() const { return all_; }
+
+ private:
+  void compare(Setting setting, const auto& first, const auto& second) {
+    if (first != second) add({"{} {}, not {}", setting, first, second});
+  }
+
+  Notice all_;
 };
 
-// Decoding throws std::runtime_error.
-Bytes encode(const RunSession& session);
-RunSession decode_session(ByteView bytes);
-
-std::string_view name_of(qmc::Method method);
-std::string_view name_of(qmc::JastrowTerms terms);
-
-// These return what `first` has and `second` has not, as in "--walkers 64, not 128"; or nothing.
-std::string difference(const RunDescription& first, const RunDescription& second, bool time_steps_count);
-// It leaves out the Jastrow factor's parameters.
-std::string difference(const qmc::TrialFunction& first, const qmc::TrialFunction& second);
 bool have_same_jastrow(const qmc::TrialFunction& first, const qmc::TrialFunction& second);
 
 }  // namespace sigmaq

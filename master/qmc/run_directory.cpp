@@ -1,12 +1,9 @@
 #include "master/qmc/run_directory.h"
 
 #include <algorithm>
-#include <cmath>
 #include <fstream>
 
 #include "common/support/atomic_file.h"
-#include "common/support/errors.h"
-#include "common/support/progress.h"
 
 namespace sigmaq {
 namespace {
@@ -16,6 +13,13 @@ namespace fs = std::filesystem;
 constexpr std::string_view kLogName = "sigmaq.blocks", kTrialName = "sigmaq.trial",
                            kPoolName = "sigmaq.walkers";
 constexpr std::size_t kRecordsOfAFrame = 4096;
+
+struct StoredPool {
+  Hash trial{};
+  std::vector<double> walkers;
+
+  static auto fields(auto& m) { return std::tie(m.trial, m.walkers); }
+};
 
 fs::path log_in_new_folder(const fs::path& folder) {
   std::error_code error;
@@ -31,6 +35,19 @@ auto decoded(const fs::path& file, const auto& decode) {
   } catch (const std::runtime_error& error) {
     throw InputError("{}: damaged: {}", file.string(), error.what());
   }
+}
+
+RunSession session_in(ByteView payload) {
+  auto session = ByteReader(payload).get<RunSession>();
+  check(session.description);
+  return session;
+}
+
+std::vector<BlockRecord> records_in(ByteView payload, std::size_t series) {
+  std::vector<BlockRecord> records;
+  for (ByteReader reader(payload); !reader.is_at_end();) records.push_back(reader.get<BlockRecord>());
+  for (const BlockRecord& record : records) check(record, series);
+  return records;
 }
 
 }  // namespace
@@ -49,7 +66,7 @@ std::optional<StoredRun> StoredRun::open_if_begun(const fs::path& folder) {
   read_log(log, [&](FrameType type, ByteView payload) {
     has_frames = true;
     if (type == FrameType::kSession)
-      run = StoredRun(folder, decoded(log, [&] { return decode_session(payload); }).description);
+      run = StoredRun(folder, decoded(log, [&] { return session_in(payload); }).description);
     return !run;
   });
   if (has_frames && !run) throw InputError("{}: damaged: nothing says what its blocks sample", log.string());
@@ -79,90 +96,85 @@ qmc::TrialFunction StoredRun::trial() const {
   return decoded(folder_ / kTrialName, [&] { return qmc::decode_trial_function(bytes); });
 }
 
-std::vector<double> StoredRun::walkers() const {
-  std::vector<double> walkers;
-  try {
-    read_log(folder_ / kPoolName, [&](FrameType type, ByteView payload) {
-      ByteReader reader(payload);
-      if (type == FrameType::kWalkers && reader.get<Hash>() == description_.trial)
-        walkers = reader.get_array<double>();
-      return false;
-    });
-  } catch (const std::runtime_error&) {
-    return {};
-  }
-  return walkers;
+std::vector<double> StoredRun::walkers() const try {
+  StoredPool pool;
+  read_log(folder_ / kPoolName, [&](FrameType type, ByteView payload) {
+    if (type == FrameType::kWalkers) ByteReader(payload).get(pool);
+    return false;
+  });
+  return pool.trial == description_.trial ? pool.walkers : std::vector<double>();
+} catch (const std::runtime_error&) {
+  return {};
 }
 
-StoredRun::Contents StoredRun::read(const std::function<void(std::vector<BlockRecord>)>& take) const {
+StoredRun::Contents StoredRun::read(const std::function<void(std::vector<BlockRecord>)>& take,
+                                    const Monitor& monitor) const {
   const fs::path log = folder_ / kLogName;
   Contents contents{{}, {0, 0, description_}};
   contents.extent = read_log(log, [&](FrameType type, ByteView payload) {
+    monitor.stop_if_requested();
     if (type == FrameType::kBlocks)
-      take(decoded(log, [&] { return decode_records(payload, description_.series.size()); }));
+      take(decoded(log, [&] { return records_in(payload, description_.series.size()); }));
     if (type != FrameType::kSession) return true;
-    const RunSession session = decoded(log, [&] { return decode_session(payload); });
-    if (session.description.trial != description_.trial ||
-        !difference(session.description, description_, true).empty())
+    const RunSession session = decoded(log, [&] { return session_in(payload); });
+    if (hash_of_values(session.description) != hash_of_values(description_))
       throw InputError("{}: damaged: it holds two different runs", log.string());
     if (session.number >= contents.latest.number) contents.latest = session;
     return true;
   });
   if (contents.extent.damaged != 0)
-    show_note(fmt::format("note: {} has {} damaged bytes; the blocks in them are left out", log.string(),
-                          contents.extent.damaged));
+    monitor.note({"note: {} has {} damaged bytes; the blocks in them are left out", log.string(),
+                  contents.extent.damaged});
   return contents;
 }
 
-void StoredRun::require_same_as(const StoredRun& other, bool shares_directory) const {
-  std::string differs = difference(description_, other.description_, shares_directory);
-  if (differs.empty() && description_.trial != other.description_.trial) {
+void StoredRun::require_same_as(const StoredRun& other, bool shares_directory, const Monitor& monitor) const {
+  Differences differences;
+  differences.compare(description_, other.description_, shares_directory);
+  if (differences.empty() && description_.trial != other.description_.trial) {
     const qmc::TrialFunction own = trial(), others = other.trial();
-    differs = difference(own, others);
-    if (differs.empty() && !have_same_jastrow(own, others)) {
+    differences.compare(own, others);
+    if (differences.empty() && !have_same_jastrow(own, others)) {
       // The title says how the Jastrow factor was fitted.
       if (description_.title != other.description_.title)
-        differs = "another Jastrow factor; start such runs with --jastrow-from the first";
+        differences.add(
+            {"another Jastrow factor; start such runs with {} the first", Setting{"jastrow_from"}});
       else if (shares_directory)
-        differs = "another fit of the Jastrow factor; sigmaq qmc-result takes such runs together";
+        differences.add({"another fit of the Jastrow factor; sigmaq qmc-result takes such runs together"});
       else
-        show_note(
-            fmt::format("note: {} has another fit of the Jastrow factor than {}; the means are over both",
-                        folder_.string(), other.folder_.string()));
+        monitor.note({"note: {} has another fit of the Jastrow factor than {}; the means are over both",
+                      folder_.string(), other.folder_.string()});
     }
   }
-  if (!differs.empty())
+  if (!differences.empty())
     throw InputError("{} cannot be combined with {}: it has {}", folder_.string(), other.folder_.string(),
-                     differs);
+                     differences.notice());
 }
 
-void StoredRun::read_into(Ledger& ledger) const {
+StoredRun::Contents StoredRun::read_into(Ledger& ledger, const Monitor& monitor) const {
   std::vector<std::size_t> places;
   for (const QmcSeries& series : description_.series) places.push_back(ledger.include(series));
-  read([&](std::vector<BlockRecord> records) {
+  const auto add = [&](std::vector<BlockRecord> records) {
     for (BlockRecord& record : records) {
       record.series = places[record.series];
       ledger.add(record);
     }
-  });
+  };
+  return read(add, monitor);
 }
 
-RunDirectory::RunDirectory(const fs::path& folder)
-    : folder_(folder), log_(log_in_new_folder(folder)), stored_(StoredRun::open_if_begun(folder)) {
-  if (!stored_) {
-    log_.continue_at(0);
-    return;
-  }
-  for (const QmcSeries& series : stored_->description().series) ledger_.include(series);
-  const StoredRun::Contents contents = stored_->read([&](const std::vector<BlockRecord>& records) {
-    for (const BlockRecord& record : records) ledger_.add(record);
-  });
+RunDirectory::RunDirectory(const fs::path& folder, const Monitor& monitor, Ledger empty)
+    : folder_(folder),
+      log_(log_in_new_folder(folder)),
+      stored_(StoredRun::open_if_begun(folder)),
+      ledger_(std::move(empty)) {
+  const StoredRun::Contents contents = stored_ ? stored_->read_into(ledger_, monitor) : StoredRun::Contents();
   latest_session_ = contents.latest.number;
   log_.continue_at(contents.extent.sound);
 }
 
 void RunDirectory::append_session(const RunSession& session) {
-  log_.append(FrameType::kSession, encode(session));
+  log_.append(FrameType::kSession, bytes_of_values(session));
   log_.sync();
   latest_session_ = session.number;
 }
@@ -184,31 +196,32 @@ std::uint64_t RunDirectory::add(std::span<const BlockRecord> records) {
   std::vector<BlockRecord> fresh;
   std::ranges::copy_if(records, std::back_inserter(fresh),
                        [&](const BlockRecord& record) { return ledger_.add(record); });
-  for (std::size_t first = 0; first < fresh.size(); first += kRecordsOfAFrame)
-    log_.append(FrameType::kBlocks,
-                encode(std::span(fresh).subspan(first, std::min(kRecordsOfAFrame, fresh.size() - first))));
+  for (std::size_t first = 0; first < fresh.size(); first += kRecordsOfAFrame) {
+    ByteWriter payload;
+    payload.put_items(std::span(fresh).subspan(first, std::min(kRecordsOfAFrame, fresh.size() - first)));
+    log_.append(FrameType::kBlocks, payload.take());
+  }
   return fresh.size();
 }
 
-void RunDirectory::save_walkers(std::span<const double> walkers) const {
-  ByteWriter payload;
-  payload.put(stored_->description().trial);
-  payload.put_array(walkers);
-  write_atomically(folder_ / kPoolName, log_of_one_frame(FrameType::kWalkers, payload.take()));
+void RunDirectory::save_walkers(std::vector<double> walkers) const {
+  const Bytes payload = bytes_of_values(StoredPool{stored_->description().trial, std::move(walkers)});
+  write_atomically(folder_ / kPoolName, log_of_one_frame(FrameType::kWalkers, payload));
 }
 
-RunDirectory::Merged RunDirectory::merge(const StoredRun& other) {
+RunDirectory::Merged RunDirectory::merge(const StoredRun& other, const Monitor& monitor) {
   if (!stored_) begin(other.description(), other.trial_bytes());
   other.require_same_as(*stored_, true);
   // First, so that a merge that is cut short leaves no block whose stream a later session could repeat.
-  const RunSession latest = other.read([](const std::vector<BlockRecord>& /*records*/) {}).latest;
+  const RunSession latest = other.read([](const std::vector<BlockRecord>& /*records*/) {}, monitor).latest;
   if (latest.number > latest_session_) append_session({latest.number, latest.seed, stored_->description()});
   Merged merged;
-  other.read([&](const std::vector<BlockRecord>& records) {
+  const auto add_all = [&](const std::vector<BlockRecord>& records) {
     const std::size_t added = add(records);
     merged.added += added;
     merged.repeated += records.size() - added;
-  });
+  };
+  other.read(add_all, {});
   log_.sync();
   if (stored_->walkers().empty()) save_walkers(other.walkers());
   return merged;

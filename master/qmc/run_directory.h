@@ -1,15 +1,19 @@
 #pragma once
 
-#include <filesystem>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "master/qmc/ledger.h"
 #include "master/qmc/run_description.h"
 #include "master/qmc/run_log.h"
 
 namespace sigmaq {
+
+// One start of sampling. Each repeats the description, so that no single damaged frame loses the run.
+struct RunSession {
+  std::uint64_t number = 0;
+  std::uint64_t seed = 0;
+  RunDescription description;
+
+  static auto fields(auto& m) { return std::tie(m.number, m.seed, m.description); }
+};
 
 // A run directory as a reader sees it, while it is written or afterwards. Errors are InputError.
 class StoredRun {
@@ -29,14 +33,14 @@ class StoredRun {
     LogExtent extent;
     RunSession latest;  // of the highest number
   };
-  // Shows a note if it passes over damage.
-  Contents read(const std::function<void(std::vector<BlockRecord>)>& take) const;
+  // Notes any damage that it passes over.
+  Contents read(const std::function<void(std::vector<BlockRecord>)>& take, const Monitor& monitor) const;
 
   // Throws unless the blocks of both sample the same thing. Runs that are only analysed together may differ
   // in their time steps, and by the noise of fitting their Jastrow factors in the same way.
-  void require_same_as(const StoredRun& other, bool shares_directory) const;
+  void require_same_as(const StoredRun& other, bool shares_directory, const Monitor& monitor = {}) const;
   // Adds its blocks to those of other runs.
-  void read_into(Ledger& ledger) const;
+  Contents read_into(Ledger& ledger, const Monitor& monitor) const;
 
  private:
   StoredRun(std::filesystem::path folder, RunDescription description)
@@ -50,11 +54,13 @@ class StoredRun {
 class RunDirectory {
  public:
   // Makes the folder if need be, locks it and reads it. Throws InputError.
-  explicit RunDirectory(const std::filesystem::path& folder);
+  explicit RunDirectory(const std::filesystem::path& folder, const Monitor& monitor = {},
+                        Ledger empty = Ledger());
 
   // Empty until the run has begun.
   const std::optional<StoredRun>& stored() const { return stored_; }
   const Ledger& ledger() const { return ledger_; }
+  Ledger take_ledger() && { return std::move(ledger_); }
 
   void begin(RunDescription description, ByteView trial);
   // Returns a number that no earlier session of this run, or of one merged into it, has had.
@@ -62,13 +68,13 @@ class RunDirectory {
   // Returns how many were new.
   std::uint64_t add(std::span<const BlockRecord> records);
   void sync() { log_.sync(); }
-  void save_walkers(std::span<const double> walkers) const;
+  void save_walkers(std::vector<double> walkers) const;
 
   struct Merged {
     std::uint64_t added = 0;  // records
     std::uint64_t repeated = 0;
   };
-  Merged merge(const StoredRun& other);
+  Merged merge(const StoredRun& other, const Monitor& monitor = {});
 
  private:
   void append_session(const RunSession& session);

@@ -9,34 +9,29 @@
 #include <optional>
 #include <system_error>
 
+#include "common/support/container.h"
 #include "common/support/errors.h"
 
 namespace sigmaq {
 namespace {
 
-struct LogHeader {
-  std::array<char, 12> magic{'s', 'i', 'g', 'm', 'a', 'q', ' ', 'q', 'm', 'c', '\r', '\n'};
-  std::uint32_t version = kRunVersion;
-};
-
-constexpr std::array kFrameMark{std::byte(0xf5), std::byte('Q'), std::byte('M'), std::byte('C')};
-// The mark and the checksum; then what that covers: the type, the size and the payload.
+constexpr ContainerFormat kRunFormat{"sigmaq qmc\r\n", 1};
+constexpr std::size_t kMostFramePayload = std::size_t(1) << 20;
+constexpr std::array kFrameMark{'\xf5', 'Q', 'M', 'C'};
 constexpr std::size_t kUncheckedBytes = 12, kFrameHeadBytes = 20;
 
-Bytes header_bytes() {
-  ByteWriter writer;
-  writer.put(LogHeader());
-  return writer.take();
-}
+struct FrameHead {
+  std::array<char, 4> mark = kFrameMark;
+  std::uint64_t checksum = 0;  // of the rest, and of the payload
+  FrameType type{};
+  std::uint32_t size = 0;
+
+  static auto fields(auto& m) { return std::tie(m.mark, m.checksum, m.type, m.size); }
+};
 
 Bytes frame_of(FrameType type, ByteView payload) {
   if (payload.size() > kMostFramePayload) throw std::length_error("a frame of a run is too long");
-  ByteWriter writer;
-  writer.put(kFrameMark);
-  writer.put(std::uint64_t(0));
-  writer.put(type);
-  writer.put(std::uint32_t(payload.size()));
-  Bytes frame = writer.take();
+  Bytes frame = bytes_of_values(FrameHead{.type = type, .size = std::uint32_t(payload.size())});
   frame.insert(frame.end(), payload.begin(), payload.end());
   const std::uint64_t checksum = hash_of(ByteView(frame).subspan(kUncheckedBytes))[0];
   std::memcpy(&frame[kFrameMark.size()], &checksum, sizeof checksum);
@@ -59,10 +54,11 @@ class LogWindow {
     if (offset + count > start_ + held_.size() && start_ + held_.size() < size_) {
       held_.resize(std::min<std::uint64_t>(size_ - offset, count + kMostFramePayload));
       file_.clear();
-      file_.seekg(std::streamoff(start_ = offset))
-          .read(reinterpret_cast<char*>(held_.data()), std::ssize(held_));
+      start_ = offset;
+      file_.seekg(std::streamoff(start_)).read(reinterpret_cast<char*>(held_.data()), std::ssize(held_));
       if (file_.bad()) throw std::runtime_error("cannot read " + path_.string());
-      if (file_.eof()) held_.resize(file_.gcount()), size_ = start_ + held_.size();
+      held_.resize(file_.gcount());
+      if (file_.eof()) size_ = start_ + held_.size();
     }
     const ByteView rest = ByteView(held_).subspan(offset - start_);
     return rest.first(std::min(count, rest.size()));
@@ -77,12 +73,8 @@ class LogWindow {
 };
 
 std::optional<std::pair<FrameType, ByteView>> frame_at(LogWindow& window, std::uint64_t offset) {
-  ByteReader head(window.at(offset, kFrameHeadBytes));
-  if (head.get<std::array<std::byte, 4>>() != kFrameMark) return std::nullopt;
-  const auto checksum = head.get<std::uint64_t>();
-  const auto type = head.get<FrameType>();
-  const auto size = head.get<std::uint32_t>();
-  if (size > kMostFramePayload) return std::nullopt;
+  const auto [mark, checksum, type, size] = ByteReader(window.at(offset, kFrameHeadBytes)).get<FrameHead>();
+  if (mark != kFrameMark || size > kMostFramePayload) return std::nullopt;
   const ByteView frame = window.at(offset, kFrameHeadBytes + size);
   if (frame.size() != kFrameHeadBytes + size || hash_of(frame.subspan(kUncheckedBytes))[0] != checksum)
     return std::nullopt;
@@ -93,15 +85,19 @@ std::optional<std::pair<FrameType, ByteView>> frame_at(LogWindow& window, std::u
 
 LogExtent read_log(const std::filesystem::path& path, const std::function<bool(FrameType, ByteView)>& visit) {
   LogWindow window(path);
-  const Bytes expected = header_bytes();
+  const Bytes expected = kRunFormat.header();
   const ByteView header = window.at(0, expected.size());
-  const std::size_t magic = std::min(header.size(), LogHeader().magic.size());
-  if (!std::ranges::equal(header.first(magic), ByteView(expected).first(magic)))
+  // A kill may have cut it short.
+  if (header.size() < expected.size() && std::equal(header.begin(), header.end(), expected.begin()))
+    return {};
+  try {
+    ByteReader reader(header);
+    kRunFormat.read_header(reader);
+  } catch (const NewerFormat& newer) {
+    throw InputError("{}: the QMC run {}", path.string(), newer.what());
+  } catch (const std::runtime_error&) {
     throw InputError("{}: not a file of a QMC run", path.string());
-  if (header.size() < expected.size()) return {};
-  if (const auto version = ByteReader(header).get<LogHeader>().version; version != kRunVersion)
-    throw InputError("{}: a QMC run of version {}, and this release reads version {}", path.string(), version,
-                     kRunVersion);
+  }
   LogExtent extent{expected.size(), 0};
   for (std::uint64_t offset = extent.sound; window.at(offset, kFrameHeadBytes).size() == kFrameHeadBytes;) {
     const auto frame = frame_at(window, offset);
@@ -110,14 +106,15 @@ LogExtent read_log(const std::filesystem::path& path, const std::function<bool(F
       continue;
     }
     extent.damaged += offset - extent.sound;
-    extent.sound = offset += kFrameHeadBytes + frame->second.size();
+    offset += kFrameHeadBytes + frame->second.size();
+    extent.sound = offset;
     if (!visit(frame->first, frame->second)) break;
   }
   return extent;
 }
 
 Bytes log_of_one_frame(FrameType type, ByteView payload) {
-  Bytes log = header_bytes();
+  Bytes log = kRunFormat.header();
   std::ranges::copy(frame_of(type, payload), std::back_inserter(log));
   return log;
 }
@@ -129,8 +126,8 @@ LogWriter::LogWriter(std::filesystem::path path)
   // Some cluster file systems have no locks, which is no reason to refuse.
   if (flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     close(descriptor_);
-    throw InputError("{} is in use by another run: give this one its own --run-dir, and merge them later",
-                     path_.parent_path().string());
+    throw InputError("{} is in use by another run: give this one its own {}, and merge them later",
+                     path_.parent_path().string(), Setting{"run_dir"});
   }
 }
 
@@ -138,7 +135,7 @@ LogWriter::~LogWriter() { close(descriptor_); }
 
 void LogWriter::continue_at(std::uint64_t size) {
   if (ftruncate(descriptor_, off_t(size)) != 0) fail();
-  if (size == 0) write_all(header_bytes());
+  if (size == 0) write_all(kRunFormat.header());
 }
 
 void LogWriter::append(FrameType type, ByteView payload) { write_all(frame_of(type, payload)); }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <functional>
 
@@ -8,9 +7,6 @@
 
 // A file of checksummed frames, which grows only at its end. docs/qmc.md gives the layout.
 namespace sigmaq {
-
-constexpr std::uint32_t kRunVersion = 1;
-constexpr std::size_t kMostFramePayload = std::size_t(1) << 20;
 
 enum class FrameType : std::uint32_t { kSession = 1, kBlocks = 2, kWalkers = 3 };
 

@@ -1,15 +1,11 @@
 #include "master/qmc/sampling.h"
 
-#include <fmt/core.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 #include <ctime>
 #include <thread>
 #include <utility>
 
-#include "common/support/progress.h"
 #include "common/support/stopwatch.h"
 
 namespace sigmaq {
@@ -38,28 +34,31 @@ std::string time_left_text(double seconds) {
 // One session: from opening the streams until what they held is stored.
 class Sampler {
  public:
-  Sampler(RunDirectory& directory, int electrons, const SamplingOptions& options, const Stopwatch& clock)
+  Sampler(RunDirectory& directory, const qmc::TrialFunction& trial, const SamplingOptions& options,
+          const Stopwatch& clock)
       : directory_(directory),
-        electrons_(electrons),
+        trial_(trial),
         options_(options),
-        until_(options.until),
         clock_(clock),
         start_{options.seed, directory.add_session(options.seed), {}, directory.stored()->walkers()},
         blocks_before_(fewest_blocks(directory.ledger())),
         streams_before_(streams_in(directory.ledger())) {}
 
-  Ending run(const JobDefinition& job) {
-    if (options_.remote != nullptr) options_.remote->open(job, encode(start_));
-    if (options_.local != nullptr) local_ = options_.local->open_stream(encode(local_start()), 0);
+  Ending run() {
+    if (remote_ != nullptr)
+      remote_->open(qmc_job(trial_, directory_.stored()->description()), bytes_of_values(start_));
+    if (options_.local) local_ = open_qmc_stream(*options_.local, local_start(), 0);
     std::optional<Ending> ending;
     while (!(ending = reason_to_end())) {
       wait();
-      if (local_) take(local_->collect());
-      if (options_.remote != nullptr) options_.remote->check(), receive();
+      if (local_) take(decode(local_->collect()));
+      if (remote_ != nullptr) remote_->check(options_.monitor);
+      if (remote_ != nullptr) receive();
       keep_safe();
       if (age_.seconds() >= next_look_) look();
     }
     finish();
+    if (interruption_) std::rethrow_exception(interruption_);
     return *ending;
   }
 
@@ -67,18 +66,22 @@ class Sampler {
   // Alone, the workers share out the blocks beforehand, so that the seed fixes the result.
   QmcStart local_start() const {
     QmcStart start = start_;
-    if (until_.blocks && options_.remote == nullptr)
+    if (until_.blocks && remote_ == nullptr)
       for (const Ledger::Series& series : directory_.ledger().series())
         start.blocks.push_back(*until_.blocks - std::min(*until_.blocks, series.whole_blocks()));
     return start;
   }
 
-  std::optional<Ending> reason_to_end() const {
+  std::optional<Ending> reason_to_end() {
     if (until_.error && is_surely_below(energy_, *until_.error)) return Ending::kError;
     if (until_.blocks && fewest_blocks(directory_.ledger()) >= *until_.blocks) return Ending::kBlocks;
     if (until_.seconds && clock_.seconds() >= *until_.seconds) return Ending::kTime;
-    if (options_.stop_requested()) return Ending::kRequest;
-    return std::nullopt;
+    try {
+      if (!options_.monitor.stop_requested()) return std::nullopt;
+    } catch (const std::exception&) {
+      interruption_ = std::current_exception();
+    }
+    return Ending::kRequest;
   }
 
   void wait() const {
@@ -88,10 +91,8 @@ class Sampler {
   }
 
   QmcParcel decode(ByteView bytes) const {
-    return decode_parcels(bytes, directory_.ledger().series().size(), electrons_);
+    return decode_parcels(bytes, directory_.ledger().series().size(), trial_.electrons());
   }
-
-  void take(ByteView bytes) { take(decode(bytes)); }
 
   // The pool is the newest walkers.
   void take(const QmcParcel& parcel) {
@@ -99,13 +100,13 @@ class Sampler {
     records_ += parcel.records.size();
     std::vector<double>& pool = start_.walkers;
     pool.insert(pool.end(), parcel.walkers.begin(), parcel.walkers.end());
-    const std::size_t length = 3 * electrons_, most = kPoolBytes / sizeof(double) / length * length;
+    const std::size_t length = 3 * trial_.electrons(), most = kPoolBytes / sizeof(double) / length * length;
     if (pool.size() > most) pool.erase(pool.begin(), pool.end() - std::ptrdiff_t(most));
     pool_has_changed_ |= !parcel.walkers.empty();
   }
 
   void receive() {
-    options_.remote->receive(
+    remote_->receive(
         [&](ByteView bytes) {
           QmcParcel parcel;
           try {
@@ -121,11 +122,14 @@ class Sampler {
 
   void keep_safe() {
     const double now = age_.seconds();
-    if (now >= next_sync_) directory_.sync(), next_sync_ = now + kSyncInterval;
+    if (now >= next_sync_) {
+      directory_.sync();
+      next_sync_ = now + kSyncInterval;
+    }
     if (now < next_pool_ || !std::exchange(pool_has_changed_, false)) return;
     next_pool_ = now + kPoolInterval;
     directory_.save_walkers(start_.walkers);
-    if (options_.remote != nullptr) options_.remote->set_start(encode(start_));
+    if (remote_ != nullptr) remote_->set_start(bytes_of_values(start_));
   }
 
   // The analysis gets a third of a percent of the workers' time, and at most a fifth of one core. With many
@@ -134,7 +138,7 @@ class Sampler {
     const auto workers = double(streams_in(directory_.ledger()) - streams_before_);
     const double rest_over_work = std::max(4.0, 300 / std::max(1.0, workers));
     const double begun = thread_seconds();
-    const QmcResult result = analyse(directory_.ledger(), {options_.degree, std::nullopt, true});
+    const Analysis result = analyse(directory_.ledger(), {options_.degree, std::nullopt, true});
     energy_ = result.of[kEnergy];
     next_look_ = age_.seconds() + rest_over_work * (thread_seconds() - begun);
 
@@ -142,12 +146,12 @@ class Sampler {
                                                          energy_.mean, energy_.error)
                                            : "warming up";
     const std::optional<double> left = seconds_left();
-    if (options_.remote != nullptr) options_.remote->set_progress(text, left);
+    if (remote_ != nullptr) remote_->set_progress(text, left);
     const double now = clock_.seconds();
     if (now < next_note_) return;
-    next_note_ = now + (isatty(STDERR_FILENO) != 0 ? kLongestPoll : std::max(2.0, now / 10));
+    next_note_ = now + (options_.is_watched ? kLongestPoll : std::max(2.0, now / 10));
     if (left) text += fmt::format("; about {} left", time_left_text(*left));
-    show_progress(left ? now / (now + *left) : 0, text);
+    options_.monitor.progress(left ? now / (now + *left) : 0, text);
   }
 
   std::optional<double> seconds_left() const {
@@ -167,28 +171,29 @@ class Sampler {
     const std::size_t streams =
         (streams_in(directory_.ledger()) - streams_before_) * directory_.ledger().series().size();
     const std::size_t most = records_ + kSpareRecords + kLastRecordsOfAStream * streams;
-    while (records_ < most && options_.remote->await_more()) receive();
+    while (records_ < most && remote_->await_more()) receive();
     if (records_ >= most)
-      show_note("note: the groups may hold more blocks, and keep them for the next start");
+      options_.monitor.note({"note: the groups may hold more blocks, and keep them for the next start"});
   }
 
   void finish() {
-    if (options_.remote != nullptr) options_.remote->close();
+    if (remote_ != nullptr) remote_->close();
     if (local_) {
       const QmcParcel last = decode(local_->finish());
       // Which walkers came before depends on the clock, and a continued run must not.
-      if (options_.remote == nullptr && !last.walkers.empty()) start_.walkers.clear();
+      if (remote_ == nullptr && !last.walkers.empty()) start_.walkers.clear();
       take(last);
     }
-    if (options_.remote != nullptr) receive_the_rest();
+    if (remote_ != nullptr) receive_the_rest();
     directory_.sync();
     if (pool_has_changed_) directory_.save_walkers(start_.walkers);
   }
 
   RunDirectory& directory_;
-  int electrons_;
+  const qmc::TrialFunction& trial_;
   const SamplingOptions& options_;
-  const StopConditions& until_;
+  const StopConditions& until_ = options_.until;
+  RemoteStream* const remote_ = options_.remote;
   const Stopwatch& clock_;  // of all sessions
   Stopwatch age_;
   QmcStart start_;
@@ -197,18 +202,18 @@ class Sampler {
   std::size_t records_ = 0;  // that have come
   std::unique_ptr<Stream> local_;
   Estimate energy_;
+  std::exception_ptr interruption_;
   bool pool_has_changed_ = false;
   double next_look_ = 0, next_note_ = 0, next_sync_ = kSyncInterval, next_pool_ = 0;
 };
 
 }  // namespace
 
-bool meets_target(const QmcResult& result, double error) {
-  return result.of[kEnergy].is_reliable && result.of[kEnergy].error <= error;
+bool meets_target(const Analysis& analysis, double error) {
+  return analysis.of[kEnergy].is_reliable && analysis.of[kEnergy].error <= error;
 }
 
-Ending sample(RunDirectory& directory, const JobDefinition& job, int electrons,
-              const SamplingOptions& options) {
+Ending sample(RunDirectory& directory, const qmc::TrialFunction& trial, const SamplingOptions& options) {
   const StopConditions& until = options.until;
   // The blocks that come after the decision to stop may raise the error again.
   for (const Stopwatch clock;;) {
@@ -216,8 +221,7 @@ Ending sample(RunDirectory& directory, const JobDefinition& job, int electrons,
         meets_target(analyse(directory.ledger(), {options.degree, std::nullopt, true}), *until.error))
       return Ending::kError;
     if (until.blocks && fewest_blocks(directory.ledger()) >= *until.blocks) return Ending::kBlocks;
-    if (const Ending ending = Sampler(directory, electrons, options, clock).run(job);
-        ending != Ending::kError)
+    if (const Ending ending = Sampler(directory, trial, options, clock).run(); ending != Ending::kError)
       return ending;
   }
 }

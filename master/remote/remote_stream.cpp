@@ -1,12 +1,5 @@
 #include "master/remote/remote_stream.h"
 
-#include <fmt/core.h>
-
-#include "common/net/session.h"
-#include "common/support/progress.h"
-#include "common/support/stopwatch.h"
-#include "master/remote/master_client.h"
-
 namespace sigmaq {
 namespace {
 
@@ -20,65 +13,43 @@ JobId id_of_contents(const JobSpec& job) {
 
 }  // namespace
 
-struct RemoteStream::State {
-  State(const std::filesystem::path& job_file, int threads)
-      : local_threads(threads), session({job_file, std::nullopt}) {}
-
-  // A group that has stopped answering is given up after one lease; one with a hung rank or a slow link
-  // never is.
-  bool is_drained() {
-    return session.has_ended() || client->is_drained(session.now()) ||
-           since_news.seconds() > Tuning().lease + Tuning().patience || waited > 2 * Tuning().lease;
-  }
-
-  int local_threads;
-  bool error_was_shown = false;
-  std::string reason_shown;
-  Stopwatch since_news;
-  Seconds waited = 0;  // for parcels, since the stream was closed
-  std::optional<MasterClient> client;
-  Session session;  // last, so that its thread ends before the rest does
-};
-
 RemoteStream::RemoteStream(const std::filesystem::path& job_file, const std::string& title, int local_threads)
-    : state_(std::make_unique<State>(job_file, local_threads)) {
-  MasterClient& client = state_->client.emplace(state_->session.id(), host_name(), title);
-  state_->session.start([&client](const Mail& in, Seconds now, Mail& out) {
-    for (const Envelope& envelope : in) client.receive(envelope, now, out);
-    client.advance(now, out);
+    : local_threads_(local_threads), session_({job_file, std::nullopt}) {
+  client_.emplace(session_.id(), host_name(), title);
+  session_.start([this](const Mail& in, Seconds now, Mail& out) {
+    for (const Envelope& envelope : in) client_->receive(envelope, now, out);
+    client_->advance(now, out);
     return true;
   });
 }
-
-RemoteStream::~RemoteStream() = default;
 
 void RemoteStream::open(JobDefinition job, Bytes start) {
   NamedJob named(std::move(job));
   named.spec.id = id_of_contents(named.spec);
   const BlobRef name = BlobRef::of(start);
-  const Session::Lock lock = state_->session.lock();
-  state_->client->start_job(named.spec, named.blobs, state_->local_threads);
-  state_->client->set_stream_start(name, Buffer::adopt(std::move(start)));
-  state_->since_news = {};
-  state_->session.wake();
+  const Session::Lock lock = session_.lock();
+  client_->start_job(named.spec, named.blobs, local_threads_);
+  client_->set_stream_start(name, Buffer::adopt(std::move(start)));
+  since_news_ = {};
+  session_.wake();
 }
 
 void RemoteStream::set_start(Bytes start) {
   const BlobRef name = BlobRef::of(start);
-  const Session::Lock lock = state_->session.lock();
-  state_->client->set_stream_start(name, Buffer::adopt(std::move(start)));
+  const Session::Lock lock = session_.lock();
+  client_->set_stream_start(name, Buffer::adopt(std::move(start)));
 }
 
 void RemoteStream::set_progress(const std::string& progress, std::optional<double> seconds_left) {
-  const Session::Lock lock = state_->session.lock();
-  state_->client->set_progress(progress);
-  state_->client->set_seconds_left(seconds_left);
+  const Session::Lock lock = session_.lock();
+  client_->set_progress(progress);
+  client_->set_seconds_left(seconds_left);
 }
 
 void RemoteStream::receive(const std::function<bool(ByteView)>& take,
                            const std::function<void()>& make_safe) {
-  Session::Lock lock = state_->session.lock();
-  std::vector<MasterClient::Arrival> arrivals = state_->client->arrivals();
+  Session::Lock lock = session_.lock();
+  std::vector<MasterClient::Arrival> arrivals = client_->arrivals();
   if (arrivals.empty()) return;
   lock.unlock();
   std::size_t count = 0;
@@ -92,53 +63,61 @@ void RemoteStream::receive(const std::function<bool(ByteView)>& take,
   lock.lock();
   for (std::size_t index = 0; index < arrivals.size(); ++index) {
     const Delivery& delivery = arrivals[index].delivery;
-    taken[index] ? state_->client->stored(delivery) : state_->client->distrust(delivery.group);
+    taken[index] ? client_->stored(delivery) : client_->distrust(delivery.group);
   }
-  state_->since_news = {};
-  state_->session.wake();
+  since_news_ = {};
+  session_.wake();
 }
 
 void RemoteStream::close() {
-  const Session::Lock lock = state_->session.lock();
-  state_->client->close_stream();
-  state_->waited = 0;
-  state_->since_news = {};
-  state_->session.wake();
+  const Session::Lock lock = session_.lock();
+  client_->close_stream();
+  waited_ = 0;
+  since_news_ = {};
+  session_.wake();
 }
 
 bool RemoteStream::await_more() {
-  Session::Lock lock = state_->session.lock();
-  while (state_->client->arrivals().empty()) {
-    if (state_->is_drained()) return false;
+  Session::Lock lock = session_.lock();
+  while (client_->arrivals().empty()) {
+    // A group that has stopped answering is given up after one lease; one with a hung rank or a slow link
+    // never is.
+    if (session_.has_ended() || client_->is_drained(session_.now()) ||
+        since_news_.seconds() > Tuning().lease + Tuning().patience || waited_ > 2 * Tuning().lease)
+      return false;
     const Stopwatch watch;
-    state_->session.wait(lock);
-    state_->waited += watch.seconds();
+    session_.wait(lock);
+    waited_ += watch.seconds();
   }
   return true;
 }
 
 bool RemoteStream::is_asked_to_stop() {
-  const Session::Lock lock = state_->session.lock();
-  return state_->session.was_terminated() || state_->client->stream_news().stopping;
+  const Session::Lock lock = session_.lock();
+  return session_.was_terminated() || client_->stream_news().stopping;
 }
 
-void RemoteStream::check() {
+void RemoteStream::check(const Monitor& monitor) {
   constexpr Seconds kWorthANote = 0.5;
-  State& state = *state_;
-  const Session::Lock lock = state.session.lock();
-  for (const std::string& note : state.client->take_notes()) show_note(note);
-  if (!state.client->failure().empty()) throw std::runtime_error(state.client->failure());
-  if (std::string reason = state.client->reason_to_wait(state.session.now());
-      state.local_threads == 0 && !reason.empty() && reason != state.reason_shown &&
-      state.since_news.seconds() > kWorthANote)
-    show_note(state.reason_shown = std::move(reason));
-  if (!state.session.error() || state.error_was_shown) return;
+  Session::Lock lock = session_.lock();
+  const auto notes = client_->take_notes();
+  const std::string failure = client_->failure();
+  const std::string reason = client_->reason_to_wait(session_.now());
+  const std::exception_ptr error = session_.error();
+  lock.unlock();  // a slow monitor must not hold up the heartbeats
+  for (const std::string& note : notes) monitor.note(Notice::plain(note));
+  if (!failure.empty()) throw std::runtime_error(failure);
+  if (local_threads_ == 0 && !reason.empty() && reason != reason_shown_ &&
+      since_news_.seconds() > kWorthANote) {
+    reason_shown_ = reason;
+    monitor.note(Notice::plain(reason));
+  }
+  if (!error || std::exchange(error_was_shown_, true)) return;
   try {
-    std::rethrow_exception(state.session.error());
-  } catch (const std::exception& error) {
-    if (state.local_threads == 0) throw;
-    show_note(fmt::format("going on without slaves: {}", error.what()));
-    state.error_was_shown = true;
+    std::rethrow_exception(error);
+  } catch (const std::exception& cause) {
+    if (local_threads_ == 0) throw;
+    monitor.note({"going on without slaves: {}", cause.what()});
   }
 }
 

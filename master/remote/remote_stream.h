@@ -1,12 +1,8 @@
 #pragma once
 
-#include <filesystem>
-#include <functional>
-#include <memory>
-#include <optional>
-#include <string>
-
-#include "common/jobs/executor.h"
+#include "common/net/session.h"
+#include "common/support/stopwatch.h"
+#include "master/remote/master_client.h"
 
 namespace sigmaq {
 
@@ -16,7 +12,6 @@ class RemoteStream {
  public:
   // It connects in the background. `local_threads` is 0 if this process computes nothing.
   RemoteStream(const std::filesystem::path& job_file, const std::string& title, int local_threads);
-  ~RemoteStream();
 
   // `start` is what a group opens its stream with.
   void open(JobDefinition job, Bytes start);
@@ -35,12 +30,17 @@ class RemoteStream {
   bool await_more();
   // By `sigmaq stop`.
   bool is_asked_to_stop();
-  // Shows what the user should know. Throws if the job has failed and nobody is left to compute.
-  void check();
+  // Notes what the user should know. Throws if the job has failed and nobody is left to compute.
+  void check(const Monitor& monitor);
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  int local_threads_;
+  bool error_was_shown_ = false;
+  std::string reason_shown_;
+  Stopwatch since_news_;
+  Seconds waited_ = 0;  // for parcels, since the stream was closed
+  std::optional<MasterClient> client_;
+  Session session_;  // last, so that its thread ends before the rest does
 };
 
 }  // namespace sigmaq

@@ -41,7 +41,7 @@ class SimulatedWorkers {
 
   Bytes collect(Seconds now) {
     constexpr std::size_t kCoordinatesOfAGift = 6 * 1365;  // as a real group's
-    const std::uint64_t strides = series_of({}).block_strides;
+    const std::uint64_t strides = QmcSeries().block_strides;
     const auto due = std::uint64_t((now - opened_at_) / shape_.task_seconds);
     QmcParcel parcel;
     if (blocks_ == 0 && due > 0) parcel.walkers.assign(kCoordinatesOfAGift, 1);

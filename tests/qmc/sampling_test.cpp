@@ -7,6 +7,7 @@
 #include "common/qmc/basis.h"
 #include "common/qmc/optimise.h"
 #include "common/qmc/population.h"
+#include "common/support/parallel.h"
 #include "tests/qmc/trials.h"
 
 namespace sigmaq::qmc {
@@ -21,9 +22,10 @@ struct Measured {
   double variance = 0;
 };
 
-Measured measure(const TrialFunction& trial, const Parameters& parameters, double samples) {
+Measured measure(const TrialFunction& trial, const Parameters& parameters, double samples,
+                 double time_step = kUsualTimeStep) {
   constexpr int kBlocks = 40;
-  Population population(prepare_model(trial), parameters, {7, 0});
+  Population population(prepare_model(trial), parameters, {7, 0}, time_step);
   std::vector<Block> blocks(kBlocks);
   Measured result;
   for (Block& block : blocks) {
@@ -44,13 +46,9 @@ void expect_energy(const Measured& found, double exact, double largest_error) {
   EXPECT_LT(found.error, largest_error);
 }
 
-Parameters dmc(double time_step, std::uint32_t walkers = 128) {
-  Parameters parameters;
-  parameters.method = Method::kDmc;
-  parameters.time_step = time_step;
-  parameters.walkers = walkers;
-  return parameters;
-}
+Parameters dmc(std::uint64_t walkers = 128) { return {.method = Method::kDmc, .walkers = walkers}; }
+
+Jastrow optimised(const TrialFunction& trial) { return optimise_jastrow(trial, HUGE_VAL, {}).jastrow; }
 
 TrialFunction correlated_helium() {
   TrialFunction trial = bare_atom(2, 2, slater_function(2));
@@ -100,22 +98,22 @@ TEST(Vmc, EachProjectorActsOnItsOwnAngularMomentum) {
 }
 
 TEST(Dmc, APoorTrialFunctionGivesHydrogensExactEnergy) {
-  expect_energy(measure(bare_atom(1, 1, slater_function(0.85)), dmc(0.02), 8e6), -0.5, 1e-3);
+  expect_energy(measure(bare_atom(1, 1, slater_function(0.85)), dmc(), 8e6, 0.02), -0.5, 1e-3);
 }
 
 TEST(Dmc, TheNodeOfA2pOrbitalIsKept) {
   TrialFunction trial = bare_atom(2, 1, slater_function(0.9));
   trial.shells[0].degree = 1;
   trial.orbitals = {0, 0, 1};
-  expect_energy(measure(trial, dmc(0.02), 4e6), -0.5, 1e-3);
+  expect_energy(measure(trial, dmc(), 4e6, 0.02), -0.5, 1e-3);
 }
 
 TEST(Dmc, CarriedWeightsRemoveTheBiasOfEightWalkers) {
   const TrialFunction trial = bare_atom(1, 1, slater_function(0.7));
-  Parameters parameters = dmc(0.02, 8);
-  expect_energy(measure(trial, parameters, 1.5e7), -0.5, 1e-3);
+  Parameters parameters = dmc(8);
+  expect_energy(measure(trial, parameters, 1.5e7, 0.02), -0.5, 1e-3);
   parameters.weight_memory = 0;
-  const Measured biased = measure(trial, parameters, 1.5e7);
+  const Measured biased = measure(trial, parameters, 1.5e7, 0.02);
   EXPECT_GT(biased.energy, -0.5 + 4 * biased.error);
 }
 
@@ -127,42 +125,49 @@ TEST(Dmc, AnAttractiveProjectorGivesTheExactEnergyThroughTMoves) {
   trial.shells.push_back({0, 1, slater_function(1)});
   trial.orbitals = {1, 0, 0, 0.15};
   trial.nuclei[0].pseudopotential = {{kLocalChannel, 0, 3, 0.3}, {0, 0, -3, 0.3}};
-  expect_energy(measure(trial, dmc(0.01), 2e6), -0.5, 4e-3);
+  expect_energy(measure(trial, dmc(), 2e6, 0.01), -0.5, 4e-3);
 }
 
 TEST(Optimisation, HeliumGetsMostOfItsCorrelationEnergyAndThenAllOfItFromDmc) {
   TrialFunction trial = correlated_helium();
   const double variance_before = measure(trial, {}, 1e5).variance;
-  trial.jastrow = optimise_jastrow(trial);
+  trial.jastrow = optimised(trial);
   const Measured vmc = measure(trial, {}, 1e6);
   EXPECT_LT(vmc.variance, variance_before / 10);
   EXPECT_LT(vmc.energy, kHelium + 0.001);
-  expect_energy(measure(trial, dmc(0.01), 4e6), kHelium, 4e-4);
+  expect_energy(measure(trial, dmc(), 4e6, 0.01), kHelium, 4e-4);
 }
 
 TEST(Optimisation, TheResultDoesNotDependOnTheNumberOfThreads) {
-  OptimisationOptions options;
-  options.effort = 0.1;
   const int threads = omp_get_max_threads();
   omp_set_num_threads(1);
-  const Jastrow one = optimise_jastrow(correlated_helium(), options);
+  const Jastrow one = optimised(correlated_helium());
   omp_set_num_threads(3);
-  EXPECT_EQ(optimise_jastrow(correlated_helium(), options).parameters, one.parameters);
+  EXPECT_EQ(optimised(correlated_helium()).parameters, one.parameters);
   omp_set_num_threads(threads);
+}
+
+TEST(Optimisation, ALoopCheckEndsItWithItsOwnException) {
+  int calls = 0;
+  const LoopCheck check([&] {
+    if (++calls > 100) throw Stopped("enough");
+  });
+  EXPECT_THROW(optimised(correlated_helium()), Stopped);
+  EXPECT_EQ(calls, 101);
 }
 
 TEST(Optimisation, ItLeavesAnExactWaveFunctionAlone) {
   TrialFunction trial = bare_atom(1, 1, slater_function(1));
   trial.corrects_cusps = true;
   trial.jastrow.terms = JastrowTerms::kThreeBody;
-  trial.jastrow = optimise_jastrow(trial);
+  trial.jastrow = optimised(trial);
   EXPECT_NEAR(measure(trial, {}, 1e5).energy, -0.5, 2e-4);
 }
 
 TEST(Populations, AStreamRepeatsItselfAndNoOther) {
   const auto model = prepare_model(correlated_helium());
   const auto after_a_leg = [&](RandomStream random, std::span<const double> pooled = {}) {
-    Population population(model, dmc(0.05, 9), random, pooled);
+    Population population(model, dmc(9), random, 0.05, pooled);
     EXPECT_EQ(population.advance().samples, 0);
     EXPECT_LT(population.warmth(), 1);
     return population.positions();

@@ -3,7 +3,7 @@
 #include <numbers>
 
 #include "common/qmc/basis.h"
-#include "common/qmc/population.h"
+#include "common/qmc/model.h"
 #include "common/support/errors.h"
 #include "tests/qmc/trials.h"
 
@@ -29,8 +29,6 @@ TEST(TrialFunctions, SolidHarmonicsAreOrthogonalWithRacahsNorm) {
 TEST(TrialFunctions, TheyComeBackFromTheirBytes) {
   const Bytes bytes = encode(random_trial({3, 2, 70, 5}, 1));
   EXPECT_EQ(encode(decode_trial_function(bytes)), bytes);
-  const Parameters parameters{Method::kDmc, 40, 0.003, 7, 2};
-  EXPECT_EQ(decode_parameters(encode(parameters)), parameters);
 }
 
 TEST(TrialFunctions, DamagedBytesAreRefusedOrStillDescribeOne) {

@@ -9,8 +9,6 @@
 namespace sigmaq {
 namespace {
 
-QmcSeries dmc_series(double time_step) { return {{.method = qmc::Method::kDmc, .time_step = time_step}, 4}; }
-
 // Of one sample.
 BlockRecord block_of(std::uint64_t stream, std::uint64_t series, std::uint64_t number, double energy) {
   return {
@@ -19,13 +17,13 @@ BlockRecord block_of(std::uint64_t stream, std::uint64_t series, std::uint64_t n
 
 TEST(Ledger, CountsARepeatedBlockOnce) {
   Ledger ledger;
-  ledger.include(dmc_series(0.01));
+  ledger.include({0.01, 4});
   EXPECT_TRUE(ledger.add(block_of(7, 0, 0, 1)));
   EXPECT_TRUE(ledger.add(block_of(7, 0, 1, 3)));
   EXPECT_FALSE(ledger.add(block_of(7, 0, 1, 3)));
   EXPECT_FALSE(ledger.add(block_of(7, 0, 0, 1)));
   EXPECT_TRUE(ledger.add(block_of(8, 0, 0, 5)));
-  const QmcResult result = analyse(ledger);
+  const Analysis result = analyse(ledger);
   EXPECT_EQ(result.blocks, 3);
   EXPECT_DOUBLE_EQ(result.of[kEnergy].mean, 3);
   EXPECT_DOUBLE_EQ(result.of[kVariance].mean, 8.0 / 3);
@@ -34,12 +32,12 @@ TEST(Ledger, CountsARepeatedBlockOnce) {
 
 TEST(Ledger, TakesTheBlocksOfAStreamInAnyOrder) {
   Ledger ledger;
-  ledger.include(dmc_series(0.01));
+  ledger.include({0.01, 4});
   const std::array numbers{5, 6, 2, 9, 0, 1, 4, 3, 8, 7};
   for (const int number : numbers) EXPECT_TRUE(ledger.add(block_of(7, 0, number, number)));
   for (const int number : numbers) EXPECT_FALSE(ledger.add(block_of(7, 0, number, number)));
   EXPECT_TRUE(std::ranges::is_sorted(ledger.series()[0].chains.at(7).cells, {}, &Ledger::Cell::first));
-  const QmcResult result = analyse(ledger);
+  const Analysis result = analyse(ledger);
   EXPECT_EQ(result.blocks, 10);
   EXPECT_DOUBLE_EQ(result.of[kEnergy].mean, 4.5);
 }
@@ -49,7 +47,7 @@ TEST(Ledger, StaysSmallOverALongRunAndKeepsItsMeansAndErrors) {
   std::mt19937_64 random(1);
   std::normal_distribution<double> energy(-1000, 2);
   Ledger fine, coarse(1500);
-  for (Ledger* ledger : {&fine, &coarse}) ledger->include(dmc_series(0.01));
+  for (Ledger* ledger : {&fine, &coarse}) ledger->include({0.01, 4});
   for (int block = 0; block < kBlocks; ++block)
     for (int worker = 0; worker < kWorkers; ++worker) {
       const BlockRecord record = block_of(worker, 0, block, energy(random));
@@ -58,7 +56,7 @@ TEST(Ledger, StaysSmallOverALongRunAndKeepsItsMeansAndErrors) {
   EXPECT_LT(fine.series()[0].chains.at(0).cells.size(), 1300);
   EXPECT_LE(coarse.series()[0].chains.at(0).cells.size(), 1500 / kWorkers);
   const double error = 2 / std::sqrt(kWorkers * kBlocks);
-  for (const QmcResult& result : {analyse(fine), analyse(coarse)}) {
+  for (const Analysis& result : {analyse(fine), analyse(coarse)}) {
     EXPECT_EQ(result.blocks, kWorkers * kBlocks);
     EXPECT_NEAR(result.of[kEnergy].mean, -1000, 3 * error);
     EXPECT_NEAR(result.of[kEnergy].error, error, 0.25 * error);
@@ -83,16 +81,17 @@ TEST(Extrapolation, TakesAParabolaOnlyWhereTheEnergiesAreCurved) {
     std::normal_distribution<double> noise(0, 0.01);
     Ledger ledger;
     for (const double step : {0.04, 0.01, 0.02}) {
-      const std::size_t series = ledger.include(dmc_series(step));
+      const std::size_t series = ledger.include({step, 4});
       for (int block = 0; block < 1000; ++block)
         ledger.add(block_of(series, series, block, -3 + step + curvature * step * step + noise(random)));
     }
-    const QmcResult result = analyse(ledger);
+    const Analysis result = analyse(ledger);
     EXPECT_EQ(result.fit->degree(), curvature == 0 ? 1 : 2);
     EXPECT_NEAR(result.of[kEnergy].mean, -3, 3 * result.of[kEnergy].error);
     EXPECT_NEAR(result.of[kPotential].mean, -6, 3 * result.of[kPotential].error);
-    EXPECT_EQ(result.series[0].parameters.time_step, 0.01);
-    EXPECT_EQ(history_of(ledger, result)[0].back().of[kEnergy].mean, result.series[0].of[kEnergy].mean);
+    EXPECT_EQ(result.series[0].time_step, 0.01);
+    EXPECT_EQ(history_of(ledger, result.series[0]).back().of[kEnergy].mean,
+              result.series[0].of[kEnergy].mean);
   }
 }
 

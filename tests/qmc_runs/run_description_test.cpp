@@ -16,6 +16,12 @@ qmc::TrialFunction with_spin_partners(double first, double second) {
   return trial;
 }
 
+std::string difference(const qmc::TrialFunction& first, const qmc::TrialFunction& second) {
+  Differences differences;
+  differences.compare(first, second);
+  return differences.notice().text();
+}
+
 TEST(TrialIdentity, SurvivesRoundingEvenWhereThatReordersTheDeterminants) {
   const qmc::TrialFunction first = with_spin_partners(0.5 + 1e-15, -0.5);
   qmc::TrialFunction second = with_spin_partners(0.5, -0.5 - 1e-15);

@@ -11,6 +11,13 @@
 namespace sigmaq {
 namespace {
 
+std::string contents_of(const std::filesystem::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+RunDescription run_called(const char* title) { return {{{}, {{.block_strides = 1}}}, title}; }
+
 // Three frames of two blocks each, in two sessions.
 class SmallRun : public testing::Test {
  protected:
@@ -22,21 +29,20 @@ class SmallRun : public testing::Test {
       directory.add(blocks_of(frame));
       ends.push_back(std::filesystem::file_size(log));
     }
-    std::ifstream file(log, std::ios::binary);
-    whole.assign(std::istreambuf_iterator<char>(file), {});
+    whole = contents_of(log);
   }
 
-  static void begin(RunDirectory& directory) { directory.begin({"title", {}, {{{}, 1}}, false}, Bytes(3)); }
+  static void begin(RunDirectory& directory) { directory.begin(run_called("title"), Bytes(3)); }
 
   static std::vector<BlockRecord> blocks_of(std::uint64_t frame) {
     return {{1, 0, frame, 1, {.samples = 1, .weight = 1}}, {2, 0, frame, 1, {.samples = 1, .weight = 1}}};
   }
 
-  std::uint64_t stored_blocks() const {
+  std::uint64_t stored_blocks(const Monitor& monitor = {}) const {
     const auto run = StoredRun::open_if_begun(folder);
     if (!run) return 0;
     Ledger ledger;
-    run->read_into(ledger);
+    run->read_into(ledger, monitor);
     return ledger.series()[0].whole_blocks();
   }
 
@@ -56,7 +62,7 @@ TEST(Runs, WithTwoFitsOfOneJastrowFactorAreAnalysedTogetherButNotMerged) {
   const auto run_of = [&](const char* name, const char* title, double change) {
     qmc::TrialFunction trial = qmc::random_trial({1, 1, 1}, 1);
     trial.jastrow.parameters[0] += change;
-    RunDirectory(temporary.path() / name).begin({title, {}, {{{}, 1}}, true}, qmc::encode(trial));
+    RunDirectory(temporary.path() / name).begin(run_called(title), qmc::encode(trial));
     return StoredRun::open(temporary.path() / name);
   };
   const StoredRun first = run_of("a", "optimised", 0), second = run_of("b", "optimised", 0.01);
@@ -77,13 +83,14 @@ TEST_F(SmallRun, CutAtAnyByteKeepsEveryWholeFrameAndGoesOn) {
       for (std::uint64_t frame = 0; frame < 3; ++frame) directory.add(blocks_of(frame));
     }
     ASSERT_EQ(stored_blocks(), 6) << size;
-    ASSERT_EQ(StoredRun::open(folder).read([](const auto& /*records*/) {}).extent.damaged, 0) << size;
+    ASSERT_EQ(StoredRun::open(folder).read([](const auto& /*records*/) {}, {}).extent.damaged, 0) << size;
   }
 }
 
 TEST_F(SmallRun, OneDamagedByteCostsAtMostItsOwnFrame) {
   constexpr std::size_t kHeaderBytes = 16, kBlocksFrameBytes = 20 + 2 * 112;
-  testing::internal::CaptureStderr();
+  std::string notes;
+  const Monitor monitor{.note = [&](const Notice& note) { notes += note.text(); }};
   for (std::size_t place = 0; place < whole.size(); ++place) {
     std::string damaged = whole;
     damaged[place] ^= 0x10;
@@ -95,9 +102,9 @@ TEST_F(SmallRun, OneDamagedByteCostsAtMostItsOwnFrame) {
     }
     const bool hits_blocks = std::ranges::any_of(
         ends, [&](std::uint64_t end) { return place < end && place >= end - kBlocksFrameBytes; });
-    EXPECT_EQ(stored_blocks(), hits_blocks ? 4 : 6) << place;
+    EXPECT_EQ(stored_blocks(monitor), hits_blocks ? 4 : 6) << place;
   }
-  EXPECT_THAT(testing::internal::GetCapturedStderr(), testing::HasSubstr("has 244 damaged bytes"));
+  EXPECT_THAT(notes, testing::HasSubstr("has 244 damaged bytes"));
 }
 
 TEST_F(SmallRun, HasOneWriterButAnyReaders) {
@@ -119,6 +126,28 @@ TEST_F(SmallRun, OfALaterVersionIsRefusedByName) {
   whole[12] = 2;
   replace_log(whole);
   EXPECT_THAT([&] { stored_blocks(); }, testing::ThrowsMessage<InputError>(testing::HasSubstr("version 2")));
+}
+
+TEST(RunsOfVersionOne, AreWrittenAgainByteForByte) {
+  for (const char* method : {"vmc", "dmc"}) {
+    const StoredRun stored = StoredRun::open(std::filesystem::path(SIGMAQ_STORED_RUNS) / method);
+    const TemporaryFolder temporary;
+    RunDirectory copy(temporary.path());
+    copy.begin(stored.description(), qmc::encode(stored.trial()));
+    std::vector<std::vector<BlockRecord>> frames;
+    stored.read([&](const std::vector<BlockRecord>& records) { frames.push_back(records); }, {});
+    auto next = frames.begin();
+    read_log(stored.folder() / "sigmaq.blocks", [&](FrameType type, ByteView payload) {
+      if (type == FrameType::kBlocks)
+        copy.add(*next++);
+      else if (const auto session = ByteReader(payload).get<RunSession>(); session.number > 0)
+        copy.add_session(session.seed);
+      return true;
+    });
+    copy.save_walkers(stored.walkers());
+    for (const std::filesystem::path& file : files_of_run(stored.folder()))
+      EXPECT_TRUE(contents_of(temporary.path() / file.filename()) == contents_of(file)) << file;
+  }
 }
 
 TEST(Parcels, LaidEndToEndAreOneAndHoldOnlyWhatAWorkerCouldMake) {

@@ -203,6 +203,30 @@ def test_a_time_is_read_as_people_type_it(typed):
     assert result["seconds"]["total"] >= 0.2
 
 
+def test_whole_numbers_may_have_exponents_and_all_sixty_four_bits():
+    words = ["he.h5", "--method", "vmc", *PLAIN, "--walkers", "1e1", "--blocks", "1e2", "--seed", 2**64 - 1]
+    result = answer("qmc", *words, "--threads", 1)
+    assert (result["walkers"], result["blocks"], result["seed"]) == (10, 100, 2**64 - 1)
+    assert answer("qmc-result", result["run_dir"], "--skip", "2e1")["blocks"] == 80
+
+
+@pytest.mark.parametrize("command", ["qmc", "qmc-result"])
+def test_a_json_file_that_cannot_be_written_loses_no_other_output(command):
+    run = [*DMC, "--no-optimise", "--time-step", "0.05,0.1", "--blocks", 20, "--run-dir", "run"]
+    if command == "qmc-result":
+        answer("qmc", *run)
+    Path("full.json").symlink_to("/dev/full")
+    files = ["--csv", "means.csv", "--blocks-csv", "blocks.csv", "--plot", "a.svg", "--fit-plot", "b.svg"]
+    done = sigmaq(command, *(run if command == "qmc" else ["run"]), "--json", "full.json", *files)
+    assert done.returncode == 1
+    assert "cannot write full.json" in done.stderr
+    energy = answer("qmc-result", "run")["energy"]
+    assert f"{energy:.6f}" in done.stdout
+    assert float(list(csv.DictReader(Path("means.csv").read_text().splitlines()))[-1]["energy"]) == energy
+    assert len(Path("blocks.csv").read_text().splitlines()) == 1 + 2 * 20
+    assert all(ElementTree.parse(plot).getroot().tag.endswith("svg") for plot in ("a.svg", "b.svg"))
+
+
 def test_the_optimisation_gives_way_to_the_time_and_the_run_says_so():
     done = sigmaq("qmc", *DMC, "--time", 1e-6, "--run-dir", "run")
     assert done.returncode == 3
@@ -259,11 +283,15 @@ def test_a_run_directory_refuses_another_run_and_says_what_differs(change, messa
         ("qmc he.h5 --method vmc --time 5ms", "must be like 30s"),
         ("qmc he.h5 --method vmc --time 1h30", "must be like 30s"),
         ("qmc he.h5 --method vmc --time=-1:00:00", "must be like 30s"),
-        ("qmc he.h5 --method vmc --error nan", "where a number belongs"),
-        ("qmc he.h5 --method vmc --error 0", "must be positive"),
+        ("qmc he.h5 --method vmc --error nan", "--error is nan, but must be a positive number"),
+        ("qmc he.h5 --method vmc --error 0", "--error is 0, but must be a positive number"),
+        ("qmc he.h5 --method vmc --error small", "--error is 'small', but must be a number"),
+        ("qmc he.h5 --method vmc --blocks 2.5", "must be a whole number"),
+        ("qmc he.h5 --method dmc --warm-up nan", "--warm-up is nan, but must be from 0"),
+        ("qmc he.h5 --method dmc --time-step 0.01,", "has '' where a number belongs"),
         ("qmc he.h5 --method vmc --seed=-1", "must be a whole number"),
         ("qmc he.h5 --method vmc --time-step 0.01", "is for DMC only"),
-        ("qmc he.h5 --method dmc --time-step 0,01", "the time step must be from"),
+        ("qmc he.h5 --method dmc --time-step 0,01", "--time-step is 0, but must be from 1e-06 to 1"),
         ("qmc he.h5 --method dmc --time-step 0.01,0.010", "each once"),
         ("qmc he.h5 --method dmc --fit-plot fit.svg", "a linear fit needs 2 time steps"),
         ("qmc he.h5 --method vmc --plot a.png", "plots are SVG"),
