@@ -3,7 +3,6 @@
 #include <boost/algorithm/string/predicate.hpp>
 
 #include "common/support/progress.h"
-#include "master/command/qmc_options.h"
 #include "master/command/qmc_report.h"
 #include "master/command/result_files.h"
 #include "master/driver/destinations.h"

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <span>
+#include "common/support/program.h"
+#include "master/driver/qmc_request.h"
 
 namespace sigmaq {
 
@@ -8,5 +9,11 @@ namespace sigmaq {
 int qmc_command(std::span<char* const> arguments);
 int qmc_result_command(std::span<char* const> arguments);
 int qmc_merge_command(std::span<char* const> arguments);
+
+// Their command lines: see qmc_options.cpp.
+options::options_description qmc_options();
+options::options_description qmc_result_options();
+QmcRequest parse_qmc_request(const options::variables_map& given);
+FitRequest parse_fit(const options::variables_map& given);
 
 }  // namespace sigmaq

@@ -1,9 +1,9 @@
-#include "master/command/qmc_options.h"
-
 #include <unistd.h>
 
 #include <boost/algorithm/string.hpp>
 #include <boost/lexical_cast/try_lexical_convert.hpp>
+
+#include "master/command/qmc_command.h"
 
 namespace sigmaq {
 namespace {

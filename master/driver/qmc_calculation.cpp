@@ -133,7 +133,6 @@ QmcResult QmcCalculation::run() {
   if (run_.machines().local_work)
     options_.local = {description, qmc::prepare_model(trial_), run_.workplace().resources.threads};
   const double begun = run_.seconds();
-  if (options_.until.seconds) *options_.until.seconds -= begun;
   const Ending ending = sample(directory, trial_, options_);
   const double sampling_seconds = run_.seconds() - begun;
   remote_.reset();

@@ -20,13 +20,9 @@ int choice_of(Setting setting, const std::string& given, std::span<const std::st
 // "90", "10m", "1.5 h", "1h30m", "1:30:00" or, as for Slurm, "2-12:00:00". Not "1:30", which is minutes to
 // some and hours to others.
 std::optional<double> seconds_in(std::string text) {
-  constexpr std::array<std::pair<std::string_view, double>, 7> kUnits{{{"seconds", 1},
-                                                                       {"secs", 1},
-                                                                       {"minutes", 60},
-                                                                       {"mins", 60},
-                                                                       {"hours", 3600},
-                                                                       {"hrs", 3600},
-                                                                       {"days", 86400}}};
+  const std::vector<std::pair<std::string_view, double>> units{
+      {"seconds", 1},  {"secs", 1},   {"minutes", 60}, {"mins", 60},
+      {"hours", 3600}, {"hrs", 3600}, {"days", 86400}};
   boost::erase_all(text, " ");
   boost::to_lower(text);
   if (std::ranges::count(text, ':') == 2) {
@@ -41,9 +37,9 @@ std::optional<double> seconds_in(std::string text) {
     const auto [end, error] = std::from_chars(rest.begin(), rest.end(), number);
     rest.remove_prefix(end - rest.begin());
     const std::string_view name = rest.substr(0, rest.find_first_of("0123456789."));
-    const auto* unit =
-        std::ranges::find_if(kUnits, [&](const auto& known) { return known.first.starts_with(name); });
-    if (error != std::errc() || number < 0 || unit == kUnits.end() ||
+    const auto unit =
+        std::ranges::find_if(units, [&](const auto& known) { return known.first.starts_with(name); });
+    if (error != std::errc() || number < 0 || unit == units.end() ||
         (name.empty() && (seconds > 0 || !rest.empty())))
       return std::nullopt;
     seconds += number * unit->second;

@@ -8,8 +8,8 @@
 namespace sigmaq {
 
 struct PolynomialFit {
-  std::vector<double> coefficients;  // from the constant up
-  std::vector<double> errors;
+  std::vector<double> coefficients{};  // from the constant up
+  std::vector<double> errors{};
   double chi_squared = 0;
   int freedom = 0;  // its expected value
 

@@ -20,34 +20,27 @@ std::string time_steps_of(const QmcSampling& sampling) {
   return list;
 }
 
-std::vector<double> nuclei_of(const qmc::TrialFunction& trial) {
-  std::vector<double> numbers;
-  for (const qmc::Nucleus& nucleus : trial.nuclei)
-    numbers.insert(numbers.end(),
-                   {nucleus.charge, nucleus.position[0], nucleus.position[1], nucleus.position[2]});
-  return numbers;
+// The parts of a trial function that are not flat already.
+struct FlatTrial {
+  std::vector<double> nuclei, pseudopotentials, basis, coefficients;
+  std::vector<Word> strings;
+};
+
+void append(std::vector<double>& flat, std::initializer_list<double> numbers) {
+  flat.insert(flat.end(), numbers);
 }
 
-std::vector<double> pseudopotentials_of(const qmc::TrialFunction& trial) {
-  std::vector<double> numbers;
-  for (const qmc::Nucleus& nucleus : trial.nuclei)
-    for (const qmc::PseudoTerm& term : nucleus.pseudopotential)
-      numbers.insert(numbers.end(),
-                     {double(term.channel), double(term.power), term.coefficient, term.exponent});
-  return numbers;
-}
-
-std::vector<double> basis_of(const qmc::TrialFunction& trial) {
-  std::vector<double> numbers;
-  for (const qmc::Shell& shell : trial.shells)
-    for (const qmc::Primitive& primitive : shell.primitives)
-      numbers.insert(numbers.end(), {double(shell.nucleus), double(shell.degree), primitive.exponent,
-                                     primitive.coefficient});
-  return numbers;
-}
-
-// A trial function's own order is by size, in which rounding decides between spin partners.
-std::pair<std::vector<Word>, std::vector<double>> sorted_expansion(const qmc::TrialFunction& trial) {
+FlatTrial flattened(const qmc::TrialFunction& trial) {
+  FlatTrial flat;
+  for (const auto& [position, charge, terms] : trial.nuclei) {
+    append(flat.nuclei, {charge, position[0], position[1], position[2]});
+    for (const auto& [channel, power, coefficient, exponent] : terms)
+      append(flat.pseudopotentials, {double(channel), double(power), coefficient, exponent});
+  }
+  for (const auto& [nucleus, degree, primitives] : trial.shells)
+    for (const auto& [exponent, coefficient] : primitives)
+      append(flat.basis, {double(nucleus), double(degree), exponent, coefficient});
+  // The determinants' own order is by size, in which rounding decides between spin partners.
   const StringList &alpha = trial.determinants.alpha, &beta = trial.determinants.beta;
   std::vector<std::size_t> order(alpha.size());
   std::iota(order.begin(), order.end(), 0);
@@ -55,13 +48,12 @@ std::pair<std::vector<Word>, std::vector<double>> sorted_expansion(const qmc::Tr
     const StringList& deciding = std::ranges::equal(alpha[d], alpha[e]) ? beta : alpha;
     return std::ranges::lexicographical_compare(deciding[d], deciding[e]);
   });
-  std::vector<Word> bits;
-  std::vector<double> coefficients;
   for (const std::size_t d : order) {
-    for (const String string : {alpha[d], beta[d]}) bits.insert(bits.end(), string.begin(), string.end());
-    coefficients.push_back(trial.coefficients[d]);
+    for (const String string : {alpha[d], beta[d]})
+      std::ranges::copy(string, std::back_inserter(flat.strings));
+    flat.coefficients.push_back(trial.coefficients[d]);
   }
-  return {std::move(bits), std::move(coefficients)};
+  return flat;
 }
 
 }  // namespace
@@ -77,17 +69,16 @@ void Differences::compare(const QmcSampling& first, const QmcSampling& second, b
 }
 
 void Differences::compare(const qmc::TrialFunction& first, const qmc::TrialFunction& second) {
-  if (!are_close(nuclei_of(first), nuclei_of(second))) add({"other nuclei"});
-  if (!are_close(pseudopotentials_of(first), pseudopotentials_of(second))) add({"other pseudopotentials"});
-  if (!are_close(basis_of(first), basis_of(second))) add({"other basis functions"});
+  const FlatTrial own = flattened(first), other = flattened(second);
+  if (!are_close(own.nuclei, other.nuclei)) add({"other nuclei"});
+  if (!are_close(own.pseudopotentials, other.pseudopotentials)) add({"other pseudopotentials"});
+  if (!are_close(own.basis, other.basis)) add({"other basis functions"});
   if (!are_close(first.orbitals, second.orbitals)) add({"other orbitals"});
-  const auto [bits, coefficients] = sorted_expansion(first);
-  const auto [other_bits, other_coefficients] = sorted_expansion(second);
-  if (coefficients.size() != other_coefficients.size())
-    add({"{} determinants, not {}", coefficients.size(), other_coefficients.size()});
-  else if (bits != other_bits)
+  if (own.coefficients.size() != other.coefficients.size())
+    add({"{} determinants, not {}", own.coefficients.size(), other.coefficients.size()});
+  else if (own.strings != other.strings)
     add({"other determinants"});
-  else if (!are_close(coefficients, other_coefficients))
+  else if (!are_close(own.coefficients, other.coefficients))
     add({"other CI coefficients"});
   if (first.corrects_cusps != second.corrects_cusps)
     add(first.corrects_cusps ? Notice("a cusp correction") : Notice("{}", Setting{"no_cusp"}));

@@ -34,12 +34,10 @@ std::string time_left_text(double seconds) {
 // One session: from opening the streams until what they held is stored.
 class Sampler {
  public:
-  Sampler(RunDirectory& directory, const qmc::TrialFunction& trial, const SamplingOptions& options,
-          const Stopwatch& clock)
+  Sampler(RunDirectory& directory, const qmc::TrialFunction& trial, const SamplingOptions& options)
       : directory_(directory),
         trial_(trial),
         options_(options),
-        clock_(clock),
         start_{options.seed, directory.add_session(options.seed), {}, directory.stored()->walkers()},
         blocks_before_(fewest_blocks(directory.ledger())),
         streams_before_(streams_in(directory.ledger())) {}
@@ -75,7 +73,7 @@ class Sampler {
   std::optional<Ending> reason_to_end() {
     if (until_.error && is_surely_below(energy_, *until_.error)) return Ending::kError;
     if (until_.blocks && fewest_blocks(directory_.ledger()) >= *until_.blocks) return Ending::kBlocks;
-    if (until_.seconds && clock_.seconds() >= *until_.seconds) return Ending::kTime;
+    if (until_.seconds && until_.clock.seconds() >= *until_.seconds) return Ending::kTime;
     try {
       if (!options_.monitor.stop_requested()) return std::nullopt;
     } catch (const std::exception&) {
@@ -86,7 +84,7 @@ class Sampler {
 
   void wait() const {
     const double seconds = std::min(std::clamp(age_.seconds() / 16, 0.005, kLongestPoll),
-                                    until_.seconds.value_or(HUGE_VAL) - clock_.seconds());
+                                    until_.seconds.value_or(HUGE_VAL) - until_.clock.seconds());
     std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
   }
 
@@ -147,7 +145,7 @@ class Sampler {
                                            : "warming up";
     const std::optional<double> left = seconds_left();
     if (remote_ != nullptr) remote_->set_progress(text, left);
-    const double now = clock_.seconds();
+    const double now = until_.clock.seconds();
     if (now < next_note_) return;
     next_note_ = now + (options_.is_watched ? kLongestPoll : std::max(2.0, now / 10));
     if (left) text += fmt::format("; about {} left", time_left_text(*left));
@@ -159,7 +157,7 @@ class Sampler {
     double wanted = until_.blocks ? double(*until_.blocks) : HUGE_VAL;
     if (until_.error && energy_.error > 0)
       wanted = std::min(wanted, blocks * growth_needed(energy_, *until_.error));
-    double left = until_.seconds.value_or(HUGE_VAL) - clock_.seconds();
+    double left = until_.seconds.value_or(HUGE_VAL) - until_.clock.seconds();
     if (const double done = blocks - double(blocks_before_); done > 0)
       left = std::min(left, (wanted - blocks) / done * age_.seconds());
     return std::isfinite(left) ? std::optional(std::max(left, 0.0)) : std::nullopt;
@@ -194,7 +192,6 @@ class Sampler {
   const SamplingOptions& options_;
   const StopConditions& until_ = options_.until;
   RemoteStream* const remote_ = options_.remote;
-  const Stopwatch& clock_;  // of all sessions
   Stopwatch age_;
   QmcStart start_;
   std::uint64_t blocks_before_;
@@ -216,12 +213,12 @@ bool meets_target(const Analysis& analysis, double error) {
 Ending sample(RunDirectory& directory, const qmc::TrialFunction& trial, const SamplingOptions& options) {
   const StopConditions& until = options.until;
   // The blocks that come after the decision to stop may raise the error again.
-  for (const Stopwatch clock;;) {
+  while (true) {
     if (until.error &&
         meets_target(analyse(directory.ledger(), {options.degree, std::nullopt, true}), *until.error))
       return Ending::kError;
     if (until.blocks && fewest_blocks(directory.ledger()) >= *until.blocks) return Ending::kBlocks;
-    if (const Ending ending = Sampler(directory, trial, options, clock).run(); ending != Ending::kError)
+    if (const Ending ending = Sampler(directory, trial, options).run(); ending != Ending::kError)
       return ending;
   }
 }

@@ -11,6 +11,7 @@ struct StopConditions {
   std::optional<double> error;
   std::optional<double> seconds;
   std::optional<std::uint64_t> blocks;  // of each time step
+  Stopwatch clock{};
 };
 
 enum class Ending { kError, kTime, kBlocks, kRequest };
