@@ -6,7 +6,7 @@
 #include <string>
 
 #include "common/formats/trial_input.h"
-#include "common/qmc/batch.h"
+#include "common/qmc/population.h"
 #include "common/support/errors.h"
 
 namespace sigmaq::qmc {
