@@ -6,6 +6,8 @@
 namespace sigmaq {
 namespace {
 
+constexpr double kStepsOfAStride = 16, kTimeOfAStride = 0.16, kTimeOfABlock = 2;  // the first two at most
+
 class QmcWorker : public Worker {
  public:
   explicit QmcWorker(SamplingPlan plan) : plan_(std::move(plan)) {}
@@ -27,7 +29,6 @@ class QmcWorker : public Worker {
 }  // namespace
 
 QmcSeries dmc_series(double time_step) {
-  constexpr double kStepsOfAStride = 16, kTimeOfAStride = 0.16, kTimeOfABlock = 2;  // the first two at most
   require_range({"time_step"}, time_step, 1e-6, 1.0);
   const double stride = std::min(kStepsOfAStride * time_step, kTimeOfAStride);
   return {time_step, std::uint64_t(std::ceil(kTimeOfABlock / stride))};
@@ -52,13 +53,19 @@ JobDefinition qmc_job(const qmc::TrialFunction& trial, const QmcSampling& sampli
   return {std::string(kQmcKind), {qmc::encode(trial), bytes_of_values(sampling)}};
 }
 
-void require_room(const SamplingPlan& plan, std::size_t memory) {
-  // A worker also holds a copy of one population, while it reconfigures it.
-  const double bytes = double(plan.threads) * double(plan.series.size() + 1) * plan.parameters.walkers *
-                       (plan.model->coordinates() + 3) * sizeof(double);
-  if (bytes > double(memory))
-    throw InputError("the walkers need {}, and {} are allowed: use fewer {}", format_bytes(bytes),
-                     format_bytes(double(memory)), Setting{"walkers"});
+double require_room(const SamplingPlan& plan, std::size_t memory, double for_earlier_work) {
+  const double walkers = double(plan.parameters.walkers * (plan.model->coordinates() + 2) * sizeof(double));
+  const double population = walkers + qmc::memory_of_batch(*plan.model);
+  double worker = plan.is_dmc() ? walkers : 0;  // the copy from which it reconfigures a population
+  for (const QmcSeries& series : plan.series)   // the growth of each stride is remembered for a while
+    worker +=
+        population + plan.parameters.weight_memory / (kStepsOfAStride * series.time_step) * sizeof(double);
+  const double needed = memory_used() + std::max(plan.threads * worker, for_earlier_work);
+  if (needed > double(memory))
+    throw TooLittleMemory("the run needs {} of memory and {} are allowed: use fewer {} or {}, or raise {}",
+                          format_bytes(needed), format_bytes(double(memory)), Setting{"walkers"},
+                          Setting{"threads"}, Setting{"memory"});
+  return double(memory) - memory_used() - plan.threads * worker;
 }
 
 std::unique_ptr<Worker> make_qmc_worker(std::span<const ByteView> blobs, const Resources& resources) {

@@ -40,8 +40,9 @@ struct SamplingPlan : QmcSampling {
   int threads = 1;
 };
 
-// Throws InputError.
-void require_room(const SamplingPlan& plan, std::size_t memory);
+// What the plan's populations leave of `memory`, beside all that this thread's budget holds. Throws
+// TooLittleMemory unless they fit, and so does the work that comes before them.
+double require_room(const SamplingPlan& plan, std::size_t memory, double for_earlier_work = 0);
 
 struct QmcStart {
   std::uint64_t seed = 0;

@@ -91,6 +91,7 @@ class QmcStream : public Stream {
 
   // A stride that has begun is always finished and counted, so where the clock cuts a run favours no result.
   void work(int thread, const std::stop_token& stop) {
+    const MemoryBudget::Share share(budget_);
     try {
       std::vector<Chain> chains = chains_of(thread);
       const auto goes_on = [&](const Chain& chain) {
@@ -148,6 +149,7 @@ class QmcStream : public Stream {
   SamplingPlan plan_;
   QmcStart start_;
   std::uint64_t id_;
+  MemoryBudget* budget_ = MemoryBudget::present();
   std::mutex mutex_;
   std::vector<BlockRecord> records_;
   std::vector<Gift> gifts_;  // of each thread

@@ -6,6 +6,8 @@
 
 #include "common/qmc/basis.h"
 #include "common/qmc/cusp.h"
+#include "common/support/large_vector.h"
+#include "common/support/memory_budget.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "common/qmc/batch.cpp"
@@ -136,7 +138,7 @@ class LaneBatch final : public Batch {
   }
 
   std::vector<Derivatives> orbitals(Spin spin, const Point& point) override {
-    std::vector<Field> fields(model_.orbitals.columns[spin]);
+    LargeVector<Field> fields(model_.orbitals.columns[spin]);
     psi_.orbitals().evaluate(spin, triple(point), fields.data());
     std::vector<Derivatives> result(fields.size());
     for (std::size_t p = 0; p < fields.size(); ++p) result[p] = by_lane(fields[p], 1)[0];
@@ -186,7 +188,7 @@ class LaneBatch final : public Batch {
   Hamiltonian hamiltonian_;
   Mover mover_;
   std::size_t walkers_ = 0;
-  std::vector<Real> gradients_;  // of each ∂J/∂parameter
+  LargeVector<Real> gradients_;  // of each ∂J/∂parameter
 };
 
 std::unique_ptr<Batch> make_lane_batch(const Model& model, RandomStream random) {
@@ -205,9 +207,14 @@ std::unique_ptr<Batch> make_batch(const Model& model, RandomStream random) {
   return HWY_DYNAMIC_DISPATCH(make_lane_batch)(model, random);
 }
 
+double memory_of_batch(const Model& model) {
+  const double before = memory_used();
+  const std::unique_ptr<Batch> batch = make_batch(model, {});
+  return memory_used() - before;
+}
+
 std::uint64_t key_word(RandomStream random, std::uint64_t index) {
-  const std::array key = {random.seed, random.stream, index};
-  return hash_of(std::as_bytes(std::span(key)))[0];
+  return hash_of_values(random.seed, random.stream, index)[0];
 }
 
 }  // namespace sigmaq::qmc

@@ -68,6 +68,8 @@ class Batch {
 
 // For the widest instruction set of this processor. The model must outlive the batch.
 std::unique_ptr<Batch> make_batch(const Model& model, RandomStream random);
+// What one takes of this thread's MemoryBudget.
+double memory_of_batch(const Model& model);
 
 // The `index`th word of a stream's key.
 std::uint64_t key_word(RandomStream random, std::uint64_t index);

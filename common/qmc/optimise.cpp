@@ -190,27 +190,26 @@ VectorXd newton_step(const Estimate& estimate, const VectorXd& parameters, int e
 
 }  // namespace
 
-Jastrow default_jastrow(const TrialFunction& trial) {
-  if (trial.jastrow.terms == JastrowTerms::kNone) return trial.jastrow;
-  Sampler sampler(trial);
-  return balanced_jastrow(trial, sampler);
+// A batch holds a gradient for each parameter. A sample has two numbers for each, and estimate_from copies
+// them.
+double memory_to_optimise(const Model& model, JastrowTerms terms, int threads) {
+  const double row = double(count_jastrow_parameters(model.nuclei, terms) * kChainWalkers * sizeof(double));
+  return std::min<int>(threads, kChains) * (memory_of_batch(model) + row * double(model.coordinates())) +
+         4 * row * kChains * rounds_in(kSchedule.back(), model);
 }
 
-OptimisedJastrow optimise_jastrow(const TrialFunction& trial, double seconds, const Monitor& monitor) {
-  if (trial.jastrow.terms == JastrowTerms::kNone) return {trial.jastrow, kOptimisationSteps};
+int optimise_jastrow(TrialFunction& trial, double seconds, const Monitor& monitor) {
+  if (trial.jastrow.terms == JastrowTerms::kNone) return kOptimisationSteps;
   const std::vector<JastrowDerivative> derivatives = jastrow_derivatives(trial.nuclei, trial.jastrow.terms);
-  const auto jastrow_of = [&](const VectorXd& values) {
-    return Jastrow{trial.jastrow.terms, {values.begin(), values.end()}};
-  };
   Sampler sampler(trial);
-  VectorXd parameters(derivatives.size());
-  std::ranges::copy(balanced_jastrow(trial, sampler).parameters, parameters.begin());
+  trial.jastrow = balanced_jastrow(trial, sampler);
+  Eigen::Map<VectorXd> parameters(trial.jastrow.parameters.data(), std::ssize(derivatives));
   VectorXd last_good = parameters;
   VectorXd sum = VectorXd::Zero(parameters.size());
   Estimate last;
   for (int iteration = 0; iteration < kOptimisationSteps; ++iteration) {
-    const auto samples = sampler.sample(jastrow_of(parameters), derivatives, kSchedule[iteration], seconds);
-    if (samples.empty()) return {jastrow_of(parameters), iteration};
+    const auto samples = sampler.sample(trial.jastrow, derivatives, kSchedule[iteration], seconds);
+    if (samples.empty()) return iteration;
     const Estimate estimate = estimate_from(samples, parameters.size());
     monitor.progress(
         (iteration + 1.0) / kOptimisationSteps,
@@ -227,7 +226,8 @@ OptimisedJastrow optimise_jastrow(const TrialFunction& trial, double seconds, co
     }
     if (iteration + kAveraged >= kOptimisationSteps) sum += parameters;
   }
-  return {jastrow_of(sum / kAveraged), kOptimisationSteps};
+  parameters = sum / kAveraged;
+  return kOptimisationSteps;
 }
 
 }  // namespace sigmaq::qmc

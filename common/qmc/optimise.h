@@ -1,23 +1,19 @@
 #pragma once
 
-#include "common/qmc/trial_function.h"
+#include "common/qmc/model.h"
 #include "common/support/monitor.h"
 
-// Both give parameters for trial.jastrow.terms. They use OpenMP's threads, whose number changes nothing, and
-// a LoopCheck can end them.
 namespace sigmaq::qmc {
-
-// The electron-electron cusp, and one-body terms that keep the orbitals' density. No energy enters.
-Jastrow default_jastrow(const TrialFunction& trial);
 
 constexpr int kOptimisationSteps = 9;
 
-struct OptimisedJastrow {
-  Jastrow jastrow;
-  int steps = 0;  // that were completed in the time
-};
+// Gives the Jastrow factor its parameters, and returns how many steps it took in the time. It starts from the
+// default, which it always completes: the electron-electron cusp, and one-body terms that keep the orbitals'
+// density. The steps lead to the least VMC energy and variance. It uses OpenMP's threads, whose number
+// changes nothing, and a LoopCheck can end it.
+int optimise_jastrow(TrialFunction& trial, double seconds, const Monitor& monitor);
 
-// From the default, to the least VMC energy and variance. The default is completed even if that takes longer.
-OptimisedJastrow optimise_jastrow(const TrialFunction& trial, double seconds, const Monitor& monitor);
+// In bytes, beyond the model itself.
+double memory_to_optimise(const Model& model, JastrowTerms terms, int threads);
 
 }  // namespace sigmaq::qmc

@@ -39,6 +39,7 @@ void Population::place_walkers(std::span<const double> pooled) {
   std::vector<std::size_t> order(pooled.size() / size);
   std::iota(order.begin(), order.end(), 0);
   std::ranges::shuffle(order, random_);
+  positions_.reserve(parameters_.walkers * size);
   for (std::size_t w = 0; w < parameters_.walkers; ++w) {
     if (pooled.empty()) {
       for (const Sites& sites : model_->sites) place_electrons(sites, random_, positions_);

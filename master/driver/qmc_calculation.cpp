@@ -54,7 +54,11 @@ QmcCalculation::QmcCalculation(QmcRequest request, const Run& run) : request_(st
   }
   read_trial();
   options_.degree = degree_of(request_.fit, wanted_.series.size());
-  require_room({wanted_, qmc::prepare_model(trial_), threads}, workplace.resources.memory);
+  const SamplingPlan plan{wanted_, qmc::prepare_model(trial_), threads};
+  const bool optimises = wanted_.is_optimised != 0 && !request_.jastrow_from;
+  const double to_optimise =
+      qmc::memory_to_optimise(*plan.model, trial_.jastrow.terms, workplace.resources.threads);
+  spare_memory_ = require_room(plan, workplace.resources.memory, optimises ? to_optimise : 0);
 }
 
 void QmcCalculation::read_trial() {
@@ -86,19 +90,16 @@ void QmcCalculation::begin(RunDirectory& directory) {
   const LoopCheck stop_check([&] {
     if (options_.monitor.stop_requested()) throw Stopped("stopped while the Jastrow factor was optimised");
   });
-  if (request_.no_optimise) {
-    trial_.jastrow = qmc::default_jastrow(trial_);
-  } else if (!request_.jastrow_from) {
-    const double seconds = options_.until.seconds.value_or(HUGE_VAL) / 2 - run_.seconds();
-    const auto [jastrow, steps] = qmc::optimise_jastrow(trial_, seconds, options_.monitor);
-    trial_.jastrow = jastrow;
-    if (steps < qmc::kOptimisationSteps) {
-      const std::string done = fmt::format("{} of {} steps", steps, qmc::kOptimisationSteps);
-      wanted_.title += fmt::format(" ({})", done);
-      options_.monitor.note(
-          {"note: half of {} was enough for {} of the optimisation; this run keeps that Jastrow factor",
-           Setting{"time"}, done});
-    }
+  const double seconds =
+      request_.no_optimise ? 0 : options_.until.seconds.value_or(HUGE_VAL) / 2 - run_.seconds();
+  const int steps = request_.jastrow_from ? qmc::kOptimisationSteps
+                                          : qmc::optimise_jastrow(trial_, seconds, options_.monitor);
+  if (!request_.no_optimise && steps < qmc::kOptimisationSteps) {
+    const std::string done = fmt::format("{} of {} steps", steps, qmc::kOptimisationSteps);
+    wanted_.title += fmt::format(" ({})", done);
+    options_.monitor.note(
+        {"note: half of {} was enough for {} of the optimisation; this run keeps that Jastrow factor",
+         Setting{"time"}, done});
   }
   directory.begin(wanted_, qmc::encode(trial_));
 }
@@ -120,11 +121,12 @@ void QmcCalculation::resume(const StoredRun& stored) {
 }
 
 QmcResult QmcCalculation::run() {
+  constexpr double kLeastForBlocks = 8 << 20;  // bytes, within the leeway of a MemoryBudget
   const std::filesystem::path folder =
       request_.run_dir ? *request_.run_dir
                        : new_run_directory(request_.trial.trexio, wanted_.parameters.method);
   const Monitor& monitor = run_.workplace().monitor;
-  RunDirectory directory(folder, monitor);
+  RunDirectory directory(folder, monitor, Ledger(std::max(spare_memory_, kLeastForBlocks)));
   monitor.note({"{} the run in {}, with seed {}", directory.stored() ? "continuing" : "keeping",
                 folder.string(), options_.seed});
   directory.stored() ? resume(*directory.stored()) : begin(directory);

@@ -27,6 +27,7 @@ class QmcCalculation {
   SamplingOptions options_;
   qmc::TrialFunction trial_;
   RunDescription wanted_;
+  double spare_memory_ = 0;
 };
 
 }  // namespace sigmaq

@@ -36,7 +36,7 @@ bool Ledger::add(const BlockRecord& record) {
   return true;
 }
 
-void Ledger::append(const Cell& cell, std::uint64_t block_strides, std::vector<Cell>& cells) {
+void Ledger::append(const Cell& cell, std::uint64_t block_strides, LargeVector<Cell>& cells) {
   if (cells.empty() || cell.first >= cell_end(cells.back().first, block_strides, cells_per_doubling_)) {
     cells.push_back(cell);
     ++cells_;

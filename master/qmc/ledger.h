@@ -5,10 +5,11 @@
 #include <vector>
 
 #include "common/jobs/qmc_job.h"
+#include "common/support/large_vector.h"
 
 namespace sigmaq {
 
-// The blocks of a run, in memory, each counted once. Past `most_cells` it joins neighbours.
+// The blocks of a run, in memory, each counted once. To keep to its memory, it joins neighbours.
 class Ledger {
  public:
   struct Cell {
@@ -17,8 +18,8 @@ class Ledger {
     qmc::Block sums;
   };
   struct Chain {
-    std::vector<Cell> cells;
-    std::uint64_t end = 0;  // of its latest record
+    LargeVector<Cell> cells;  // so that the memory budget sees short ones too
+    std::uint64_t end = 0;    // of its latest record
     // From where to where strides are missing. A group that outlives its master may serve two directories.
     std::vector<std::pair<std::uint64_t, std::uint64_t>> gaps;
   };
@@ -29,7 +30,11 @@ class Ledger {
     std::uint64_t whole_blocks() const { return strides / block_strides; }
   };
 
-  explicit Ledger(std::size_t most_cells = 1 << 20) : most_cells_(most_cells) {}
+  // With its share of an analysis or of a CSV file. More than the default would only slow the analysis down.
+  static constexpr double kBytesOfACell = 1 << 10, kMostBytes = 1 << 30;
+
+  explicit Ledger(double bytes = kMostBytes)
+      : most_cells_(std::size_t(std::min(bytes, kMostBytes) / kBytesOfACell)) {}
 
   // The index of the series with that time step, which is added if it is new.
   std::size_t include(const QmcSeries& series);
@@ -39,7 +44,7 @@ class Ledger {
   const std::vector<Series>& series() const { return series_; }
 
  private:
-  void append(const Cell& cell, std::uint64_t block_strides, std::vector<Cell>& cells);
+  void append(const Cell& cell, std::uint64_t block_strides, LargeVector<Cell>& cells);
   void coarsen();
 
   std::vector<Series> series_;

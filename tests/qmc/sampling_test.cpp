@@ -48,7 +48,10 @@ void expect_energy(const Measured& found, double exact, double largest_error) {
 
 Parameters dmc(std::uint64_t walkers = 128) { return {.method = Method::kDmc, .walkers = walkers}; }
 
-Jastrow optimised(const TrialFunction& trial) { return optimise_jastrow(trial, HUGE_VAL, {}).jastrow; }
+Jastrow optimised(TrialFunction trial) {
+  EXPECT_EQ(optimise_jastrow(trial, HUGE_VAL, {}), kOptimisationSteps);
+  return trial.jastrow;
+}
 
 TrialFunction correlated_helium() {
   TrialFunction trial = bare_atom(2, 2, slater_function(2));

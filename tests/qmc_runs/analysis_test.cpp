@@ -46,7 +46,7 @@ TEST(Ledger, StaysSmallOverALongRunAndKeepsItsMeansAndErrors) {
   constexpr int kWorkers = 4, kBlocks = 50'000;
   std::mt19937_64 random(1);
   std::normal_distribution<double> energy(-1000, 2);
-  Ledger fine, coarse(1500);
+  Ledger fine, coarse(1500 * Ledger::kBytesOfACell);
   for (Ledger* ledger : {&fine, &coarse}) ledger->include({0.01, 4});
   for (int block = 0; block < kBlocks; ++block)
     for (int worker = 0; worker < kWorkers; ++worker) {

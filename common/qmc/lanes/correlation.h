@@ -49,7 +49,7 @@ struct Bumps {
 // The Jastrow factor's J, as one electron sees it. Sums over electrons are kept for each nucleus.
 class Correlation {
  public:
-  Correlation(const Model& model, const std::vector<Triple>& positions)
+  Correlation(const Model& model, const LargeVector<Triple>& positions)
       : positions_(positions),
         alphas_(model.electrons[kAlpha]),
         totals_(model.nuclei.size()),
@@ -193,15 +193,15 @@ class Correlation {
   }
 
   const JastrowForm* form_ = nullptr;
-  const std::vector<Triple>& positions_;
+  const LargeVector<Triple>& positions_;
   std::size_t alphas_;
   std::size_t electron_ = 0;
-  std::vector<Moments> totals_;   // by centre, over all electrons
-  std::vector<Moments> others_;   // without the one in focus
-  std::vector<Moments> weights_;  // what the others make of its bumps and dipoles
-  std::vector<Shape> shapes_;     // by electron
-  std::vector<Separation> from_centres_;
-  std::vector<Separation> from_electrons_;
+  LargeVector<Moments> totals_;   // by centre, over all electrons
+  LargeVector<Moments> others_;   // without the one in focus
+  LargeVector<Moments> weights_;  // what the others make of its bumps and dipoles
+  LargeVector<Shape> shapes_;     // by electron
+  LargeVector<Separation> from_centres_;
+  LargeVector<Separation> from_electrons_;
 };
 
 }  // namespace sigmaq::qmc::HWY_NAMESPACE

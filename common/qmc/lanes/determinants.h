@@ -227,15 +227,15 @@ class SpinDeterminants {
   const MinorTable* table_;
   std::size_t electrons_;
   std::size_t columns_;
-  std::vector<Field> orbitals_;  // electron by electron
-  std::vector<Real> inverse_;    // column by column
-  std::vector<Real> values_;     // this and the next two by slot
-  std::vector<Real> weights_;
-  std::vector<Real> slopes_;
-  std::vector<Real> strings_;
-  std::vector<Real> row_;
-  std::vector<Real> column_;
-  std::vector<Real> work_;
+  LargeVector<Field> orbitals_;  // electron by electron
+  LargeVector<Real> inverse_;    // column by column
+  LargeVector<Real> values_;     // this and the next two by slot
+  LargeVector<Real> weights_;
+  LargeVector<Real> slopes_;
+  LargeVector<Real> strings_;
+  LargeVector<Real> row_;
+  LargeVector<Real> column_;
+  LargeVector<Real> work_;
   std::vector<double> blends_;  // each over the table's empty orbitals
   std::minstd_rand blender_;
   double largest_entry_ = 0;

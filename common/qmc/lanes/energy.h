@@ -26,12 +26,12 @@ class Hamiltonian {
   }
 
   // By electron, as the last measurement found them: ∇Ψ/Ψ, and the T-moves for its time step.
-  const std::vector<Triple>& drifts() const { return drifts_; }
-  const std::vector<Hop>& hops() const { return hops_; }
+  const LargeVector<Triple>& drifts() const { return drifts_; }
+  const LargeVector<Hop>& hops() const { return hops_; }
 
   LocalEnergy measure(Psi& psi, Random& random, double time_step) {
     LocalEnergy energy{0, model_.repulsion};
-    const std::vector<Triple>& positions = psi.positions();
+    const LargeVector<Triple>& positions = psi.positions();
     for (std::size_t i = 0; i < positions.size(); ++i) {
       const Field ratio = psi.focus<true>(i);
       drifts_[i] = ratio.gradient;
@@ -133,8 +133,8 @@ class Hamiltonian {
 
   const Model& model_;
   std::vector<Point> corners_;
-  std::vector<Triple> drifts_;
-  std::vector<Hop> hops_;
+  LargeVector<Triple> drifts_;
+  LargeVector<Hop> hops_;
 };
 
 }  // namespace sigmaq::qmc::HWY_NAMESPACE

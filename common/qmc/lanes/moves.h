@@ -75,7 +75,7 @@ class Mover {
   }
 
   // Each electron makes its own T-move, so that their number grows with the molecule as it must.
-  static void hop(Psi& psi, const std::vector<Hop>& hops) {
+  static void hop(Psi& psi, const LargeVector<Hop>& hops) {
     for (std::size_t electron = 0; electron < hops.size(); ++electron) {
       const Mask is_taken = hops[electron].is_taken > 0;
       if (!any(is_taken)) continue;

@@ -160,10 +160,10 @@ class Orbitals {
   }
 
   const OrbitalLayout& layout_;
-  std::vector<Real> gaussians_;
-  std::vector<Field> functions_;  // those that were not skipped, with their rows
+  LargeVector<Real> gaussians_;
+  LargeVector<Field> functions_;  // those that were not skipped, with their rows
   std::vector<std::uint32_t> rows_;
-  std::vector<Real> row_weights_;
+  LargeVector<Real> row_weights_;
 };
 
 }  // namespace sigmaq::qmc::HWY_NAMESPACE

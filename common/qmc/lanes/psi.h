@@ -12,7 +12,7 @@ class Psi {
         cofactors_(std::max(spins_[kAlpha].columns(), spins_[kBeta].columns())),
         tried_(cofactors_.size()) {}
 
-  const std::vector<Triple>& positions() const { return positions_; }
+  const LargeVector<Triple>& positions() const { return positions_; }
   const Triple& position() const { return positions_[electron_]; }
   Orbitals& orbitals() { return orbitals_; }
 
@@ -82,12 +82,12 @@ class Psi {
 
   Real exponent_;  // the electron's terms of J where it is
   const Model& model_;
-  std::vector<Triple> positions_;
+  LargeVector<Triple> positions_;
   Orbitals orbitals_;
   SpinDeterminants spins_[2];
   Correlation correlation_;
-  std::vector<Real> cofactors_;
-  std::vector<Field> tried_;
+  LargeVector<Real> cofactors_;
+  LargeVector<Field> tried_;
   std::size_t electron_ = 0;
   Spin spin_ = kAlpha;
   std::size_t place_ = 0;  // among the electrons of its spin

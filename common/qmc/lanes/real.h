@@ -10,7 +10,8 @@ using Vector = hn::Vec<Tag>;
 using Mask = hn::Mask<Tag>;
 constexpr std::size_t kLanes = hn::MaxLanes(Tag());
 
-// One number for each walker of a batch.
+// One number for each walker of a batch. Keep them in a LargeVector: the memory budget does not see the
+// aligned blocks of a std::vector.
 struct alignas(sizeof(Vector)) Real {
   Real() = default;
   HWY_INLINE Real(Vector vector) : lanes(vector) {}
