@@ -46,26 +46,25 @@ void add_shell(OrbitalLayout& layout, const TrialFunction& trial, const Columns&
   OrbitalLayout::CentreShell entry{shell.degree, std::uint32_t(layout.rows), reach * reach, {}};
   for (const auto& [exponent, weight] : shell.primitives) {
     if (weight == 0) continue;
-    const auto place =
-        std::uint32_t(std::ranges::lower_bound(centre.exponents, exponent) - centre.exponents.begin());
+    const auto place = std::uint32_t(centre.exponents.size());
+    centre.exponents.push_back(exponent);
     entry.terms.push_back({place, weight, -2 * exponent * weight, 4 * exponent * exponent * weight});
   }
-  std::ranges::sort(entry.terms, {}, &OrbitalLayout::Term::exponent);
   centre.shells.push_back(std::move(entry));
   for (int f = 0; f < functions; ++f) add_row(layout, orbitals, [&](int p) { return coefficient(p, f); });
 }
 
-void drop_unused_exponents(OrbitalLayout::Centre& centre) {
-  std::vector<std::uint32_t> used;
-  for (const auto& shell : centre.shells)
-    for (const auto& term : shell.terms) used.push_back(term.exponent);
-  std::ranges::sort(used);
-  used.erase(std::unique(used.begin(), used.end()), used.end());
-  for (auto& shell : centre.shells)
+// Until now each term has had a place of its own.
+void share_exponents(OrbitalLayout::Centre& centre) {
+  std::vector<double>& shared = centre.exponents;
+  const std::vector<double> own = shared;
+  std::ranges::sort(shared);
+  shared.erase(std::unique(shared.begin(), shared.end()), shared.end());
+  for (auto& shell : centre.shells) {
     for (auto& term : shell.terms)
-      term.exponent = std::ranges::lower_bound(used, term.exponent) - used.begin();
-  for (std::size_t k = 0; k < used.size(); ++k) centre.exponents[k] = centre.exponents[used[k]];
-  centre.exponents.resize(used.size());
+      term.exponent = std::ranges::lower_bound(shared, own[term.exponent]) - shared.begin();
+    std::ranges::sort(shell.terms, {}, &OrbitalLayout::Term::exponent);
+  }
 }
 
 }  // namespace
@@ -75,18 +74,13 @@ OrbitalLayout lay_out_orbitals(const TrialFunction& trial, const Columns& orbita
   layout.columns = {orbitals[kAlpha].size(), orbitals[kBeta].size()};
   for (const Nucleus& nucleus : trial.nuclei)
     layout.centres.push_back({nucleus.position, {}, {}, nucleus.charge});
-  for (const Shell& shell : trial.shells)
-    for (const Primitive& primitive : shell.primitives)
-      layout.centres[shell.nucleus].exponents.push_back(primitive.exponent);
-  for (auto& centre : layout.centres) std::ranges::sort(centre.exponents);
-
   const std::size_t basis_size = trial.basis_size();
   std::size_t function = 0;
   for (const Shell& shell : trial.shells) {
     add_shell(layout, trial, orbitals, shell, function, basis_size);
     function += functions_in_shell(shell.degree);
   }
-  for (auto& centre : layout.centres) drop_unused_exponents(centre);
+  for (auto& centre : layout.centres) share_exponents(centre);
   for (const Cusp& cusp : fit_cusps(trial)) {
     layout.centres[cusp.nucleus].cusp_radius = cusp.radius;
     layout.centres[cusp.nucleus].cusp_row = layout.rows;

@@ -1,8 +1,7 @@
-#include "master/api/arrays.h"
-
 #include "common/formats/permutation_symmetry.h"
 #include "common/formats/point_group.h"
 #include "common/support/errors.h"
+#include "master/api/hamiltonian.h"
 
 namespace sigmaq::api {
 namespace {

@@ -18,10 +18,6 @@ const std::vector<Word>& words_of(const Determinants& determinants, Spin spin) {
   return spin == kAlpha ? determinants.alpha : determinants.beta;
 }
 
-int electrons_of(const Determinants& determinants, Spin spin) {
-  return electrons_in(String(words_of(determinants, spin)).first(words_for(determinants.orbitals)));
-}
-
 StringTable table_of(const Determinants& determinants, Spin spin) {
   const StringList strings = strings_of(determinants, spin);
   StringTable table(determinants.orbitals);
@@ -37,7 +33,7 @@ void check_strings(const Determinants& determinants, Spin spin) {
   if (all.empty()) throw InputError("there are no {} strings", kSpinNames[spin]);
   if (all.size() % words != 0)
     throw InputError("a string of {} orbitals has {} words", determinants.orbitals, words);
-  const int electrons = electrons_of(determinants, spin);
+  const int electrons = electrons_in(all.first(words));
   const int bits_of_last_word = determinants.orbitals % 64;
   for (std::size_t i = 0; i < all.size() / words; ++i) {
     const String string = all.subspan(i * words, words);

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "common/chemistry/spin.h"
-#include "master/api/arrays.h"
 #include "master/api/call.h"
 #include "master/api/determinants.h"
 #include "master/density/natural_orbitals.h"

@@ -13,4 +13,7 @@ struct Hamiltonian::Data {
 };
 #pragma GCC diagnostic pop
 
+// Throws InputError unless the arrays make a real symmetric Hamiltonian that obeys its irreps.
+Input input_from(const Arrays& arrays);
+
 }  // namespace sigmaq::api

@@ -30,7 +30,7 @@ Outputs claim_outputs(const options::variables_map& given, Paths run_dirs = {}) 
   for (const char* name : {"run-dir", "jastrow-from"})
     if (const auto folder = path_option(given, name)) run_dirs.push_back(*folder);
   for (const std::filesystem::path& folder : run_dirs)
-    for (const std::filesystem::path& file : files_of_run(folder)) destinations.add_input(file);
+    for (const auto name : {kLogName, kTrialName, kPoolName}) destinations.add_input(folder / name);
   Outputs outputs;
   for (const auto& [name, text] : {std::pair("json", &qmc_json),
                                    {"csv", &history_csv},

@@ -101,7 +101,7 @@ void QmcCalculation::begin(RunDirectory& directory) {
         {"note: half of {} was enough for {} of the optimisation; this run keeps that Jastrow factor",
          Setting{"time"}, done});
   }
-  directory.begin(wanted_, qmc::encode(trial_));
+  directory.begin(wanted_, trial_);
 }
 
 // The stored trial function is the one to go on with, since it has the optimised Jastrow factor.

@@ -15,20 +15,10 @@ struct Window {
 int count_properties(bool energy_only) { return energy_only ? kEnergy + 1 : kProperties; }
 
 double sum_of(Property property, const qmc::Block& sums, double mean_energy) {
-  switch (property) {
-    case kEnergy:
-      return sums.energy;
-    case kVariance:
-      return sums.energy_squared - mean_energy * (2 * sums.energy - mean_energy * sums.weight);
-    case kKinetic:
-      return sums.kinetic;
-    case kPotential:
-      return sums.potential;
-    case kAcceptance:
-      return sums.acceptance;
-    default:
-      return sums.dipole.at(property - kDipoleX);
-  }
+  const double variance = sums.energy_squared - mean_energy * (2 * sums.energy - mean_energy * sums.weight);
+  const auto [x, y, z] = sums.dipole;
+  const std::array in_order{sums.energy, variance, sums.kinetic, sums.potential, x, y, z, sums.acceptance};
+  return in_order.at(property);
 }
 
 void for_each_cell(const Ledger::Series& series, Window window, const auto& visit) {

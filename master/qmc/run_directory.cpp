@@ -10,8 +10,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kLogName = "sigmaq.blocks", kTrialName = "sigmaq.trial",
-                           kPoolName = "sigmaq.walkers";
 constexpr std::size_t kRecordsOfAFrame = 4096;
 
 struct StoredPool {
@@ -52,10 +50,6 @@ std::vector<BlockRecord> records_in(ByteView payload, std::size_t series) {
 
 }  // namespace
 
-std::vector<fs::path> files_of_run(const fs::path& folder) {
-  return {folder / kLogName, folder / kTrialName, folder / kPoolName};
-}
-
 std::optional<StoredRun> StoredRun::open_if_begun(const fs::path& folder) {
   const fs::path log = folder / kLogName;
   if (std::error_code absent; !fs::exists(log, absent))
@@ -79,7 +73,7 @@ StoredRun StoredRun::open(const fs::path& folder) {
   return std::move(*run);
 }
 
-Bytes StoredRun::trial_bytes() const {
+qmc::TrialFunction StoredRun::trial() const {
   const fs::path path = folder_ / kTrialName;
   std::error_code error;
   const std::uintmax_t size = fs::file_size(path, error);
@@ -88,12 +82,7 @@ Bytes StoredRun::trial_bytes() const {
   std::ifstream(path, std::ios::binary).read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes));
   if (hash_of(bytes) != description_.trial)
     throw InputError("{}: damaged, or not the trial function of this run", path.string());
-  return bytes;
-}
-
-qmc::TrialFunction StoredRun::trial() const {
-  const Bytes bytes = trial_bytes();
-  return decoded(folder_ / kTrialName, [&] { return qmc::decode_trial_function(bytes); });
+  return decoded(path, [&] { return qmc::decode_trial_function(bytes); });
 }
 
 std::vector<double> StoredRun::walkers() const try {
@@ -179,9 +168,10 @@ void RunDirectory::append_session(const RunSession& session) {
   latest_session_ = session.number;
 }
 
-void RunDirectory::begin(RunDescription description, ByteView trial) {
-  write_atomically(folder_ / kTrialName, trial);
-  description.trial = hash_of(trial);
+void RunDirectory::begin(RunDescription description, const qmc::TrialFunction& trial) {
+  const Bytes bytes = qmc::encode(trial);
+  write_atomically(folder_ / kTrialName, bytes);
+  description.trial = hash_of(bytes);
   for (const QmcSeries& series : description.series) ledger_.include(series);
   append_session({0, 0, std::move(description)});
   stored_ = StoredRun::open(folder_);
@@ -210,7 +200,7 @@ void RunDirectory::save_walkers(std::vector<double> walkers) const {
 }
 
 RunDirectory::Merged RunDirectory::merge(const StoredRun& other, const Monitor& monitor) {
-  if (!stored_) begin(other.description(), other.trial_bytes());
+  if (!stored_) begin(other.description(), other.trial());
   other.require_same_as(*stored_, true);
   // First, so that a merge that is cut short leaves no block whose stream a later session could repeat.
   const RunSession latest = other.read([](const std::vector<BlockRecord>& /*records*/) {}, monitor).latest;

@@ -6,6 +6,9 @@
 
 namespace sigmaq {
 
+constexpr std::string_view kLogName = "sigmaq.blocks", kTrialName = "sigmaq.trial",
+                           kPoolName = "sigmaq.walkers";
+
 // One start of sampling. Each repeats the description, so that no single damaged frame loses the run.
 struct RunSession {
   std::uint64_t number = 0;
@@ -24,7 +27,6 @@ class StoredRun {
 
   const std::filesystem::path& folder() const { return folder_; }
   const RunDescription& description() const { return description_; }
-  Bytes trial_bytes() const;
   qmc::TrialFunction trial() const;
   // The pool is only a head start, so one that is missing or damaged is empty.
   std::vector<double> walkers() const;
@@ -62,7 +64,7 @@ class RunDirectory {
   const Ledger& ledger() const { return ledger_; }
   Ledger take_ledger() && { return std::move(ledger_); }
 
-  void begin(RunDescription description, ByteView trial);
+  void begin(RunDescription description, const qmc::TrialFunction& trial);
   // Returns a number that no earlier session of this run, or of one merged into it, has had.
   std::uint64_t add_session(std::uint64_t seed);
   // Returns how many were new.
@@ -85,8 +87,5 @@ class RunDirectory {
   Ledger ledger_;
   std::uint64_t latest_session_ = 0;
 };
-
-// The files of a run in `folder`, which no result may replace.
-std::vector<std::filesystem::path> files_of_run(const std::filesystem::path& folder);
 
 }  // namespace sigmaq

@@ -49,19 +49,18 @@ void RemoteStream::set_progress(const std::string& progress, std::optional<doubl
 void RemoteStream::receive(const std::function<bool(ByteView)>& take,
                            const std::function<void()>& make_safe) {
   Session::Lock lock = session_.lock();
-  std::vector<MasterClient::Arrival> arrivals = client_->arrivals();
+  const std::vector<MasterClient::Arrival> arrivals = client_->arrivals();
   if (arrivals.empty()) return;
   lock.unlock();
-  std::size_t count = 0;
-  for (std::size_t bytes = 0; count < arrivals.size() && bytes < kBytesAtOnce; ++count)
-    bytes += arrivals[count].data.view.size();
-  arrivals.resize(count);
-  std::vector<bool> taken(arrivals.size());
-  for (std::size_t index = 0; index < arrivals.size(); ++index)
-    taken[index] = take(arrivals[index].data.view);
+  std::vector<bool> taken;
+  for (std::size_t bytes = 0; taken.size() < arrivals.size() && bytes < kBytesAtOnce;) {
+    const ByteView parcel = arrivals[taken.size()].data.view;
+    bytes += parcel.size();
+    taken.push_back(take(parcel));
+  }
   make_safe();
   lock.lock();
-  for (std::size_t index = 0; index < arrivals.size(); ++index) {
+  for (std::size_t index = 0; index < taken.size(); ++index) {
     const Delivery& delivery = arrivals[index].delivery;
     taken[index] ? client_->stored(delivery) : client_->distrust(delivery.group);
   }

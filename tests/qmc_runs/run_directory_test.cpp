@@ -32,7 +32,9 @@ class SmallRun : public testing::Test {
     whole = contents_of(log);
   }
 
-  static void begin(RunDirectory& directory) { directory.begin(run_called("title"), Bytes(3)); }
+  static void begin(RunDirectory& directory) {
+    directory.begin(run_called("title"), qmc::random_trial({1, 1, 1}, 1));
+  }
 
   static std::vector<BlockRecord> blocks_of(std::uint64_t frame) {
     return {{1, 0, frame, 1, {.samples = 1, .weight = 1}}, {2, 0, frame, 1, {.samples = 1, .weight = 1}}};
@@ -62,7 +64,7 @@ TEST(Runs, WithTwoFitsOfOneJastrowFactorAreAnalysedTogetherButNotMerged) {
   const auto run_of = [&](const char* name, const char* title, double change) {
     qmc::TrialFunction trial = qmc::random_trial({1, 1, 1}, 1);
     trial.jastrow.parameters[0] += change;
-    RunDirectory(temporary.path() / name).begin(run_called(title), qmc::encode(trial));
+    RunDirectory(temporary.path() / name).begin(run_called(title), trial);
     return StoredRun::open(temporary.path() / name);
   };
   const StoredRun first = run_of("a", "optimised", 0), second = run_of("b", "optimised", 0.01);
@@ -133,7 +135,7 @@ TEST(RunsOfVersionOne, AreWrittenAgainByteForByte) {
     const StoredRun stored = StoredRun::open(std::filesystem::path(SIGMAQ_STORED_RUNS) / method);
     const TemporaryFolder temporary;
     RunDirectory copy(temporary.path());
-    copy.begin(stored.description(), qmc::encode(stored.trial()));
+    copy.begin(stored.description(), stored.trial());
     std::vector<std::vector<BlockRecord>> frames;
     stored.read([&](const std::vector<BlockRecord>& records) { frames.push_back(records); }, {});
     auto next = frames.begin();
@@ -145,8 +147,9 @@ TEST(RunsOfVersionOne, AreWrittenAgainByteForByte) {
       return true;
     });
     copy.save_walkers(stored.walkers());
-    for (const std::filesystem::path& file : files_of_run(stored.folder()))
-      EXPECT_TRUE(contents_of(temporary.path() / file.filename()) == contents_of(file)) << file;
+    for (const std::string_view name : {kLogName, kTrialName, kPoolName})
+      EXPECT_TRUE(contents_of(temporary.path() / name) == contents_of(stored.folder() / name))
+          << method << " " << name;
   }
 }
 
