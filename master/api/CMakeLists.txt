@@ -1,6 +1,6 @@
 # The interface for other programs. The Python module links it statically, and libsigmaq holds the same objects.
 sigmaq_room(api
-  SOURCES arrays.cpp call.cpp densities.cpp determinants.cpp hamiltonian.cpp solve.cpp
+  SOURCES arrays.cpp call.cpp densities.cpp determinants.cpp hamiltonian.cpp qmc.cpp solve.cpp
   PRIVATELY_USES sigmaq_driver)
 target_compile_definitions(sigmaq_api PRIVATE SIGMAQ_VERSION="${PROJECT_VERSION}")
 set_target_properties(sigmaq_api PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

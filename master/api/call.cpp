@@ -8,7 +8,8 @@ std::size_t parse_memory(std::string_view text) {
   return reporting_bad_input([&] { return parse_bytes(text); });
 }
 
-Call::Call(const Machines& machines, const std::optional<std::filesystem::path>& scratch)
+Call::Call(const Machines& machines, const std::optional<std::filesystem::path>& scratch,
+           Run::Purpose purpose)
     : machines_(machines),
       run_({.threads = machines.threads != 0 ? std::optional(machines.threads) : std::nullopt,
             .memory = machines.memory != 0 ? std::optional(machines.memory) : std::nullopt,
@@ -29,7 +30,7 @@ Call::Call(const Machines& machines, const std::optional<std::filesystem::path>&
                   poll();
                   return false;
                 }},
-           "library") {}
+           "library", purpose) {}
 
 void Call::poll() {
   constexpr double kInterval = 0.05;

@@ -9,7 +9,8 @@ namespace sigmaq::api {
 // What one call of the interface runs on.
 class Call {
  public:
-  explicit Call(const Machines& machines, const std::optional<std::filesystem::path>& scratch = {});
+  explicit Call(const Machines& machines, const std::optional<std::filesystem::path>& scratch = {},
+                Run::Purpose purpose = Run::Purpose::kComputing);
 
   Run& run() { return run_; }
 

@@ -3,13 +3,24 @@
 #include <omp.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
+#include <pybind11/stl/filesystem.h>
 
 #include "master/api/sigmaq/sigmaq.h"
+
+namespace py = pybind11;
+
+template <>
+struct py::detail::type_caster<sigmaq::api::Estimate> {
+  static constexpr auto name = const_name("Estimate");
+  static handle cast(const sigmaq::api::Estimate& estimate, return_value_policy /*policy*/,
+                     handle /*parent*/) {
+    return module_::import("sigmaq").attr("Estimate")(estimate.value, estimate.error).release();
+  }
+};
 
 namespace sigmaq::api {
 namespace {
 
-namespace py = pybind11;
 using py::literals::operator""_a;
 
 // Memory that NumPy takes over without a copy.
@@ -59,10 +70,6 @@ void take(const py::dict& given, const char* name, T& value) {
   } catch (const py::cast_error&) {
     throw py::type_error(std::string(name) + " cannot be " + std::string(py::repr(given[name])));
   }
-}
-
-void take(const py::dict& given, const char* name, std::optional<std::filesystem::path>& path) {
-  if (given.contains(name) && !given[name].is_none()) path = given[name].cast<std::string>();
 }
 
 // A message may quote a file, whose name and contents need not be UTF-8.
@@ -136,21 +143,14 @@ py::dict as_dict(WaveFunction wave_function) {
                   "energies"_a = wave_function.energies, "orbital_labels"_a = wave_function.orbital_labels);
 }
 
-py::object as_pair(const std::optional<Estimate>& estimate) {
-  return estimate ? py::object(py::make_tuple(estimate->value, estimate->error)) : py::none();
-}
-
 py::dict as_dict(Result result) {
   py::list states;
   for (const State& state : result.states)
-    states.append(py::make_tuple(state.energy, state.spin_squared, state.irrep, state.residual,
-                                 as_pair(state.pt2), as_pair(state.full_ci)));
+    states.append(py::make_tuple(state.energy, state.spin_squared, state.irrep, state.residual, state.pt2,
+                                 state.full_ci));
   py::list steps;
-  for (const Step& step : result.steps) {
-    py::list pt2;
-    for (const Estimate& estimate : step.pt2) pt2.append(as_pair(estimate));
-    steps.append(py::make_tuple(step.determinants, step.energies, pt2));
-  }
+  for (const Step& step : result.steps)
+    steps.append(py::make_tuple(step.determinants, step.energies, step.pt2));
   return py::dict("converged"_a = result.converged, "why_not"_a = result.why_not, "states"_a = states,
                   "steps"_a = steps, "wave_function"_a = as_dict(std::move(result.wave_function)),
                   "iterations"_a = result.iterations, "products"_a = result.products);
@@ -211,6 +211,58 @@ py::tuple run_densities(const py::dict& states, std::size_t bra, std::size_t ket
   return py::make_tuple(each_handed_over(found.one_body), each_handed_over(found.two_body));
 }
 
+py::dict as_dict(const QmcMeans& means) {
+  return py::dict("time_step"_a = means.time_step, "energy"_a = means.energy, "variance"_a = means.variance,
+                  "kinetic"_a = means.kinetic, "potential"_a = means.potential,
+                  "acceptance"_a = means.acceptance, "dipole"_a = means.dipole,
+                  "error_is_reliable"_a = means.error_is_reliable, "blocks"_a = means.blocks,
+                  "samples"_a = means.samples, "workers"_a = means.workers);
+}
+
+py::dict as_dict(const QmcResult& result) {
+  py::list series;
+  for (const QmcMeans& means : result.series) series.append(as_dict(means));
+  return py::dict("converged"_a = result.converged, "why_not"_a = text_of(result.why_not),
+                  "series"_a = series, "fit"_a = result.fit, "stopped_by"_a = result.stopped_by,
+                  "seed"_a = result.seed, "run_dir"_a = result.run_dir,
+                  **as_dict(static_cast<const QmcMeans&>(result)));
+}
+
+py::dict run_qmc(const std::string& file, const py::dict& given) {
+  QmcOptions options{.machines = machines_from(given)};
+  take(given, "method", options.method);
+  take(given, "error", options.error);
+  take(given, "time", options.time);
+  take(given, "blocks", options.blocks);
+  take(given, "walkers", options.walkers);
+  take(given, "seed", options.seed);
+  take(given, "run_dir", options.run_dir);
+  take(given, "time_step", options.time_step);
+  take(given, "extrapolate", options.extrapolate);
+  take(given, "warm_up", options.warm_up);
+  take(given, "weight_memory", options.weight_memory);
+  take(given, "fit", options.fit);
+  take(given, "state", options.state);
+  take(given, "max_determinants", options.max_determinants);
+  take(given, "jastrow", options.jastrow);
+  take(given, "jastrow_from", options.jastrow_from);
+  take(given, "no_optimise", options.no_optimise);
+  take(given, "no_cusp", options.no_cusp);
+  take(given, "nonorthogonal", options.nonorthogonal);
+  if (const py::object states = given["wave_function"]; py::isinstance<py::dict>(states))
+    options.wave_function = wave_function_from(states);
+  else if (!states.is_none())
+    options.wave_function = states.cast<std::string>();
+  return as_dict(without_gil([&] { return qmc(file, std::move(options)); }));
+}
+
+py::dict read_qmc_result(const std::vector<std::filesystem::path>& run_dirs,
+                         const std::optional<std::string>& fit, std::optional<std::uint64_t> skip,
+                         const py::dict& given) {
+  const Machines machines = machines_from(given);
+  return as_dict(without_gil([&] { return qmc_result(run_dirs, fit, skip, machines); }));
+}
+
 py::dict read_states(const std::string& path, const Hamiltonian& hamiltonian) {
   return as_dict(without_gil([&] { return read_wave_function(path, hamiltonian); }));
 }
@@ -256,6 +308,8 @@ void define(py::module_& module) {
       .def("read", &read_file)
       .def("calculate", &run_calculation)
       .def("densities", &run_densities)
+      .def("qmc", &run_qmc)
+      .def("qmc_result", &read_qmc_result)
       .def("read_wave_function", &read_states)
       .def("write_wave_function", &write_states);
 }

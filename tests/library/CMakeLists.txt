@@ -1,4 +1,4 @@
-# For tests/system/test_interfaces.py.
+# For tests/system/test_interfaces.py and test_qmc_interfaces.py.
 add_executable(library-request request_program.cpp)
 target_link_libraries(library-request PRIVATE sigmaq::sigmaq nlohmann_json::nlohmann_json)
 target_compile_options(library-request PRIVATE -O0)

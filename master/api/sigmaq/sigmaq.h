@@ -14,6 +14,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #pragma GCC visibility push(default)
@@ -38,7 +39,7 @@ struct Machines {
   std::optional<std::filesystem::path> job_file{};  // share the work with this task server's slaves
   bool local_work = true;                           // false leaves all of it to them
   // Both are called on the caller's thread, and what they throw ends the call and reaches the caller.
-  std::function<void()> poll{};                 // about every 50 ms
+  std::function<void()> poll{};                 // about every 50 ms, and 250 while QMC samples
   std::function<void(std::string_view)> log{};  // a line of progress
 };
 
@@ -201,6 +202,52 @@ Densities densities(const WaveFunction& wave_function, std::size_t bra = 0, std:
 WaveFunction read_wave_function(const std::filesystem::path& path, const Hamiltonian& hamiltonian);
 void write_wave_function(const std::filesystem::path& path, const WaveFunction& wave_function,
                          const Hamiltonian& hamiltonian);
+
+// The options of `sigmaq qmc`, with its defaults.
+struct QmcOptions {
+  std::string method{};  // "vmc" or "dmc"
+  std::optional<double> error{};
+  std::optional<std::string> time{};  // "90", "10m" or "1:30:00"
+  std::optional<std::uint64_t> blocks{}, walkers{}, seed{};
+  std::optional<std::filesystem::path> run_dir{};
+  std::vector<double> time_step{};
+  bool extrapolate = false;
+  std::optional<double> warm_up{}, weight_memory{};
+  std::optional<std::string> fit{};
+  std::optional<std::variant<std::filesystem::path, WaveFunction>> wave_function{};  // over all orbitals
+  int state = 0;
+  std::optional<std::uint64_t> max_determinants{};
+  std::optional<std::string> jastrow{};
+  std::optional<std::filesystem::path> jastrow_from{};
+  bool no_optimise = false, no_cusp = false, nonorthogonal = false;
+  Machines machines{};
+};
+
+// In atomic units; NaN while there are too few blocks. In DMC all but the energy are mixed estimates.
+struct QmcMeans {
+  double time_step = 0;  // 0 for VMC, and for the limit of several
+  Estimate energy{}, variance{}, kinetic{}, potential{}, acceptance{};
+  std::array<Estimate, 3> dipole{};
+  bool error_is_reliable = false;  // the energy's
+  std::uint64_t blocks = 0, samples = 0, workers = 0;
+};
+
+struct [[nodiscard]] QmcResult : QmcMeans {
+  bool converged = false;
+  std::string why_not{};
+  std::vector<QmcMeans> series{};  // by time step; none if sampling has not begun
+  std::vector<Estimate> fit{};     // the energy's polynomial in the time step, from the constant up
+  std::string stopped_by{};        // "error", "time", "blocks" or "request"; this and the rest only from qmc
+  std::uint64_t seed = 0;
+  std::filesystem::path run_dir{};
+};
+
+// Variational or diffusion Monte Carlo on a TREXIO file.
+QmcResult qmc(const std::filesystem::path& file, QmcOptions options);
+
+// As `sigmaq qmc-result`: of one run or of several together, also while they go on.
+QmcResult qmc_result(const std::vector<std::filesystem::path>& run_dirs, std::optional<std::string> fit = {},
+                     std::optional<std::uint64_t> skip = {}, const Machines& machines = {});
 
 }  // namespace sigmaq::api
 

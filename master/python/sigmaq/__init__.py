@@ -1,4 +1,4 @@
-"""The lowest states of configuration-interaction Hamiltonians, and their density matrices.
+"""The lowest states of configuration-interaction Hamiltonians, their density matrices, and QMC.
 
     result = sigmaq.solve("FCIDUMP", roots=3)
     result.energies, result.wave_function.densities(0).one_body
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from sigmaq._native import InputError, core
 from sigmaq.hamiltonian import Hamiltonian, read
+from sigmaq.monte_carlo import QmcMeans, QmcResult, qmc, qmc_result
 from sigmaq.solvers import Estimate, NotConvergedError, Result, State, Step, select, solve
 from sigmaq.sqd import sci_solver
 from sigmaq.wave_function import Densities, Determinants, WaveFunction
@@ -22,10 +23,14 @@ __all__ = [
     "Hamiltonian",
     "InputError",
     "NotConvergedError",
+    "QmcMeans",
+    "QmcResult",
     "Result",
     "State",
     "Step",
     "WaveFunction",
+    "qmc",
+    "qmc_result",
     "read",
     "sci_solver",
     "select",

@@ -54,19 +54,16 @@ class Result:
 
 
 class NotConvergedError(RuntimeError):
-    """`result` holds the states that were reached."""
+    """`result` holds what was reached: a Result, a QmcResult or None."""
 
-    def __init__(self, message: str, result: Result | None = None) -> None:
+    def __init__(self, message: str, result: Any = None) -> None:
         super().__init__(message)
         self.result = result
 
 
 def _result(fields: dict[str, Any]) -> Result:
-    states = [
-        State(energy, spin_squared, irrep, residual, pt2 and Estimate(*pt2), full_ci and Estimate(*full_ci))
-        for energy, spin_squared, irrep, residual, pt2, full_ci in fields["states"]
-    ]
-    steps = [Step(size, energies, [Estimate(*one) for one in pt2]) for size, energies, pt2 in fields["steps"]]
+    states = [State(*state) for state in fields["states"]]
+    steps = [Step(*step) for step in fields["steps"]]
     wave_function = WaveFunction._from_fields(fields["wave_function"])
     result = Result(
         states, wave_function, fields["converged"], fields["iterations"], fields["products"], steps
