@@ -20,11 +20,11 @@ inline std::string as_field(Setting setting) { return std::string(setting.name);
 
 // A line for the user, which may name settings.
 class Notice {
+ public:
   template <class T>
   static constexpr bool kIsSpelt =
       std::is_same_v<std::decay_t<T>, Setting> || std::is_same_v<std::decay_t<T>, Notice>;
 
- public:
   template <class... Args>
   using Format = fmt::format_string<std::conditional_t<kIsSpelt<Args>, std::string, Args>...>;
 
