@@ -41,8 +41,8 @@ class QmcResult(QmcMeans):
 
 def _result(fields: dict[str, Any]) -> QmcResult:
     why_not = fields.pop("why_not")
-    series = [QmcMeans(**means) for means in fields["series"]]
-    result = QmcResult(**fields | {"series": series})
+    fields["series"] = [QmcMeans(**means) for means in fields["series"]]
+    result = QmcResult(**fields)
     if not result.converged:
         raise NotConvergedError(why_not, result)
     return result
