@@ -6,9 +6,14 @@
 
 #include "common/qmc/block.h"
 #include "common/qmc/model.h"
-#include "common/qmc/population.h"
 
 namespace sigmaq::qmc {
+
+// Walkers with different streams, or different seeds, are independent.
+struct RandomStream {
+  std::uint64_t seed = 0;
+  std::uint64_t stream = 0;
+};
 
 // A function's value, gradient and Laplacian at one electron.
 struct Derivatives {
@@ -63,6 +68,8 @@ class Batch {
 
 // For the widest instruction set of this processor. The model must outlive the batch.
 std::unique_ptr<Batch> make_batch(const Model& model, RandomStream random);
+// What one takes of this thread's MemoryBudget.
+double memory_of_batch(const Model& model);
 
 // The `index`th word of a stream's key.
 std::uint64_t key_word(RandomStream random, std::uint64_t index);

@@ -1,38 +1,19 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
-
-#include "common/qmc/trial_function.h"
+#include "common/qmc/model.h"
+#include "common/support/monitor.h"
 
 namespace sigmaq::qmc {
 
 constexpr int kOptimisationSteps = 9;
 
-// What VMC gave for the parameters that an iteration started from.
-struct OptimisationStep {
-  int iteration = 0;  // from 1
-  int iterations = 0;
-  double energy = 0;
-  double error = 0;
-  double variance = 0;
-};
+// Gives the Jastrow factor its parameters, and returns how many steps it took in the time. It starts from the
+// default, which it always completes: the electron-electron cusp, and one-body terms that keep the orbitals'
+// density. The steps lead to the least VMC energy and variance. It uses OpenMP's threads, whose number
+// changes nothing, and a LoopCheck can end it.
+int optimise_jastrow(TrialFunction& trial, double seconds, const Monitor& monitor);
 
-struct OptimisationOptions {
-  std::uint64_t seed = 0;
-  double effort = 1;                                     // scales the number of samples
-  std::function<void(const OptimisationStep&)> monitor;  // called after each iteration
-  // These two are called often and from any thread.
-  std::function<void()> poll;            // it may throw to end the work
-  std::function<bool()> is_out_of_time;  // then the iterations that are complete give the result
-};
-
-// Both give parameters for trial.jastrow.terms. They use OpenMP's threads, whose number changes nothing.
-
-// The electron-electron cusp, and one-body terms that keep the orbitals' density. No energy enters.
-Jastrow default_jastrow(const TrialFunction& trial, const OptimisationOptions& options = {});
-
-// From the default, to the least VMC energy and variance.
-Jastrow optimise_jastrow(const TrialFunction& trial, const OptimisationOptions& options = {});
+// In bytes, beyond the model itself.
+double memory_to_optimise(const Model& model, JastrowTerms terms, int threads);
 
 }  // namespace sigmaq::qmc

@@ -7,7 +7,7 @@ namespace sigmaq {
 
 std::size_t Ledger::include(const QmcSeries& series) {
   for (std::size_t index = 0; index < series_.size(); ++index)
-    if (series_[index].parameters.time_step == series.parameters.time_step) return index;
+    if (series_[index].time_step == series.time_step) return index;
   series_.push_back({series, {}, 0});
   return series_.size() - 1;
 }
@@ -36,7 +36,7 @@ bool Ledger::add(const BlockRecord& record) {
   return true;
 }
 
-void Ledger::append(const Cell& cell, std::uint64_t block_strides, std::vector<Cell>& cells) {
+void Ledger::append(const Cell& cell, std::uint64_t block_strides, LargeVector<Cell>& cells) {
   if (cells.empty() || cell.first >= cell_end(cells.back().first, block_strides, cells_per_doubling_)) {
     cells.push_back(cell);
     ++cells_;

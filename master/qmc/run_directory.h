@@ -1,15 +1,22 @@
 #pragma once
 
-#include <filesystem>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "master/qmc/ledger.h"
 #include "master/qmc/run_description.h"
 #include "master/qmc/run_log.h"
 
 namespace sigmaq {
+
+constexpr std::string_view kLogName = "sigmaq.blocks", kTrialName = "sigmaq.trial",
+                           kPoolName = "sigmaq.walkers";
+
+// One start of sampling. Each repeats the description, so that no single damaged frame loses the run.
+struct RunSession {
+  std::uint64_t number = 0;
+  std::uint64_t seed = 0;
+  RunDescription description;
+
+  static auto fields(auto& m) { return std::tie(m.number, m.seed, m.description); }
+};
 
 // A run directory as a reader sees it, while it is written or afterwards. Errors are InputError.
 class StoredRun {
@@ -20,7 +27,6 @@ class StoredRun {
 
   const std::filesystem::path& folder() const { return folder_; }
   const RunDescription& description() const { return description_; }
-  Bytes trial_bytes() const;
   qmc::TrialFunction trial() const;
   // The pool is only a head start, so one that is missing or damaged is empty.
   std::vector<double> walkers() const;
@@ -29,14 +35,14 @@ class StoredRun {
     LogExtent extent;
     RunSession latest;  // of the highest number
   };
-  // Shows a note if it passes over damage.
-  Contents read(const std::function<void(std::vector<BlockRecord>)>& take) const;
+  // Notes any damage that it passes over.
+  Contents read(const std::function<void(std::vector<BlockRecord>)>& take, const Monitor& monitor) const;
 
   // Throws unless the blocks of both sample the same thing. Runs that are only analysed together may differ
   // in their time steps, and by the noise of fitting their Jastrow factors in the same way.
-  void require_same_as(const StoredRun& other, bool shares_directory) const;
+  void require_same_as(const StoredRun& other, bool shares_directory, const Monitor& monitor = {}) const;
   // Adds its blocks to those of other runs.
-  void read_into(Ledger& ledger) const;
+  Contents read_into(Ledger& ledger, const Monitor& monitor) const;
 
  private:
   StoredRun(std::filesystem::path folder, RunDescription description)
@@ -50,25 +56,27 @@ class StoredRun {
 class RunDirectory {
  public:
   // Makes the folder if need be, locks it and reads it. Throws InputError.
-  explicit RunDirectory(const std::filesystem::path& folder);
+  explicit RunDirectory(const std::filesystem::path& folder, const Monitor& monitor = {},
+                        Ledger empty = Ledger());
 
   // Empty until the run has begun.
   const std::optional<StoredRun>& stored() const { return stored_; }
   const Ledger& ledger() const { return ledger_; }
+  Ledger take_ledger() && { return std::move(ledger_); }
 
-  void begin(RunDescription description, ByteView trial);
+  void begin(RunDescription description, const qmc::TrialFunction& trial);
   // Returns a number that no earlier session of this run, or of one merged into it, has had.
   std::uint64_t add_session(std::uint64_t seed);
   // Returns how many were new.
   std::uint64_t add(std::span<const BlockRecord> records);
   void sync() { log_.sync(); }
-  void save_walkers(std::span<const double> walkers) const;
+  void save_walkers(std::vector<double> walkers) const;
 
   struct Merged {
     std::uint64_t added = 0;  // records
     std::uint64_t repeated = 0;
   };
-  Merged merge(const StoredRun& other);
+  Merged merge(const StoredRun& other, const Monitor& monitor = {});
 
  private:
   void append_session(const RunSession& session);
@@ -79,8 +87,5 @@ class RunDirectory {
   Ledger ledger_;
   std::uint64_t latest_session_ = 0;
 };
-
-// The files of a run in `folder`, which no result may replace.
-std::vector<std::filesystem::path> files_of_run(const std::filesystem::path& folder);
 
 }  // namespace sigmaq

@@ -6,7 +6,7 @@
 
 #include "common/cli/program.h"
 #include "common/formats/trial_input.h"
-#include "common/qmc/batch.h"
+#include "common/qmc/population.h"
 #include "common/support/errors.h"
 
 namespace sigmaq::qmc {
