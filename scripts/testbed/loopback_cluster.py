@@ -169,6 +169,7 @@ class Cluster:
         self.bin = programs
         self.folder = folder
         self.job_file = folder / "run.job"
+        self.master_program: list[object] = [programs / "sigmaq"]
         self.slave_program: list[object] = [programs / "sigmaq-slave"]
         self.programs: list[Program] = []
         self.links: list[Link] = []

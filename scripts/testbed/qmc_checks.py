@@ -74,7 +74,7 @@ def share_within(errors: float, found: Sequence[float]) -> float:
 
 def start_master(cluster: Cluster, *arguments: object) -> Program:
     files = ["--run-dir", cluster.folder / "run", "--json", cluster.folder / "result.json"]
-    return cluster.start("master", cluster.bin / "sigmaq", "qmc", *arguments, *files)
+    return cluster.start("master", *cluster.master_program, "qmc", *arguments, *files)
 
 
 def result_of(cluster: Cluster) -> Result:
