@@ -37,7 +37,7 @@ find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS program_options)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-# Each room is a target that names the rooms it may use, so a wrong dependency fails to link.
+# Each room is a target that names the rooms it may use, and `scripts/lint rooms` holds it to them.
 function(sigmaq_room name)
   cmake_parse_arguments(ROOM "" "" "SOURCES;USES;PRIVATELY_USES" ${ARGN})
   add_library(sigmaq_${name} STATIC ${ROOM_SOURCES})
@@ -53,11 +53,10 @@ add_subdirectory(common/simd)
 add_subdirectory(common/sigma)
 add_subdirectory(common/qmc)
 add_subdirectory(common/selection)
-
 add_subdirectory(common/jobs)
-
 add_subdirectory(common/protocol)
 add_subdirectory(common/net)
+add_subdirectory(common/cli)
 add_subdirectory(master)
 
 # pip builds only what the Python module needs, and so needs no MPI.

@@ -2,8 +2,8 @@
 
 #include <chrono>
 #include <cstdint>
-#include <functional>
 #include <string>
+#include <vector>
 
 #include "common/protocol/limits.h"
 
@@ -11,6 +11,11 @@ namespace sigmaq {
 
 // The longest that an event loop waits before it looks at its timers.
 constexpr Seconds kTick = 0.1;
+
+using SocketHandle = void*;
+
+// Returns when a socket or the file descriptor has input, when a signal comes, or after `timeout`.
+void wait_for_input(const std::vector<SocketHandle>& sockets, Seconds timeout, int descriptor = -1);
 
 // Counts only the time for which this process was awake: one that was frozen must not take its own absence
 // for the silence of its peers. Read it at least once a tick.
@@ -25,12 +30,6 @@ class AwakeClock {
 
 std::string host_name();
 std::uint64_t random_id();
-
-// For a program's main, while it reads its files: there is nothing to save yet, and a read may block.
-void exit_at_once_on_stop_signals();
-
-// For a program's main. Catches SIGINT and SIGTERM, and returns the test of whether one has come.
-std::function<bool()> catch_stop_signals();
 
 // For a program's main. Allows as many connections as the system does, and keeps buffers for reuse, which
 // saves a page fault for every 4 KiB that passes through.

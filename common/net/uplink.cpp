@@ -1,10 +1,8 @@
 #include "common/net/uplink.h"
 
-#include "common/net/process.h"
 #include "common/net/wire.h"
 #include "common/protocol/codec.h"
 #include "common/support/errors.h"
-#include "common/support/progress.h"
 #include "common/support/stopwatch.h"
 
 namespace sigmaq {
@@ -25,21 +23,6 @@ bool greets_as_zeromq(zmq::context_t& context, const Address& address) {
 }
 
 }  // namespace
-
-void add_destination_options(options::options_description& described) {
-  described.add_options()  //
-      ("job-file", options::value<std::string>()->value_name("F")->required(),
-       "the address and keys that sigmaq-taskserver wrote")(
-          "connect", options::value<std::string>()->value_name("HOST:PORT"),
-          "a tunnel to go through (default: the job file's address)");
-}
-
-Destination chosen_destination(const options::variables_map& given) {
-  Destination destination{given["job-file"].as<std::string>(), std::nullopt};
-  if (destination.job_file.empty()) throw InputError("--job-file needs a file name");
-  if (given.count("connect") != 0) destination.connect = Address::parse(given["connect"].as<std::string>());
-  return destination;
-}
 
 class Uplink::State {
  public:
@@ -189,16 +172,16 @@ void Uplink::say_goodbye() {
   state_->control.set(zmq::sockopt::linger, 200);
 }
 
-void WaitingNotes::update(const Uplink& uplink, Seconds now) {
+void WaitingNotes::update(const Uplink& uplink, Seconds now, const Monitor& monitor) {
   constexpr Seconds kWorthANote = 0.5;
   if (std::string awaited = uplink.awaited(); awaited != awaited_) {
-    if (awaited.empty() && noted_) show_note("the task server answers");
+    if (awaited.empty() && noted_) monitor.note({"the task server answers"});
     awaited_ = std::move(awaited);
     since_ = now;
     noted_ = false;
   }
   if (awaited_.empty() || noted_ || now - since_ < kWorthANote) return;
-  show_note("waiting for " + awaited_);
+  monitor.note({"waiting for {}", awaited_});
   noted_ = true;
 }
 

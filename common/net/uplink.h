@@ -1,26 +1,16 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "common/net/waiting.h"
+#include "common/net/process.h"
 #include "common/protocol/job_file.h"
 #include "common/protocol/messages.h"
-#include "common/support/program.h"
+#include "common/support/monitor.h"
 
 namespace sigmaq {
-
-struct Destination {
-  std::filesystem::path job_file;
-  std::optional<Address> connect;  // replaces the job file's address
-};
-
-// --job-file and --connect.
-void add_destination_options(options::options_description& described);
-Destination chosen_destination(const options::variables_map& given);
 
 // The connection towards the task server. It waits for the job file, follows changes to it while the server
 // is silent, and reconnects for ever. Messages may be lost, but none is held up for long.
@@ -47,10 +37,10 @@ class Uplink {
   std::unique_ptr<State> state_;
 };
 
-// Notes in the log when an uplink has waited for a while, and when the wait is over.
+// Notes when an uplink has waited for a while, and when the wait is over.
 class WaitingNotes {
  public:
-  void update(const Uplink& uplink, Seconds now);
+  void update(const Uplink& uplink, Seconds now, const Monitor& monitor);
 
  private:
   std::string awaited_;

@@ -13,11 +13,10 @@
 #include <random>
 #include <thread>
 
+#include "common/cli/program.h"
 #include "common/jobs/qmc_job.h"
 #include "common/net/process.h"
-#include "common/net/waiting.h"
 #include "common/net/wire.h"
-#include "common/support/program.h"
 #include "common/support/stopwatch.h"
 #include "master/remote/remote_executor.h"
 #include "slave/group_client.h"
@@ -41,7 +40,7 @@ class SimulatedWorkers {
 
   Bytes collect(Seconds now) {
     constexpr std::size_t kCoordinatesOfAGift = 6 * 1365;  // as a real group's
-    const std::uint64_t strides = series_of({}).block_strides;
+    const std::uint64_t strides = QmcSeries().block_strides;
     const auto due = std::uint64_t((now - opened_at_) / shape_.task_seconds);
     QmcParcel parcel;
     if (blocks_ == 0 && due > 0) parcel.walkers.assign(kCoordinatesOfAGift, 1);
@@ -212,7 +211,7 @@ int load_main(std::span<char* const> arguments) {
     fmt::print("made {} blocks\n", std::reduce(counts.begin(), counts.end()));
     return kExitSuccess;
   }
-  const auto executor = make_remote_executor({path, false, "load", {}, {}});
+  const auto executor = make_remote_executor({.job_file = path, .local_work = false, .title = "load"});
   executor->start_job({"load", {}}, {}, nullptr);
   while (!crowd.is_prepared()) std::this_thread::sleep_for(std::chrono::milliseconds(50));
   const Stopwatch watch;

@@ -4,9 +4,9 @@ import signal
 
 import pytest
 from cluster import cpu_seconds
-from gaussian_atom import PLAIN, Helium
-from loopback_cluster import eventually
-from qmc_checks import flaws_of, result_of, run_crowd, run_under_faults, start_master, stored_records
+from molecules.gaussian_atom import PLAIN, Helium
+from testbed.loopback_cluster import eventually
+from testbed.qmc_checks import flaws_of, result_of, run_crowd, run_under_faults, start_master, stored_records
 
 pytest_plugins = ["cluster"]
 # The warm-up takes milliseconds, and a block far longer than a test.
@@ -77,10 +77,9 @@ def test_a_slave_that_is_ended_and_sigmaq_stop_both_deliver_the_partial_blocks(c
     assert len(stored_records(cluster.folder / "run")) == result_of(cluster)["workers"] == 2
 
 
-def test_a_job_that_no_slave_can_sample_fails_with_the_cause(toy, bin_dir, helium):
+def test_a_job_that_no_slave_can_sample_fails_with_the_cause(toy, helium):
     toy.server().address()
     toy.slave()
-    toy.master_program = [bin_dir / "sigmaq"]
     master = start_master(toy, helium, "--method", "vmc", *PLAIN, "--no-local-work")
     assert master.wait() == 1
     assert "no slave group can run the job" in master.output

@@ -216,7 +216,7 @@ class Cluster:
         return self.links[-1]
 
     def ask(self, *arguments: object) -> subprocess.CompletedProcess[str]:
-        command = [str(word) for word in (*self.master_program, *arguments, "--job-file", self.job_file)]
+        command = [str(word) for word in (self.bin / "sigmaq", *arguments, "--job-file", self.job_file)]
         return subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
 
     def status(self) -> dict[str, Any]:
