@@ -24,6 +24,9 @@ int run_program(std::string_view name, const std::function<int()>& body) {
     show_note(fmt::format("{}: {}", name, cause));
     return status;
   };
+  // A file that passes `ulimit -f` must be an error like any other.
+  std::signal(SIGXFSZ, SIG_IGN);
+  share_one_heap_under_ulimit();
   try {
     return body();
   } catch (const InputError& error) {

@@ -1,5 +1,6 @@
 #include "common/support/resources.h"
 
+#include <malloc.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -48,24 +49,33 @@ std::vector<double> positive_numbers_in(const std::filesystem::path& path) {
   return numbers;
 }
 
+double allowed_address_space() {
+  double allowed = HUGE_VAL;
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA})
+    if (rlimit limit{}; getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+      allowed = std::min(allowed, double(limit.rlim_cur));
+  return allowed;
+}
+
 // What `ulimit -v` and `ulimit -d` leave. They count address space, of which each thread takes a stack and an
 // arena of the heap before it holds any data.
 double memory_under_ulimit(double threads) {
   constexpr double kForAThread = 72 << 20;
   constexpr double kOtherThreadsAndLibraries = 192 << 20;
-  double allowed = HUGE_VAL;
-  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA})
-    if (rlimit limit{}; getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
-      allowed = std::min(allowed, double(limit.rlim_cur));
+  const double allowed = allowed_address_space();
   if (allowed == HUGE_VAL) return allowed;
   double mapped_pages = 0;
   std::ifstream("/proc/self/statm") >> mapped_pages;
   const double left = std::max(0.0, allowed - mapped_pages * double(sysconf(_SC_PAGE_SIZE)));
-  // The heap makes do with fewer arenas when it must.
+  // The heap can make do with fewer arenas.
   return std::max(left / 2, left - (threads - 1) * kForAThread - kOtherThreadsAndLibraries);
 }
 
 }  // namespace
+
+void share_one_heap_under_ulimit() {
+  if (allowed_address_space() != HUGE_VAL) mallopt(M_ARENA_MAX, 1);
+}
 
 Resources allowed_resources() {
   cpu_set_t mask;

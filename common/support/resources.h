@@ -16,6 +16,9 @@ struct Resources {
 // What the machine, the affinity mask, the cgroup, the batch job and ulimit leave to this process.
 Resources allowed_resources();
 
+// For programs, before they start threads. A heap for each would use up what `ulimit -v` allows.
+void share_one_heap_under_ulimit();
+
 // "8G", "512MiB", "1.5 gb": powers of 1024. A bare number is bytes. Throws InputError.
 std::size_t parse_bytes(std::string_view text);
 

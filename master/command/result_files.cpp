@@ -16,8 +16,8 @@ void write_result(const std::filesystem::path& path, std::string_view text) {
 }
 
 void write_each(const std::vector<std::function<void()>>& writers) {
-  // A closed pipe, or a file that passes `ulimit -f`, must be an error like any other.
-  for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
+  // A closed pipe must be an error like any other.
+  std::signal(SIGPIPE, SIG_IGN);
   std::exception_ptr failure;
   for (const auto& write : writers) {
     try {

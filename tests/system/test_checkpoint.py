@@ -72,7 +72,6 @@ def test_a_disk_that_refuses_writes_leaves_the_last_checkpoint_and_the_solve_fin
 ):
     def limit_file_size():
         resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
 
     solve(fcidump, "--checkpoint", tmp_path, "--max-iterations", 4, status=3)
     before = contents(tmp_path)

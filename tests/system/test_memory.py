@@ -115,14 +115,17 @@ def test_a_slave_keeps_to_its_memory(inputs, cluster, tmp_path, command):
 
 
 @needs_plain_build
-@pytest.mark.parametrize("options", [["--pt2-below", 1e-12], ["--max-dets", "1e7", "--memory", "8G"]])
-def test_a_selection_under_ulimit_writes_its_last_space(inputs, tmp_path, options):
+@pytest.mark.parametrize(
+    ("threads", "mebibytes", "options"),
+    [(1, 110, ["--max-dets", "1e7", "--memory", "8G"]), (8, 200, ["--pt2-below", 1e-12])],
+)
+def test_a_selection_under_ulimit_writes_its_last_space(inputs, tmp_path, threads, mebibytes, options):
     def limit():
-        resource.setrlimit(resource.RLIMIT_AS, (110 * MEBIBYTE,) * 2)
+        resource.setrlimit(resource.RLIMIT_AS, (mebibytes * MEBIBYTE,) * 2)
 
     output = tmp_path / "states.wf"
     result = select(
-        "wide", *options, "--threads", 1, "--output", output, status=3, cwd=inputs, preexec_fn=limit
+        "wide", *options, "--threads", threads, "--output", output, status=3, cwd=inputs, preexec_fn=limit
     )
     assert result["determinants"] > 5000
     assert result["states"][0]["pt2"] < 0

@@ -181,7 +181,6 @@ def test_runs_and_merges_that_are_killed_at_random_moments_lose_and_repeat_nothi
 
 def test_a_full_disk_ends_a_run_with_a_message_and_loses_nothing():
     def limit_files():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_001, 100_001))
 
     done = sigmaq("qmc", *VMC, "--time", "1m", "--run-dir", "run", preexec_fn=limit_files)

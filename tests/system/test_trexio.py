@@ -395,8 +395,8 @@ def test_the_file_of_a_further_state_never_replaces_the_input(bin_dir, tmp_path)
     before = source.read_bytes()
     done = sigmaq("solve", source, "--roots", 2, "--output", tmp_path / "a.h5")
     assert (done.returncode, source.read_bytes()) == (2, before)
-    assert "it is the input; all states are in" in done.stderr
-    assert energies(solve(tmp_path / "a.h5")) == close_to(LEVELS[:1])
+    assert f"--output would replace the input {source}" in done.stderr
+    assert not (tmp_path / "a.h5").exists()
 
 
 def test_a_long_name_stays_out_of_a_text_folder(library, newest, tmp_path):
