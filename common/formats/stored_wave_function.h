@@ -8,7 +8,7 @@
 
 namespace sigmaq {
 
-// sigmaq's own format, which docs/formats.md lays out. The line endings show up a transfer in text mode.
+// sigmaq's own format, laid out in docs/reference/byte-layouts.md. Line endings show up a text-mode transfer.
 constexpr std::string_view kStoredMagic = "\x89sigmaq wave\r\n\x1a\n";
 
 void store_wave_function(const std::filesystem::path& path, const WaveFunction& wave_function);

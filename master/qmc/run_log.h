@@ -5,7 +5,7 @@
 
 #include "common/support/bytes.h"
 
-// A file of checksummed frames, which grows only at its end. docs/qmc.md gives the layout.
+// A file of checksummed frames, which grows only at its end. See docs/reference/byte-layouts.md.
 namespace sigmaq {
 
 enum class FrameType : std::uint32_t { kSession = 1, kBlocks = 2, kWalkers = 3 };

@@ -1,4 +1,4 @@
-"""Reads sigmaq's own wave-function format, as docs/formats.md describes it, for up to 63 orbitals."""
+"""Reads sigmaq's own wave-function format (docs/reference/byte-layouts.md), for up to 63 orbitals."""
 
 from pathlib import Path
 from typing import Any

@@ -29,7 +29,7 @@ class Record(NamedTuple):
 
 
 def stored_records(folder: Path) -> list[Record]:
-    """Reads a run directory as docs/qmc.md describes it, with no code of sigmaq's."""
+    """Reads a run directory as docs/reference/byte-layouts.md describes it, with no code of sigmaq's."""
     log = folder / "sigmaq.blocks"
     data = log.read_bytes() if log.exists() else b""
     records, offset = [], 16
