@@ -6,7 +6,10 @@
 namespace api = sigmaq::api;
 
 int main(int argc, char** argv) {
-  if (argc != 2) return std::fputs("usage: lowest-states FILE\n", stderr), 2;
+  if (argc != 2) {
+    std::fputs("usage: lowest-states FILE\n", stderr);
+    return 2;
+  }
   try {
     const api::Hamiltonian hamiltonian = api::Hamiltonian::read(argv[1]).active_space(0, 9);
     const api::Result result = api::solve(hamiltonian, {.roots = 3});
