@@ -1,7 +1,6 @@
 #include "master/command/options.h"
 
-#include <boost/algorithm/string/case_conv.hpp>
-#include <boost/lexical_cast/try_lexical_convert.hpp>
+#include <boost/algorithm/string/predicate.hpp>
 
 #include "common/cli/program.h"
 
@@ -73,12 +72,15 @@ options::options_description solve_options(bool selects) {
   return all;
 }
 
-int irrep_named(const std::string& name) {
-  if (boost::to_lower_copy(name) == "all") return kAllIrreps;
-  int irrep = 0;
-  if (!boost::conversion::try_lexical_convert(name, irrep) || irrep == kAllIrreps)
-    throw InputError("--irrep is '{}', but must be a number from 1 to 8, or all", name);
-  return irrep;
+std::optional<int> irrep_option(const options::variables_map& given) {
+  const std::string typed = text_option(given, "irrep").value_or("");
+  if (boost::iequals(typed, "all")) return kAllIrreps;
+  try {
+    if (const auto irrep = number_option<int>(given, "irrep"); irrep != kAllIrreps) return irrep;
+  } catch (const InputError&) {
+    // The message below also names the word that is allowed.
+  }
+  throw InputError("--irrep is '{}', but must be a number from 1 to 8, or all", typed);
 }
 
 SelectionGoal parse_goal(const options::variables_map& given) {
@@ -115,7 +117,7 @@ Request parse_request(const options::variables_map& given) {
   request.roots = number_option<int>(given, "roots").value_or(request.roots);
   request.tol = number_option<double>(given, "tol").value_or(request.tol);
   request.max_iterations = number_option<int>(given, "max-iterations").value_or(request.max_iterations);
-  if (const auto irrep = text_option(given, "irrep")) request.irrep = irrep_named(*irrep);
+  request.irrep = irrep_option(given);
   return request;
 }
 

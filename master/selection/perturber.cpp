@@ -36,14 +36,14 @@ bool is_mirrored(const PerturbedStates& states) {
                              [](const auto& defect) { return std::min(defect[0], defect[1]) < 1e-13; });
 }
 
-PerturbedStates perturbed_states(const Track& track, const Problem& whole) {
-  const WaveFunction& wave_function = track.wave_function;
+PerturbedStates perturbed_states(const IrrepSpace& irrep_space, const Problem& whole) {
+  const WaveFunction& wave_function = irrep_space.wave_function;
   const std::size_t count = wave_function.states.size();
   PerturbedStates states{
-      list_space(wave_function.determinants, whole.symmetry), {}, Vector(track.size() * count)};
+      list_space(wave_function.determinants, whole.symmetry), {}, Vector(irrep_space.size() * count)};
   for (const WaveFunction::State& state : wave_function.states)
     states.energies.push_back(state.energy - whole.system.integrals.core);
-  parallel_runs(track.size(), 1 << 14, [&](std::size_t first, std::size_t last) {
+  parallel_runs(irrep_space.size(), 1 << 14, [&](std::size_t first, std::size_t last) {
     for (std::size_t d = first; d < last; ++d) {
       const auto place =
           states.space.find(wave_function.determinants.alpha[d], wave_function.determinants.beta[d]);
@@ -59,11 +59,12 @@ PerturbedStates perturbed_states(const Track& track, const Problem& whole) {
 }  // namespace
 
 Perturber::Perturber(const Problem& whole, const TermCounter& counter, const SelectionGoal& goal,
-                     const Workplace& workplace, std::vector<Track>& tracks, const Settings& settings)
-    : whole_(whole), goal_(goal), workplace_(workplace), tracks_(tracks), settings_(settings) {
+                     const Workplace& workplace, std::vector<IrrepSpace>& irrep_spaces,
+                     const Settings& settings)
+    : whole_(whole), goal_(goal), workplace_(workplace), irrep_spaces_(irrep_spaces), settings_(settings) {
   JobDefinition job = perturbation_job(whole.system.integrals, whole.symmetry);
-  for (const Track& track : tracks) {
-    const PerturbedStates states = perturbed_states(track, whole);
+  for (const IrrepSpace& irrep_space : irrep_spaces) {
+    const PerturbedStates states = perturbed_states(irrep_space, whole);
     Set& set = sets_.emplace_back(Set{counter.count(states.coefficients, states.energies.size()),
                                       states.is_mirrored, count_batches(states.space)});
     for (std::uint32_t row = 0; row < states.space.rows(); ++row)
@@ -75,49 +76,51 @@ Perturber::Perturber(const Problem& whole, const TermCounter& counter, const Sel
 
 PassResult Perturber::run(std::size_t t, const Screening& screening, std::size_t candidates) const {
   workplace_.monitor.stop_if_requested();
-  const Track& track = tracks_[t];
+  const IrrepSpace& irrep_space = irrep_spaces_[t];
   // A unit must have room for what its longest row offers.
-  const std::size_t units = candidates == 0 ? sets_[t].batches / 8 : track.size() / sets_[t].longest_row / 4;
-  PerturbationPass pass{std::uint32_t(t), screening, track.weights,
+  const std::size_t units =
+      candidates == 0 ? sets_[t].batches / 8 : irrep_space.size() / sets_[t].longest_row / 4;
+  PerturbationPass pass{std::uint32_t(t), screening, irrep_space.weights,
                         std::uint32_t(std::clamp<std::size_t>(units, 1, kMostUnitsOfAPass))};
-  pass.weights.resize(track.states.size());
+  pass.weights.resize(irrep_space.states.size());
   if (candidates != 0) pass.candidates_per_unit = candidates / pass.units + 100;
-  const DeterminantList& list = track.wave_function.determinants;
+  const DeterminantList& list = irrep_space.wave_function.determinants;
   return run_pass(workplace_.executor, pass, list.alpha.orbitals(),
                   {electrons_in(list.alpha[0]), electrons_in(list.beta[0])});
 }
 
-bool Perturber::is_worth_an_exact_pass(std::size_t track, double terms) const {
+bool Perturber::is_worth_an_exact_pass(std::size_t irrep_space, double terms) const {
   return goal_.pt2_error == 0.0 ||
-         sets_[track].terms.all() <
+         sets_[irrep_space].terms.all() <
              std::max(2 * terms, settings_.is_last && !goal_.pt2_error ? kCheapTerms : 0);
 }
 
 void Perturber::survey() {
-  for (std::size_t t = 0; t < tracks_.size(); ++t) {
-    Track& track = tracks_[t];
-    const double terms = std::max(kFewestTerms, kTermsForADeterminant * double(track.size()));
+  for (std::size_t t = 0; t < irrep_spaces_.size(); ++t) {
+    IrrepSpace& irrep_space = irrep_spaces_[t];
+    const double terms = std::max(kFewestTerms, kTermsForADeterminant * double(irrep_space.size()));
     const PassResult result = run(t, {sets_[t].terms.threshold_for(terms, false)}, 0);
-    for (std::size_t k = 0; k < track.states.size(); ++k) track.states[k].screened = result.sums[k];
+    for (std::size_t k = 0; k < irrep_space.states.size(); ++k)
+      irrep_space.states[k].screened = result.sums[k];
   }
 }
 
 void Perturber::screen() {
-  for (std::size_t t = 0; t < tracks_.size(); ++t) {
-    Track& track = tracks_[t];
-    const auto size = double(track.size());
-    // One track may take more than its share.
+  for (std::size_t t = 0; t < irrep_spaces_.size(); ++t) {
+    IrrepSpace& irrep_space = irrep_spaces_[t];
+    const auto size = double(irrep_space.size());
+    // One space may take more than its share.
     const double places =
-        size * (settings_.growth - 1) * (tracks_.size() > 1 ? 1.5 : 1) / (sets_[t].is_mirrored ? 2 : 1);
+        size * (settings_.growth - 1) * (irrep_spaces_.size() > 1 ? 1.5 : 1) / (sets_[t].is_mirrored ? 2 : 1);
     for (double terms = std::max(kFewestTerms, kTermsForADeterminant * size * settings_.growth);;
          terms *= 8) {
       sets_[t].has_exact_pt2 = is_worth_an_exact_pass(t, terms);
       PassResult result = run(t, {sets_[t].has_exact_pt2 ? 0 : sets_[t].terms.threshold_for(terms, false)},
                               std::size_t(std::ceil(places)));
-      track.candidates = std::move(result.candidates);
-      for (std::size_t k = 0; k < track.states.size(); ++k)
-        track.states[k].screened = result.sums[k], track.states[k].pt2 = {result.sums[k].pt2, 0};
-      if (sets_[t].has_exact_pt2 || double(track.candidates.scores.size()) >= places / 4) break;
+      irrep_space.candidates = std::move(result.candidates);
+      for (std::size_t k = 0; k < irrep_space.states.size(); ++k)
+        irrep_space.states[k].screened = result.sums[k], irrep_space.states[k].pt2 = {result.sums[k].pt2, 0};
+      if (sets_[t].has_exact_pt2 || double(irrep_space.candidates.scores.size()) >= places / 4) break;
     }
   }
 }
@@ -131,9 +134,9 @@ double Perturber::wanted_error(double pt2) const {
 
 // Each attempt stands alone. Pooling them would favour those whose error happens to look small.
 void Perturber::sample_pt2(std::size_t t) {
-  Track& track = tracks_[t];
-  Key seed = scramble(scramble(goal_.seed) + track.size()) + track.label;
-  double terms = std::max(kFewestTerms / 2, kSampledForADeterminant * double(track.size()));
+  IrrepSpace& irrep_space = irrep_spaces_[t];
+  Key seed = scramble(scramble(goal_.seed) + irrep_space.size()) + irrep_space.label;
+  double terms = std::max(kFewestTerms / 2, kSampledForADeterminant * double(irrep_space.size()));
   for (double excess = HUGE_VAL; excess > 1; terms *= 1.5 * excess) {
     const PassResult result =
         run(t,
@@ -142,19 +145,20 @@ void Perturber::sample_pt2(std::size_t t) {
                 : Screening{sets_[t].terms.threshold_for(terms, true), seed = scramble(seed)},
             0);
     excess = 0;
-    for (std::size_t k = 0; k < track.states.size(); ++k) {
+    for (std::size_t k = 0; k < irrep_space.states.size(); ++k) {
       const auto& [pt2, gain, norm, variance] = result.sums[k];
-      track.states[k].pt2 = {pt2, std::sqrt(std::abs(variance))};
+      irrep_space.states[k].pt2 = {pt2, std::sqrt(std::abs(variance))};
       // A variance that comes out negative is itself too uncertain.
-      if (track.states[k].is_wanted)
-        excess = std::max({excess, track.states[k].pt2.error / wanted_error(pt2), variance < 0 ? 2.0 : 0.0});
+      if (irrep_space.states[k].is_wanted)
+        excess =
+            std::max({excess, irrep_space.states[k].pt2.error / wanted_error(pt2), variance < 0 ? 2.0 : 0.0});
     }
   }
 }
 
 void Perturber::complete_pt2() {
-  for (std::size_t t = 0; t < tracks_.size(); ++t)
-    if (!sets_[t].has_exact_pt2 && tracks_[t].is_wanted()) sample_pt2(t);
+  for (std::size_t t = 0; t < irrep_spaces_.size(); ++t)
+    if (!sets_[t].has_exact_pt2 && irrep_spaces_[t].is_wanted()) sample_pt2(t);
 }
 
 }  // namespace sigmaq

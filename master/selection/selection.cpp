@@ -6,8 +6,8 @@
 #include "common/chemistry/spin.h"
 #include "common/support/errors.h"
 #include "master/density/density_calculator.h"
+#include "master/selection/irrep_solver.h"
 #include "master/selection/selector.h"
-#include "master/selection/track_solver.h"
 
 namespace sigmaq {
 namespace {
@@ -74,9 +74,9 @@ SelectionState resume(const SelectionCheckpoint& checkpoint, const SelectionGoal
                       const WaveFunction& start, const Monitor& monitor) {
   std::optional<SelectionState> saved = checkpoint.load(start);
   if (!saved) return {};
-  if (!saved->has_guards && total_size(saved->tracks) > goal.most_determinants)
+  if (!saved->has_guards && total_size(saved->irrep_spaces) > goal.most_determinants)
     throw InputError("the checkpoint {} has {} determinants already: raise {}, or name another folder",
-                     checkpoint.path().string(), total_size(saved->tracks), Setting{"max_dets"});
+                     checkpoint.path().string(), total_size(saved->irrep_spaces), Setting{"max_dets"});
   monitor.note({"resuming from the checkpoint {}", checkpoint.path().string()});
   return std::move(*saved);
 }

@@ -9,11 +9,12 @@ constexpr ContainerFormat kSelectionFormat{"sigmaq slct\n", 2};
 constexpr std::string_view kSolvePrefix = "sigmaq.solve.";
 
 void check_state(const SelectionState& state, const Problem& whole) {
-  const auto is_sound = [](const Track& track) {
-    return track.wave_function.is_consistent() && track.size() != 0 && !track.weights.empty();
+  const auto is_sound = [](const IrrepSpace& irrep_space) {
+    return irrep_space.wave_function.is_consistent() && irrep_space.size() != 0 &&
+           !irrep_space.weights.empty();
   };
-  if (state.tracks.empty() && !state.awaits_start()) throw std::runtime_error("it has no determinants");
-  if (!std::ranges::all_of(state.tracks, is_sound) || !state.start.is_consistent())
+  if (state.irrep_spaces.empty() && !state.awaits_start()) throw std::runtime_error("it has no determinants");
+  if (!std::ranges::all_of(state.irrep_spaces, is_sound) || !state.start.is_consistent())
     throw std::runtime_error("its states do not fit their determinants");
   const auto& natural = state.natural_orbitals;
   if (natural && (!std::ranges::is_permutation(natural->labels, whole.symmetry.labels) ||
@@ -49,13 +50,13 @@ void SelectionCheckpoint::save(const SelectionState& state) const {
 
 // Named by what it holds: a space that could not be saved, or rotated integrals, may come out otherwise next
 // time.
-std::filesystem::path SelectionCheckpoint::folder_of_solve(const Track& track, std::size_t roots,
+std::filesystem::path SelectionCheckpoint::folder_of_solve(const IrrepSpace& irrep_space, std::size_t roots,
                                                            const Integrals& integrals) const {
   ByteWriter writer;
   writer.put_array(integrals.one_body[kAlpha]);
   writer.put(hash_of(std::as_bytes(std::span(integrals.opposite_spin->entries()))));
   for (const StringList* strings :
-       {&track.wave_function.determinants.alpha, &track.wave_function.determinants.beta})
+       {&irrep_space.wave_function.determinants.alpha, &irrep_space.wave_function.determinants.beta})
     writer.put(hash_of(std::as_bytes(std::span(strings->bits()))));
   writer.put<std::uint64_t>(roots);
   return folder_.path() / fmt::format("{}{}", kSolvePrefix, to_hex(hash_of(writer.take())));

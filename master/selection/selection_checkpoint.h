@@ -1,6 +1,6 @@
 #pragma once
 
-#include "master/selection/track.h"
+#include "master/selection/irrep_space.h"
 #include "master/solver/checkpoint_folder.h"
 
 namespace sigmaq {
@@ -18,7 +18,7 @@ class SelectionCheckpoint {
   std::optional<SelectionState> load(const WaveFunction& start) const;
   // Throws std::system_error if it cannot write; the state saved before then still stands.
   void save(const SelectionState& state) const;
-  std::filesystem::path folder_of_solve(const Track& track, std::size_t roots,
+  std::filesystem::path folder_of_solve(const IrrepSpace& irrep_space, std::size_t roots,
                                         const Integrals& integrals) const;
 
  private:

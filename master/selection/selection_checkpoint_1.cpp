@@ -7,29 +7,29 @@
 namespace sigmaq {
 namespace {
 
-Track decode_track_of_version_1(Decoder& manifest, int orbitals) {
-  Track track{manifest.get<int>(), {}, false, {}};
+IrrepSpace decode_irrep_space_of_version_1(Decoder& manifest, int orbitals) {
+  IrrepSpace irrep_space{manifest.get<int>(), {}, false, {}};
   manifest.get<int>();
-  manifest.get(track.weights);
-  manifest.get(track.is_closed);
-  track.wave_function.determinants = {{orbitals, manifest.get<std::vector<Word>>()},
-                                      {orbitals, manifest.get<std::vector<Word>>()}};
+  manifest.get(irrep_space.weights);
+  manifest.get(irrep_space.is_closed);
+  irrep_space.wave_function.determinants = {{orbitals, manifest.get<std::vector<Word>>()},
+                                            {orbitals, manifest.get<std::vector<Word>>()}};
   for (auto count = manifest.get<std::uint64_t>(); count > 0; --count)
-    track.wave_function.states.push_back({NAN, manifest.get<std::vector<double>>()});
-  return track;
+    irrep_space.wave_function.states.push_back({NAN, manifest.get<std::vector<double>>()});
+  return irrep_space;
 }
 
 // Under ISYM=1, version 1 gave up the other irreps, which may hold excited states. The search for the states
 // then begins again, and all that was saved joins it as its start.
 SelectionState as_start(SelectionState saved) {
-  const StringList none(saved.tracks.front().wave_function.determinants.alpha.orbitals());
+  const StringList none(saved.irrep_spaces.front().wave_function.determinants.alpha.orbitals());
   WaveFunction start{{none, none}, {}};
-  for (Track& track : saved.tracks) {
-    for (WaveFunction::State& state : track.wave_function.states) {
+  for (IrrepSpace& irrep_space : saved.irrep_spaces) {
+    for (WaveFunction::State& state : irrep_space.wave_function.states) {
       state.coefficients.insert(state.coefficients.begin(), start.determinants.size(), 0.0);
       start.states.push_back(std::move(state));
     }
-    start.determinants.append(track.wave_function.determinants);
+    start.determinants.append(irrep_space.wave_function.determinants);
   }
   for (WaveFunction::State& state : start.states) state.coefficients.resize(start.determinants.size());
   return {.start = std::move(start),
@@ -71,12 +71,13 @@ SelectionState decode_selection_of_version_1(Decoder& manifest, const Problem& w
   if (manifest.get<bool>()) state.start = start;
   manifest.get(state.steps);
   for (auto count = manifest.get<std::uint64_t>(); count > 0; --count)
-    state.tracks.push_back(decode_track_of_version_1(manifest, whole.shape.orbitals));
+    state.irrep_spaces.push_back(decode_irrep_space_of_version_1(manifest, whole.shape.orbitals));
   if (auto orbitals = manifest.get<NaturalOrbitals>(); !orbitals.labels.empty())
     state.natural_orbitals = std::move(orbitals);
   const bool had_marks = std::ranges::any_of(
       whole.blocks, [&](const Problem::Block& block) { return mark_of_version_1(whole, block.sector) != 0; });
-  return had_marks && whole.states.roots > 1 && !state.tracks.empty() ? as_start(std::move(state)) : state;
+  return had_marks && whole.states.roots > 1 && !state.irrep_spaces.empty() ? as_start(std::move(state))
+                                                                            : state;
 }
 
 }  // namespace sigmaq

@@ -5,18 +5,18 @@
 
 #include "common/support/errors.h"
 #include "common/support/stopwatch.h"
-#include "master/selection/contest.h"
 #include "master/selection/extrapolation.h"
-#include "master/selection/first_tracks.h"
+#include "master/selection/first_spaces.h"
 #include "master/selection/growth.h"
+#include "master/selection/guard_states.h"
+#include "master/selection/irrep_solver.h"
 #include "master/selection/perturber.h"
-#include "master/selection/track_solver.h"
 
 namespace sigmaq {
 namespace {
 
-// However few determinants are asked for, the contest between the states may go on towards this many.
-constexpr std::size_t kRoomForTheContest = 25000;
+// However few determinants are asked for, the search for the lowest states may go on towards this many.
+constexpr std::size_t kRoomForGuards = 25000;
 // The iterations of smaller ones would only bury the table in a log.
 constexpr std::size_t kSmallestShownSpace = 2000;
 
@@ -32,7 +32,7 @@ class Selector {
         completes_spin_(whole.system.integrals.is_restricted()),
         checkpoint_(checkpoint),
         solver_(whole, workplace, options, checkpoint),
-        state_(state.tracks.empty() ? begin(std::move(state)) : std::move(state)),
+        state_(state.irrep_spaces.empty() ? begin(std::move(state)) : std::move(state)),
         counter_(whole.system.integrals, reference_strings(whole)) {}
 
   Selection run() {
@@ -63,24 +63,26 @@ class Selector {
  private:
   SelectionState begin(SelectionState state) const {
     if (options_.follows_start && options_.start.states.size() >= whole_.states.roots) {
-      state.tracks = tracks_of_start(whole_, options_.start);
-      std::erase_if(state.tracks, [](const Track& track) { return track.weights.empty(); });
-      state.has_guards = state.tracks.empty();
-      if (!state.tracks.empty()) {
+      state.irrep_spaces = spaces_of_start(whole_, options_.start);
+      std::erase_if(state.irrep_spaces,
+                    [](const IrrepSpace& irrep_space) { return irrep_space.weights.empty(); });
+      state.has_guards = state.irrep_spaces.empty();
+      if (!state.irrep_spaces.empty()) {
         fit_into_limit(state);
         return state;
       }
     }
-    state.tracks = seed_tracks(whole_, limit_);
+    state.irrep_spaces = seed_spaces(whole_, limit_);
     if (!state.awaits_start()) state.start = options_.start;
     return state;
   }
 
   void fit_into_limit(SelectionState& state) const {
-    if (total_size(state.tracks) > limit_ && !shrink(state.tracks, limit_, whole_.symmetry, completes_spin_))
+    if (total_size(state.irrep_spaces) > limit_ &&
+        !shrink(state.irrep_spaces, limit_, whole_.symmetry, completes_spin_))
       throw InputError("{} {} is too small for these states and their spin partners", Setting{"max_dets"},
                        limit_);
-    if (double(total_size(state.tracks)) > 0.99 * double(limit_)) state.filled = limit_;
+    if (double(total_size(state.irrep_spaces)) > 0.99 * double(limit_)) state.filled = limit_;
   }
 
   // A step that runs out of memory is taken again in a smaller space, which is then the last.
@@ -97,18 +99,19 @@ class Selector {
 
   bool step_back() {
     workplace_.executor.drop_worker();
-    for (Track& track : state_.tracks) track.candidates = {};
-    const std::size_t size = total_size(state_.tracks);
+    for (IrrepSpace& irrep_space : state_.irrep_spaces) irrep_space.candidates = {};
+    const std::size_t size = total_size(state_.irrep_spaces);
     while (!state_.steps.empty() && state_.steps.back().determinants >= size) state_.steps.pop_back();
     const bool is_first_time = lack_of_memory_.empty();
     limit_ = is_first_time && !state_.steps.empty() ? state_.steps.back().determinants : size / 2;
-    if (limit_ < kSmallestShownSpace || !shrink(state_.tracks, limit_, whole_.symmetry, completes_spin_))
+    if (limit_ < kSmallestShownSpace ||
+        !shrink(state_.irrep_spaces, limit_, whole_.symmetry, completes_spin_))
       return false;
     while (!state_.steps.empty() && state_.steps.back().determinants >= limit_) state_.steps.pop_back();
     state_.filled = limit_;
     if (is_first_time) lack_of_memory_ = {"{} determinants did not fit the memory", size};
     workplace_.monitor.note(
-        {"out of memory with {} determinants: going back to {}", size, total_size(state_.tracks)});
+        {"out of memory with {} determinants: going back to {}", size, total_size(state_.irrep_spaces)});
     return true;
   }
 
@@ -116,20 +119,20 @@ class Selector {
   bool take_step() {
     const bool is_full = state_.filled >= limit_ && !state_.has_guards;
     state_.is_precise |= is_full;
-    solve_tracks();
+    solve_irrep_spaces();
     const std::size_t size = size_that_counts();
-    const std::size_t room = state_.has_guards ? std::max(limit_, kRoomForTheContest) : limit_;
+    const std::size_t room = state_.has_guards ? std::max(limit_, kRoomForGuards) : limit_;
     const double growth = is_full ? 1 : double(next_size(size, room)) / double(size);
     const std::optional<double> earlier_estimate = state_.estimate;
     perturb(growth);
     record();
     if (state_.has_guards) {
-      decide_contest(growth, room, earlier_estimate);
+      decide_on_guards(growth, room, earlier_estimate);
       return true;
     }
     Notice lack_of_memory = lack_of_memory_;
     if (!is_full && !is_accurate_enough()) {
-      follow_contenders(state_.tracks, whole_.states.roots);
+      follow_needed_states(state_.irrep_spaces, whole_.states.roots);
       const std::size_t aim = size_to_aim_at(size);
       if (lack_of_memory.empty() && goal_.pt2_below)
         lack_of_memory = why_too_large(whole_, aim, size, workplace_, options_);
@@ -154,17 +157,18 @@ class Selector {
 
   // Guards in other labels grow beside the wanted states, and do not use up their room.
   std::size_t size_that_counts() const {
-    if (!state_.has_guards) return total_size(state_.tracks);
-    return std::max(std::ranges::max(state_.tracks, {}, &Track::size).size(), result_.determinants);
+    if (!state_.has_guards) return total_size(state_.irrep_spaces);
+    return std::max(std::ranges::max(state_.irrep_spaces, {}, &IrrepSpace::size).size(),
+                    result_.determinants);
   }
 
-  void solve_tracks() {
+  void solve_irrep_spaces() {
     // An error in the energy of a thousandth of the PT2 harms neither the selection nor the extrapolation.
     const double rough = std::clamp(0.01 * std::sqrt(state_.expected_pt2), 1e-6, 1e-3);
     const double tolerance = std::max(whole_.states.tolerance, state_.is_precise ? 0 : rough);
-    const std::size_t size = total_size(state_.tracks);
-    for (Track& track : state_.tracks) {
-      const Notice why_not = solver_.solve(track, {tolerance, state_.is_precise, state_.has_guards},
+    const std::size_t size = total_size(state_.irrep_spaces);
+    for (IrrepSpace& irrep_space : state_.irrep_spaces) {
+      const Notice why_not = solver_.solve(irrep_space, {tolerance, state_.is_precise, state_.has_guards},
                                            [&](double, std::string_view text) { show_progress(size, text); });
       if (why_not.empty()) continue;
       if (!state_.has_guards && !workplace_.monitor.stop_requested()) keep_unfinished();
@@ -172,23 +176,24 @@ class Selector {
     }
   }
 
-  void judge() { state_.estimate = judge_states(state_.tracks, whole_.states.roots, state_.estimate); }
+  void judge() { state_.estimate = judge_states(state_.irrep_spaces, whole_.states.roots, state_.estimate); }
 
   bool needs_pt2() const { return goal_.needs_pt2 || goal_.pt2_below; }
 
   void perturb(double growth) {
     std::size_t followed = 0;
-    for (const Track& track : state_.tracks) followed += track.states.size();
+    for (const IrrepSpace& irrep_space : state_.irrep_spaces) followed += irrep_space.states.size();
     const bool screens = growth > 1 || state_.has_guards || followed > whole_.states.roots;
     if (!screens && !needs_pt2()) return judge();
     const Stopwatch clock;
-    show_progress(total_size(state_.tracks), "perturbation");
-    Perturber perturber(whole_, counter_, goal_, workplace_, state_.tracks, {growth, state_.is_precise});
+    show_progress(total_size(state_.irrep_spaces), "perturbation");
+    Perturber perturber(whole_, counter_, goal_, workplace_, state_.irrep_spaces,
+                        {growth, state_.is_precise});
     // Weights from the step before would come a step late, and make the states' PT2 swing about each other.
     if (growth > 1 && !state_.has_guards && whole_.states.roots > 1) {
       perturber.survey();
       judge();
-      balance(state_.tracks);
+      balance(state_.irrep_spaces);
     }
     if (screens) perturber.screen();
     judge();
@@ -199,15 +204,16 @@ class Selector {
 
   void record(bool has_pt2 = true) {
     result_.determinants = 0;
-    for (const Track& track : state_.tracks) result_.determinants += track.is_wanted() ? track.size() : 0;
+    for (const IrrepSpace& irrep_space : state_.irrep_spaces)
+      result_.determinants += irrep_space.is_wanted() ? irrep_space.size() : 0;
     SelectionStep step{result_.determinants, {}};
     solution_.states.clear();
     result_.states.clear();
     state_.expected_pt2 = 1;
-    for (const auto& [track, k] : wanted_states(state_.tracks)) {
-      const Track::State& state = track->states[k];
+    for (const auto& [irrep_space, k] : wanted_states(state_.irrep_spaces)) {
+      const IrrepSpace::State& state = irrep_space->states[k];
       solution_.states.push_back(state.solved);
-      step.states.push_back(row_of(state.solved, state.pt2, track->label));
+      step.states.push_back(row_of(state.solved, state.pt2, irrep_space->label));
       if (has_pt2 && needs_pt2()) result_.states.push_back({state.pt2, {}});
       state_.expected_pt2 = std::min(state_.expected_pt2, state.screened.gain / 2);
     }
@@ -224,10 +230,10 @@ class Selector {
   }
 
   bool is_accurate_enough() const {
-    return goal_.pt2_below && std::ranges::all_of(state_.tracks, [&](const Track& track) {
-             return std::ranges::all_of(track.states, [&](const Track::State& state) {
-               return !state.is_contender || (std::abs(state.pt2.value) < *goal_.pt2_below &&
-                                              state.screened.gain < 2 * *goal_.pt2_below);
+    return goal_.pt2_below && std::ranges::all_of(state_.irrep_spaces, [&](const IrrepSpace& irrep_space) {
+             return std::ranges::all_of(irrep_space.states, [&](const IrrepSpace::State& state) {
+               return !state.is_needed || (std::abs(state.pt2.value) < *goal_.pt2_below &&
+                                           state.screened.gain < 2 * *goal_.pt2_below);
              });
            });
   }
@@ -242,9 +248,9 @@ class Selector {
 
   // A single configuration may be larger than a step, so the aim rises until one fits.
   bool grow_wanted(std::size_t aim) {
-    std::vector<Track*> wanted;
-    for (Track& track : state_.tracks)
-      if (track.is_wanted()) wanted.push_back(&track);
+    std::vector<IrrepSpace*> wanted;
+    for (IrrepSpace& irrep_space : state_.irrep_spaces)
+      if (irrep_space.is_wanted()) wanted.push_back(&irrep_space);
     Choice choice = grow(wanted, aim, completes_spin_);
     while (choice.size == 0 && choice.is_limited && aim < limit_)
       choice = grow(wanted, aim = next_size(aim, limit_), completes_spin_);
@@ -253,15 +259,16 @@ class Selector {
     return choice.size != 0;
   }
 
-  void decide_contest(double growth, std::size_t room, std::optional<double> earlier_estimate) {
+  void decide_on_guards(double growth, std::size_t room, std::optional<double> earlier_estimate) {
     const std::size_t size = size_that_counts();
     const auto [alpha, beta] = whole_.shape.electrons;
-    const bool has_guards = follow_contenders(state_.tracks, whole_.states.roots, std::abs(alpha - beta) + 1);
-    balance(state_.tracks);
+    const bool has_guards =
+        follow_needed_states(state_.irrep_spaces, whole_.states.roots, std::abs(alpha - beta) + 1);
+    balance(state_.irrep_spaces);
     const bool is_out_of_room =
         next_size(size, room) >= room || is_accurate_enough() ||
-        (state_.awaits_start() && size > std::max(state_.start.determinants.size(), kRoomForTheContest));
-    if (std::ranges::any_of(state_.tracks, &Track::has_new_guards)) {
+        (state_.awaits_start() && size > std::max(state_.start.determinants.size(), kRoomForGuards));
+    if (std::ranges::any_of(state_.irrep_spaces, &IrrepSpace::has_new_guards)) {
       // They join before the space grows for the others, and leaves behind any that a hidden symmetry sets
       // apart.
       state_.estimate = earlier_estimate;
@@ -270,57 +277,59 @@ class Selector {
     if (has_guards && !is_out_of_room && grow_all(growth)) {
       // Only spaces that the result could grow from belong in the table.
       if (state_.awaits_start() || size < kSmallestShownSpace ||
-          3 * result_.determinants > 2 * last_rungs(limit_).front())
+          3 * result_.determinants > 2 * extrapolation_sizes(limit_).front())
         return forget_step();
       return show_step();
     }
     forget_step();
-    dismiss_guards(state_.tracks);
+    dismiss_guards(state_.irrep_spaces);
     state_.has_guards = false;
     if (state_.awaits_start())
       join_start(std::exchange(state_.start, {}));
     else if (!is_accurate_enough())
       thin_out();
     fit_into_limit(state_);
-    if (needs_pt2()) fill_in_rungs();
+    if (needs_pt2()) fill_in_sizes();
   }
 
-  // Most of a space that has been through the contest was chosen for guards. The table must not step back,
+  // Most of a space that has held guard states was chosen for guards. The table must not step back,
   // though.
   void thin_out() {
     const std::size_t shown = state_.steps.empty() ? 0 : state_.steps.back().determinants;
-    shrink(state_.tracks, std::max({total_size(state_.tracks) / 4, 100 * whole_.states.roots, shown * 5 / 4}),
+    shrink(state_.irrep_spaces,
+           std::max({total_size(state_.irrep_spaces) / 4, 100 * whole_.states.roots, shown * 5 / 4}),
            whole_.symmetry, completes_spin_);
   }
 
-  // The contest, or a start, may have passed the sizes that the extrapolation needs. Cut-down copies make up
-  // for them.
-  void fill_in_rungs() {
-    const std::size_t size = total_size(state_.tracks);
-    for (const std::size_t rung : last_rungs(limit_)) {
-      if (rung < 20 * whole_.states.roots || 3 * rung > 2 * size) continue;
-      std::vector<Track> kept = state_.tracks;
+  // The search for the lowest states, or a start, may have passed the sizes that the extrapolation needs.
+  // Cut-down copies make up for them.
+  void fill_in_sizes() {
+    const std::size_t size = total_size(state_.irrep_spaces);
+    for (const std::size_t smaller : extrapolation_sizes(limit_)) {
+      if (smaller < 20 * whole_.states.roots || 3 * smaller > 2 * size) continue;
+      std::vector<IrrepSpace> kept = state_.irrep_spaces;
       const double expected_pt2 = state_.expected_pt2;
-      if (!shrink(state_.tracks, rung, whole_.symmetry, completes_spin_)) continue;
-      solve_tracks();
+      if (!shrink(state_.irrep_spaces, smaller, whole_.symmetry, completes_spin_)) continue;
+      solve_irrep_spaces();
       perturb(1);
       record();
       show_step();
-      state_.tracks = std::move(kept);
+      state_.irrep_spaces = std::move(kept);
       state_.expected_pt2 = expected_pt2;
     }
   }
 
   // Returns whether anything has changed.
   bool grow_all(double growth) {
-    std::vector<Track*> wanted;
+    std::vector<IrrepSpace*> wanted;
     bool has_changed = false;
-    for (Track& track : state_.tracks) {
-      if (track.is_wanted())
-        wanted.push_back(&track);
+    for (IrrepSpace& irrep_space : state_.irrep_spaces) {
+      if (irrep_space.is_wanted())
+        wanted.push_back(&irrep_space);
       else
         has_changed |=
-            grow(std::array{&track}, std::size_t(growth * double(track.size())), completes_spin_).size != 0;
+            grow(std::array{&irrep_space}, std::size_t(growth * double(irrep_space.size())), completes_spin_)
+                .size != 0;
     }
     return grow(wanted, std::size_t(growth * double(result_.determinants)), completes_spin_).size != 0 ||
            has_changed;
@@ -328,19 +337,21 @@ class Selector {
 
   void join_start(const WaveFunction& start) {
     std::size_t served = 0;
-    for (const Track& given : tracks_of_start(whole_, start))
-      for (Track& track : state_.tracks)
-        if (track.label == given.label) served += join(track, given.wave_function, whole_.symmetry);
+    for (const IrrepSpace& given : spaces_of_start(whole_, start))
+      for (IrrepSpace& irrep_space : state_.irrep_spaces)
+        if (irrep_space.label == given.label)
+          served += join(irrep_space, given.wave_function, whole_.symmetry);
     const bool serves_all = served >= whole_.states.roots;
-    const std::size_t size = total_size(state_.tracks), last_rung = last_rungs(limit_).back();
+    const std::size_t size = total_size(state_.irrep_spaces),
+                      last_but_one = extrapolation_sizes(limit_).back();
     if (start.states.empty()) {
       if (size > limit_)
         workplace_.monitor.note(
             {"the starting determinants and their spin partners exceed {}, so some are left out",
              Setting{"max_dets"}});
-    } else if (!serves_all && size > (options_.start_chooses_states ? limit_ : last_rung)) {
+    } else if (!serves_all && size > (options_.start_chooses_states ? limit_ : last_but_one)) {
       // The other states need a step of their own.
-      shrink(state_.tracks, last_rung, whole_.symmetry, completes_spin_);
+      shrink(state_.irrep_spaces, last_but_one, whole_.symmetry, completes_spin_);
     }
   }
 
@@ -350,7 +361,7 @@ class Selector {
     keep_wave_function();
   }
 
-  void keep_wave_function() { solution_.wave_function = take_wanted_states(state_.tracks); }
+  void keep_wave_function() { solution_.wave_function = take_wanted_states(state_.irrep_spaces); }
 
   void show_progress(std::size_t size, std::string_view text) const {
     if (size < kSmallestShownSpace) return;
@@ -360,7 +371,7 @@ class Selector {
 
   // A full disk must not end a selection that can still finish.
   void save() {
-    for (Track& track : state_.tracks) track.candidates = {};
+    for (IrrepSpace& irrep_space : state_.irrep_spaces) irrep_space.candidates = {};
     try {
       // After a step back, the checkpoint has more than this run could use.
       if (checkpoint_ != nullptr && lack_of_memory_.empty()) checkpoint_->save(state_);
@@ -376,7 +387,7 @@ class Selector {
   std::size_t limit_;
   bool completes_spin_;
   const SelectionCheckpoint* checkpoint_;
-  TrackSolver solver_;
+  IrrepSolver solver_;
   SelectionState state_;
   TermCounter counter_;
   bool aims_at_the_end_ = false;

@@ -5,7 +5,7 @@
 namespace sigmaq {
 
 // The loop of a selection: solve, perturb, grow. `whole` is the full-CI problem, and `checkpoint` may be
-// null. A state without tracks begins anew.
+// null. A state without spaces begins anew.
 Selection run_selection(const Problem& whole, const SelectionGoal& goal, const Workplace& workplace,
                         const SelectOptions& options, const SelectionCheckpoint* checkpoint,
                         SelectionState state);

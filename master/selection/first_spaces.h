@@ -1,6 +1,6 @@
 #pragma once
 
-#include "master/selection/track.h"
+#include "master/selection/irrep_space.h"
 
 namespace sigmaq {
 
@@ -10,10 +10,10 @@ namespace sigmaq {
 StringList reference_strings(const Problem& whole);
 
 // A few low configurations in each label that it admits. Throws InputError if none fits `most_determinants`.
-std::vector<Track> seed_tracks(const Problem& whole, std::size_t most_determinants);
+std::vector<IrrepSpace> seed_spaces(const Problem& whole, std::size_t most_determinants);
 
-// The part of `start` in each label that it admits, completed by spin partners. Each track follows the states
+// The part of `start` in each label that it admits, completed by spin partners. Each space follows the states
 // that lie mostly there, if any.
-std::vector<Track> tracks_of_start(const Problem& whole, const WaveFunction& start);
+std::vector<IrrepSpace> spaces_of_start(const Problem& whole, const WaveFunction& start);
 
 }  // namespace sigmaq

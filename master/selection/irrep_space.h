@@ -5,12 +5,12 @@
 
 namespace sigmaq {
 
-// In one track, beyond the number of roots.
+// In one space, beyond the number of roots.
 constexpr std::size_t kMostExtraGuards = 14;
 
 // The space of one symmetry label, and the lowest states that are followed in it. Some are wanted; the others
 // are guards, which might yet turn out lower.
-struct Track {
+struct IrrepSpace {
   int label = 0;
   std::vector<double> weights;  // one for each state that is followed: its say in the selection
   bool is_closed = false;       // no state above those followed can matter
@@ -24,8 +24,8 @@ struct Track {
     PerturbationSums screened{};
     EnergyEstimate pt2{};
     bool is_wanted = false;
-    bool is_contender = false;  // wanted, or a guard that is still needed
-    bool sets_the_bar = false;  // which a guard must be able to pass
+    bool is_needed = false;       // wanted, or a guard that is still needed
+    bool is_last_wanted = false;  // a guard must be able to pass it
   };
   std::vector<State> states{};
   ScoredList candidates{};
@@ -38,17 +38,17 @@ struct Track {
 // 0 for unrestricted orbitals.
 int multiplicity_of(const Solution::State& state);
 
-std::size_t total_size(const std::vector<Track>& tracks);
+std::size_t total_size(const std::vector<IrrepSpace>& irrep_spaces);
 
-// Each as its track and its place there, lowest first.
-std::vector<std::pair<Track*, std::size_t>> wanted_states(std::vector<Track>& tracks);
+// Each as its space and its place there, lowest first.
+std::vector<std::pair<IrrepSpace*, std::size_t>> wanted_states(std::vector<IrrepSpace>& irrep_spaces);
 
-// Moves them out of their tracks, into one wave function.
-WaveFunction take_wanted_states(std::vector<Track>& tracks);
+// Moves them out of their spaces, into one wave function.
+WaveFunction take_wanted_states(std::vector<IrrepSpace>& irrep_spaces);
 
 // All that a selection needs to go on: spaces that have grown and are still to be solved.
 struct SelectionState {
-  std::vector<Track> tracks{};
+  std::vector<IrrepSpace> irrep_spaces{};
   std::vector<SelectionStep> steps{};
   std::uint64_t filled = 0;          // the limit on determinants that they have reached, if any
   double expected_pt2 = 1;           // the smallest that these spaces are likely to have
@@ -58,10 +58,10 @@ struct SelectionState {
   WaveFunction start{};     // determinants that are still to join
   std::uint64_t iterations = 0;
   std::uint64_t products = 0;
-  std::optional<NaturalOrbitals> natural_orbitals{};  // where the tracks are over those
+  std::optional<NaturalOrbitals> natural_orbitals{};  // where the spaces are over those
 
   static auto fields(auto& m) {
-    return std::tie(m.tracks, m.steps, m.filled, m.expected_pt2, m.estimate, m.has_guards, m.is_precise,
+    return std::tie(m.irrep_spaces, m.steps, m.filled, m.expected_pt2, m.estimate, m.has_guards, m.is_precise,
                     m.start, m.iterations, m.products, m.natural_orbitals);
   }
 

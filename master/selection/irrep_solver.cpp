@@ -1,4 +1,4 @@
-#include "master/selection/track_solver.h"
+#include "master/selection/irrep_solver.h"
 
 #include <cmath>
 
@@ -15,22 +15,22 @@ constexpr std::size_t kSmallestSettledSpace = 200000;
 
 // States cross as a space grows, so each takes its say from the earlier ones that it overlaps. Empty if one
 // with a say is not among them, and `may_lose` is not set.
-std::optional<std::vector<double>> inherited_weights(const Track& track, const WaveFunction& now,
+std::optional<std::vector<double>> inherited_weights(const IrrepSpace& irrep_space, const WaveFunction& now,
                                                      const Symmetry& symmetry, bool may_lose) {
   const Space space = list_space(now.determinants, symmetry);
-  const Space part = space.sector_of({track.label, 0});
-  const std::vector<Vector> before = Guess(track.wave_function, space).project_on(part),
+  const Space part = space.sector_of({irrep_space.label, 0});
+  const std::vector<Vector> before = Guess(irrep_space.wave_function, space).project_on(part),
                             after = Guess(now, space).project_on(part);
-  std::vector<double> weights(std::max(after.size(), track.weights.size()), 1.0);
-  for (std::size_t j = 0; j < std::min(before.size(), track.weights.size()); ++j) {
+  std::vector<double> weights(std::max(after.size(), irrep_space.weights.size()), 1.0);
+  for (std::size_t j = 0; j < std::min(before.size(), irrep_space.weights.size()); ++j) {
     const double norm = dot(before[j], before[j]);
     double found = 0;
     for (std::size_t k = 0; k < after.size(); ++k) {
       const double share = std::pow(dot(before[j], after[k]), 2) / norm;
       found += share;
-      weights[k] = std::max(0.0, weights[k] + share * (track.weights[j] - 1));
+      weights[k] = std::max(0.0, weights[k] + share * (irrep_space.weights[j] - 1));
     }
-    if (found < 0.5 && track.weights[j] > 0 && !may_lose) return std::nullopt;
+    if (found < 0.5 && irrep_space.weights[j] > 0 && !may_lose) return std::nullopt;
   }
   return weights;
 }
@@ -58,45 +58,45 @@ Notice why_too_large(const Problem& whole, std::size_t determinants, std::size_t
           format_bytes(double(workplace.resources.memory))};
 }
 
-TrackSolver::TrackSolver(const Problem& whole, const Workplace& workplace, const SelectOptions& options,
+IrrepSolver::IrrepSolver(const Problem& whole, const Workplace& workplace, const SelectOptions& options,
                          const SelectionCheckpoint* checkpoint)
     : whole_(whole), workplace_(workplace), options_(options), checkpoint_(checkpoint) {}
 
 // A more compact state, such as one of high spin, may slip under one that is followed and would end lower.
 // More states are then solved for, until the lost one is among them.
-Notice TrackSolver::solve(Track& track, const Settings& settings,
+Notice IrrepSolver::solve(IrrepSpace& irrep_space, const Settings& settings,
                           const std::function<void(double, std::string_view)>& progress) {
   Workplace workplace = workplace_;
   workplace.monitor.progress = progress;
   costs_.statistics.index.held.reset();
-  const bool may_cross = track.weights.size() > 1 || track.size() < kSmallestSettledSpace;
-  const std::size_t most = std::max(track.weights.size(), whole_.states.roots + kMostExtraGuards);
-  for (std::size_t roots = track.weights.size();; roots = std::min(most, roots + 1 + roots / 2)) {
+  const bool may_cross = irrep_space.weights.size() > 1 || irrep_space.size() < kSmallestSettledSpace;
+  const std::size_t most = std::max(irrep_space.weights.size(), whole_.states.roots + kMostExtraGuards);
+  for (std::size_t roots = irrep_space.weights.size();; roots = std::min(most, roots + 1 + roots / 2)) {
     const Problem problem = make_problem(
-        whole_.system, whole_.symmetry, std::cref(track.wave_function.determinants),
+        whole_.system, whole_.symmetry, std::cref(irrep_space.wave_function.determinants),
         {roots, whole_.states.multiplicity, kAllIrreps, settings.tolerance}, workplace.resources.memory);
     SolveOptions particulars{.most_iterations = options_.most_iterations,
-                             // Lent, so that the track keeps its states if the solve fails.
-                             .guess = {std::shared_ptr<void>(), &track.wave_function},
-                             .follows_guess = !settings.is_last && !settings.is_contested,
+                             // Lent, so that the space keeps its states if the solve fails.
+                             .guess = {std::shared_ptr<void>(), &irrep_space.wave_function},
+                             .follows_guess = !settings.is_last && !settings.has_guards,
                              .afterwards = {.keeps_wave_function = true},
                              .keeps_unconverged = true,
                              .keeps_index = settings.is_last && options_.keeps_index,
                              .finds_occupations = settings.is_last && options_.finds_occupations};
-    if (checkpoint_ != nullptr && track.size() >= kSmallestSavedSolve)
-      particulars.checkpoint = checkpoint_->folder_of_solve(track, roots, whole_.system.integrals);
+    if (checkpoint_ != nullptr && irrep_space.size() >= kSmallestSavedSolve)
+      particulars.checkpoint = checkpoint_->folder_of_solve(irrep_space, roots, whole_.system.integrals);
     Solution solution = sigmaq::solve(problem, workplace, std::move(particulars));
     costs_.add(solution.costs);
     if (may_cross && solution.converged()) {
-      auto weights = inherited_weights(track, solution.wave_function, whole_.symmetry,
+      auto weights = inherited_weights(irrep_space, solution.wave_function, whole_.symmetry,
                                        roots == most || solution.states.size() < roots);
       if (!weights) continue;
-      track.weights = std::move(*weights);
+      irrep_space.weights = std::move(*weights);
     }
-    track.wave_function = std::move(solution.wave_function);
-    track.states.clear();
-    for (Solution::State& state : solution.states) track.states.push_back({std::move(state)});
-    track.weights.resize(std::max(track.weights.size(), track.states.size()), 1);
+    irrep_space.wave_function = std::move(solution.wave_function);
+    irrep_space.states.clear();
+    for (Solution::State& state : solution.states) irrep_space.states.push_back({std::move(state)});
+    irrep_space.weights.resize(std::max(irrep_space.weights.size(), irrep_space.states.size()), 1);
     return solution.why_not;
   }
 }

@@ -1,4 +1,4 @@
-#include "master/selection/first_tracks.h"
+#include "master/selection/first_spaces.h"
 
 #include <set>
 
@@ -57,15 +57,15 @@ StringList reference_strings(const Problem& whole) {
   return reference;
 }
 
-std::vector<Track> seed_tracks(const Problem& whole, std::size_t most_determinants) {
+std::vector<IrrepSpace> seed_spaces(const Problem& whole, std::size_t most_determinants) {
   const Integrals& integrals = whole.system.integrals;
   const std::size_t roots = whole.states.roots;
   const StringList reference = reference_strings(whole);
   const Seeds seeds =
       low_configurations(integrals, whole.symmetry, reference[kAlpha], reference[kBeta], 80 + 4 * roots);
 
-  std::vector<Track> tracks;
-  double smallest = 1e300;
+  std::vector<IrrepSpace> irrep_spaces;
+  double smallest = HUGE_VAL;
   for (const int label : labels_of(whole)) {
     const DeterminantList& own = seeds.by_label[label];
     if (own.size() == 0) continue;
@@ -82,29 +82,29 @@ std::vector<Track> seed_tracks(const Problem& whole, std::size_t most_determinan
     if (choice.size == 0) continue;
     DeterminantList& chosen = choice.lists[0];
     if (seeds.have_broken_bonds) add_active_space(chosen, own, whole);
-    tracks.push_back({label, std::vector(roots + kFirstGuards, 1.0), false, {std::move(chosen), {}}});
+    irrep_spaces.push_back({label, std::vector(roots + kFirstGuards, 1.0), false, {std::move(chosen), {}}});
   }
-  if (smallest == 1e300)
+  if (smallest == HUGE_VAL)
     throw InputError("no determinant of that irrep lies near the lowest: give some with {}", Setting{"dets"});
-  if (tracks.empty())
+  if (irrep_spaces.empty())
     throw InputError("{} {} is too small: the lowest configurations have {:.0f} spin partners or more",
                      Setting{"max_dets"}, most_determinants, smallest);
-  return tracks;
+  return irrep_spaces;
 }
 
-std::vector<Track> tracks_of_start(const Problem& whole, const WaveFunction& start) {
+std::vector<IrrepSpace> spaces_of_start(const Problem& whole, const WaveFunction& start) {
   Space space = list_space(start.determinants, whole.symmetry);
   if (whole.system.integrals.is_restricted())
     space = list_space(spin_partners(configurations_of(space), whole.given_alpha_electrons), whole.symmetry);
   const Guess guess(start, space);
-  std::vector<Track> tracks;
+  std::vector<IrrepSpace> irrep_spaces;
   for (const int label : labels_of(whole)) {
     if (space.sector_of({label, 0}).size() == 0) continue;
     WaveFunction part = moved_into(space, label, guess);
-    tracks.push_back(
+    irrep_spaces.push_back(
         {label, std::vector(std::min(part.states.size(), whole.states.roots), 1.0), true, std::move(part)});
   }
-  return tracks;
+  return irrep_spaces;
 }
 
 }  // namespace sigmaq

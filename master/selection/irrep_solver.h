@@ -5,21 +5,21 @@
 namespace sigmaq {
 
 // Solves the spaces of a selection, and keeps count of what that costs.
-class TrackSolver {
+class IrrepSolver {
  public:
   struct Settings {
     double tolerance;
     bool is_last;
-    bool is_contested;
+    bool has_guards;
   };
 
   // `whole` is the full-CI problem. `checkpoint` may be null.
-  TrackSolver(const Problem& whole, const Workplace& workplace, const SelectOptions& options,
+  IrrepSolver(const Problem& whole, const Workplace& workplace, const SelectOptions& options,
               const SelectionCheckpoint* checkpoint);
 
-  // Replaces the track's wave function and states, unless it throws. Returns why it did not converge, or
+  // Replaces the space's wave function and states, unless it throws. Returns why it did not converge, or
   // nothing.
-  Notice solve(Track& track, const Settings& settings,
+  Notice solve(IrrepSpace& irrep_space, const Settings& settings,
                const std::function<void(double, std::string_view)>& progress);
 
   SolveCosts& costs() { return costs_; }
