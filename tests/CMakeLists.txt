@@ -7,7 +7,7 @@ function(sigmaq_test room)
   cmake_parse_arguments(TEST "" "" "SOURCES;USES" ${ARGN})
   add_executable(${room}_test ${TEST_SOURCES})
   target_link_libraries(${room}_test PRIVATE ${TEST_USES} GTest::gmock GTest::gtest_main)
-  target_compile_options(${room}_test PRIVATE -O1)
+  target_compile_options(${room}_test PRIVATE $<$<CONFIG:Release>:-O1>)
   set_target_properties(${room}_test PROPERTIES
     UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   add_dependencies(unit-tests ${room}_test)

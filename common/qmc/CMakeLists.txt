@@ -4,7 +4,7 @@ pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy)
 add_library(sigmaq_qmc_lanes OBJECT batch.cpp)
 target_link_libraries(sigmaq_qmc_lanes PRIVATE sigmaq_chemistry PkgConfig::highway)
 target_compile_options(sigmaq_qmc_lanes PRIVATE
-  $<IF:$<CONFIG:Release>,-O3,-O1> -fno-tree-vectorize -ffp-contract=fast -fno-trapping-math)
+  $<IF:$<CONFIG:Release>,-O3,-Og> -fno-tree-vectorize -ffp-contract=fast -fno-trapping-math)
 target_compile_definitions(sigmaq_qmc_lanes PRIVATE $<TARGET_PROPERTY:sigmaq_simd,COMPILE_DEFINITIONS>)
 set_target_properties(sigmaq_qmc_lanes PROPERTIES UNITY_BUILD OFF)
 

@@ -141,7 +141,7 @@ std::optional<SolveCommand> parse_solve_command(std::span<char* const> arguments
                        .json = path_option(given, "json"),
                        .plot = path_option(given, "plot")};
   if (selects) command.request.goal = parse_goal(given);
-  if (command.plot && boost::to_lower_copy(command.plot->extension().string()) != ".svg")
+  if (command.plot && !boost::iequals(command.plot->extension().string(), ".svg"))
     throw InputError("--plot writes SVG, so its name must end in .svg");
   return command;
 }

@@ -1,6 +1,7 @@
 #include "master/command/qmc_command.h"
 
 #include <boost/algorithm/string/predicate.hpp>
+#include <csignal>
 
 #include "common/cli/progress.h"
 #include "master/command/qmc_report.h"
@@ -109,6 +110,7 @@ int qmc_result_command(std::span<char* const> arguments) {
                     "different time steps are extrapolated to 0.",
                     described, kDirectories);
   if (!given) return kExitSuccess;
+  std::signal(SIGPIPE, SIG_IGN);  // a note that nobody reads must not cost the files
   const Paths run_dirs = directories_in(*given);
   const Outputs outputs = claim_outputs(*given, run_dirs);
   const auto skip = number_option<std::uint64_t>(*given, "skip");

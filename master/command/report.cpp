@@ -109,7 +109,11 @@ std::string solution_lines(const Calculation& calculation, const Result& result)
                         state.spin_squared ? fmt::format("{:.4f}", std::abs(*state.spin_squared)) : "-",
                         state.irrep, state.residual);
     const WaveFunction shown = over_all_orbitals(state.leading, calculation.hamiltonian().orbitals);
-    leading += fmt::format("\nleading determinants of state {}\n", k + 1);
+    const bool is_other_component =
+        state.leading.determinants.size() != 0 &&
+        electrons_in(state.leading.determinants.alpha[0]) != calculation.problem().given_alpha_electrons;
+    leading += fmt::format("\nleading determinants of state {}{}\n", k + 1,
+                           is_other_component ? ", in its component with M_s = S" : "");
     for (std::size_t d = 0; d < shown.determinants.size(); ++d)
       leading +=
           fmt::format("{:>12.6f}  {}\n", shown.states[0].coefficients[d], occupations(shown.determinants, d));

@@ -20,6 +20,11 @@ std::filesystem::path new_run_directory(const std::filesystem::path& input, qmc:
   }
 }
 
+bool has_begun(const std::optional<std::filesystem::path>& run_dir) {
+  std::error_code absent;
+  return run_dir && exists(*run_dir / kLogName, absent) && StoredRun::open_if_begun(*run_dir);
+}
+
 std::string title_of(std::string title, const qmc::TrialFunction& trial, bool is_optimised) {
   if (std::ranges::any_of(trial.nuclei, &qmc::Nucleus::is_bare))
     title += trial.corrects_cusps ? "cusp correction, " : "no cusp correction, ";
@@ -55,7 +60,7 @@ QmcCalculation::QmcCalculation(QmcRequest request, const Run& run) : request_(st
   read_trial();
   options_.degree = degree_of(request_.fit, wanted_.series.size());
   const SamplingPlan plan{wanted_, qmc::prepare_model(trial_), threads};
-  const bool optimises = wanted_.is_optimised != 0 && !request_.jastrow_from;
+  const bool optimises = wanted_.is_optimised != 0 && !request_.jastrow_from && !has_begun(request_.run_dir);
   const double to_optimise =
       qmc::memory_to_optimise(*plan.model, trial_.jastrow.terms, workplace.resources.threads);
   spare_memory_ = require_room(plan, workplace.resources.memory, optimises ? to_optimise : 0);

@@ -65,10 +65,15 @@ std::vector<T> copy_of(const py::handle& array) {
 template <class T>
 void take(const py::dict& given, const char* name, T& value) {
   if (!given.contains(name) || given[name].is_none()) return;
+  py::object item = given[name];
+  // A whole number may be given as 1e3 too.
+  if (py::isinstance<py::float_>(item) && item.attr("is_integer")().cast<bool>()) item = py::int_(item);
   try {
-    value = given[name].cast<T>();
+    value = item.cast<T>();
   } catch (const py::cast_error&) {
-    throw py::type_error(std::string(name) + " cannot be " + std::string(py::repr(given[name])));
+    const std::string cause = std::string(name) + " cannot be " + std::string(py::repr(given[name]));
+    if (py::isinstance<py::int_>(item)) throw BadInput(cause);
+    throw py::type_error(cause);
   }
 }
 
@@ -256,9 +261,11 @@ py::dict run_qmc(const std::string& file, const py::dict& given) {
   return as_dict(without_gil([&] { return qmc(file, std::move(options)); }));
 }
 
-py::dict read_qmc_result(const std::vector<std::filesystem::path>& run_dirs,
-                         const std::optional<std::string>& fit, std::optional<std::uint64_t> skip,
-                         const py::dict& given) {
+py::dict read_qmc_result(const std::vector<std::filesystem::path>& run_dirs, const py::dict& given) {
+  std::optional<std::string> fit;
+  std::optional<std::uint64_t> skip;
+  take(given, "fit", fit);
+  take(given, "skip", skip);
   const Machines machines = machines_from(given);
   return as_dict(without_gil([&] { return qmc_result(run_dirs, fit, skip, machines); }));
 }

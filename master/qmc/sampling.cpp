@@ -50,7 +50,7 @@ class Sampler {
     while (!(ending = reason_to_end())) {
       wait();
       if (local_) take(decode(local_->collect()));
-      if (remote_ != nullptr) remote_->check(options_.monitor);
+      if (remote_ != nullptr) remote_->check({.note = [this](const Notice& notice) { note(notice); }});
       if (remote_ != nullptr) receive();
       keep_safe();
       if (age_.seconds() >= next_look_) look();
@@ -74,12 +74,23 @@ class Sampler {
     if (until_.error && is_surely_below(energy_, *until_.error)) return Ending::kError;
     if (until_.blocks && fewest_blocks(directory_.ledger()) >= *until_.blocks) return Ending::kBlocks;
     if (until_.seconds && until_.clock.seconds() >= *until_.seconds) return Ending::kTime;
+    bool is_asked = false;
+    call_host([&] { is_asked = options_.monitor.stop_requested(); });
+    return is_asked || interruption_ ? std::optional(Ending::kRequest) : std::nullopt;
+  }
+
+  // A host may throw from any call of its Monitor, as Python does on Ctrl-C. That waits until the blocks in
+  // hand are stored.
+  void call_host(const std::function<void()>& call) {
     try {
-      if (!options_.monitor.stop_requested()) return std::nullopt;
+      call();
     } catch (const std::exception&) {
-      interruption_ = std::current_exception();
+      if (!interruption_) interruption_ = std::current_exception();
     }
-    return Ending::kRequest;
+  }
+
+  void note(const Notice& notice) {
+    call_host([&] { options_.monitor.note(notice); });
   }
 
   void wait() const {
@@ -149,7 +160,7 @@ class Sampler {
     if (now < next_note_) return;
     next_note_ = now + (options_.is_watched ? kLongestPoll : std::max(2.0, now / 10));
     if (left) text += fmt::format("; about {} left", time_left_text(*left));
-    options_.monitor.progress(left ? now / (now + *left) : 0, text);
+    call_host([&] { options_.monitor.progress(left ? now / (now + *left) : 0, text); });
   }
 
   std::optional<double> seconds_left() const {
@@ -170,8 +181,7 @@ class Sampler {
         (streams_in(directory_.ledger()) - streams_before_) * directory_.ledger().series().size();
     const std::size_t most = records_ + kSpareRecords + kLastRecordsOfAStream * streams;
     while (records_ < most && remote_->await_more()) receive();
-    if (records_ >= most)
-      options_.monitor.note({"note: the groups may hold more blocks, and keep them for the next start"});
+    if (records_ >= most) note({"note: the groups may hold more blocks, and keep them for the next start"});
   }
 
   void finish() {

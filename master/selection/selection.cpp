@@ -24,8 +24,11 @@ Problem whole_problem(System system, const StateChoice& states, const SelectOpti
   system.isym.reset();
   Problem whole = make_problem(std::move(system), kFullCi, states, memory);
   if (whole.given_alpha_electrons != whole.system.electrons[kAlpha])
-    throw InputError("{} {} is impossible with the M_s of the starting determinants", Setting{"multiplicity"},
-                     states.multiplicity.value_or(0));
+    throw InputError(
+        "{} {} is impossible with the M_s of the starting determinants, which have {} alpha and {} beta "
+        "electrons: start from a lower M_s",
+        Setting{"multiplicity"}, states.multiplicity.value_or(0), whole.system.electrons[kAlpha],
+        whole.system.electrons[kBeta]);
   if (states.irrep) return whole;
   std::set<int> irreps;
   for (std::size_t d = 0; d < start.size(); ++d)

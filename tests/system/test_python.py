@@ -192,6 +192,12 @@ def test_a_missing_file_or_an_option_of_the_wrong_type_is_an_exception(package, 
         package.solve(hamiltonian_of(package, MODEL), roots=2.5)
 
 
+def test_a_whole_number_may_be_a_float_but_must_be_in_range(package):
+    assert len(package.solve(hamiltonian_of(package, MODEL), roots=2e0).energies) == 2
+    with pytest.raises(package.InputError, match="seed cannot be -1"):
+        package.select(hamiltonian_of(package, MODEL), 1e2, seed=-1)
+
+
 @pytest.mark.parametrize(
     "alpha, beta, product, cause",
     [

@@ -326,3 +326,36 @@ def test_ctrl_c_ends_a_run_and_keeps_the_blocks_in_hand(first_line, arguments, r
             process.kill()
     assert len(stored_records(Path("run"))) == records
     assert Path("run/sigmaq.trial").exists() == (records > 0)
+
+
+INTERRUPTED_IN_THE_LOG = """
+import sigmaq
+lines = []
+def log(line):
+    lines.append(line.startswith("warming up"))
+    if sum(lines) == 2: raise KeyboardInterrupt
+try:
+    sigmaq.qmc("he.h5", "dmc", no_optimise=True, time_step=1e-6, warm_up=0, walkers=256, time="1h",
+               run_dir="run", threads=2, log=log)
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+
+
+def test_ctrl_c_that_arrives_in_the_log_function_keeps_the_blocks_in_hand():
+    command, environment = [sys.executable, "-c", INTERRUPTED_IN_THE_LOG], python_environment(sys.executable)
+    assert subprocess.check_output(command, env=environment, text=True, timeout=60) == "interrupted\n"
+    assert len(stored_records(Path("run"))) == 2
+
+
+def test_a_closed_pipe_for_the_notes_loses_no_file_of_a_result():
+    assert sigmaq(
+        "qmc", "he.h5", "--method", "vmc", "--no-optimise", "--blocks", 6, "--run-dir", "run"
+    ).stdout
+    assert "note" in sigmaq("qmc-result", "run").stderr
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [BIN / "sigmaq", "qmc-result", "run", "--json", "result.json"]
+    subprocess.run(command, stdout=subprocess.DEVNULL, stderr=writing, timeout=60, check=True)
+    os.close(writing)
+    assert json.loads(Path("result.json").read_text())["blocks"] >= 6

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from hydrogen_chain import write_chain
 from molecules.gaussian_atom import PLAIN, Helium
-from programs import BIN
+from programs import BIN, sigmaq
 from test_memory import BEYOND_THE_LIMIT, MEBIBYTE, needs_plain_build
 from testbed.qmc_checks import result_of, start_master
 
@@ -51,6 +51,14 @@ def test_a_run_keeps_to_its_memory_or_is_refused_at_the_start(inputs, tmp_path, 
         memory = int((float(needed[1]) + 1) * MEBIBYTE) if needed else 2 * memory
     assert done.returncode == 128 + signal.SIGKILL, done.stderr
     assert peak > memory / 2, "it was refused with memory to spare"
+
+
+def test_a_resumed_run_needs_no_memory_to_optimise(inputs, tmp_path):
+    command = ["qmc", inputs / "he.h5", "--method", "vmc", "--threads", 1, "--walkers", 8]
+    command += ["--run-dir", tmp_path / "run"]
+    assert "raise --memory" in sigmaq(*command, "--blocks", 4, "--memory", "16M").stderr
+    assert sigmaq(*command, "--blocks", 4).returncode == 0
+    assert sigmaq(*command, "--blocks", 8, "--memory", "16M").returncode == 0
 
 
 def test_the_blocks_of_many_workers_keep_to_the_memory(inputs, cluster):

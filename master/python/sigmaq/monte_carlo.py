@@ -79,8 +79,6 @@ def qmc(
 ) -> QmcResult:
     """Samples a TREXIO file, with the options of `sigmaq qmc`. Raises InputError or NotConvergedError."""
     options = locals() | machines(threads, memory, job_file, local_work, log)
-    # A whole number may be given as 1e3 too.
-    options |= {name: int(x) for name, x in options.items() if isinstance(x, float) and x.is_integer()}
     options |= {"run_dir": encoded(run_dir), "jastrow_from": encoded(jastrow_from)}
     options["time"] = None if time is None else str(time)
     options["time_step"] = real_array(time_step, "time_step").ravel().tolist()
@@ -94,4 +92,5 @@ def qmc_result(
     *run_dirs: Path, fit: Fit | None = None, skip: int | None = None, log: Log | None = None
 ) -> QmcResult:
     """Of one run or of several together, also while they go on, as `sigmaq qmc-result` gives it."""
-    return _result(core.qmc_result(list(map(encoded, run_dirs)), fit, skip, machines(log=log)))
+    options = {"fit": fit, "skip": skip} | machines(log=log)
+    return _result(core.qmc_result(list(map(encoded, run_dirs)), options))

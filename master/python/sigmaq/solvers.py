@@ -172,8 +172,6 @@ def select(
         space, roots, multiplicity, irrep, tol, max_iterations, guess, follows_guess, checkpoint, scratch
     )
     options |= machines(threads, memory, job_file, local_work, log)
-    if isinstance(max_dets, float) and max_dets.is_integer():  # as in 1e6
-        max_dets = int(max_dets)
     options |= {"max_dets": max_dets, "pt2_below": pt2_below, "pt2_error": pt2_error}
     options |= {"seed": seed, "natural_orbitals": natural_orbitals, "needs_pt2": needs_pt2}
     return _result(core.calculate(_native(hamiltonian, memory), options))
