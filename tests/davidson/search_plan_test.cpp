@@ -86,7 +86,7 @@ TEST_F(Plan, WithSeveralRootsGuardStatesJoinUntilOneFindsNothing) {
   states[1].probe = next<AddGuard>().probe;
   follow(1, -0.9, 0.2);
   EXPECT_THAT(next<Improve>().active, ElementsAre(0, 1, 2));
-  states[1].residuals[2] = 0.001;
+  states[1].residuals[2] = 1e-4;
   EXPECT_TRUE(next<EndProbe>().is_clear);
   states[1].values = {-1.5, -1.45, -1.42};
   EXPECT_FALSE(next<EndProbe>().is_clear);
