@@ -12,7 +12,7 @@ function(sigmaq_test room)
     UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   add_dependencies(unit-tests ${room}_test)
   add_test(NAME ${room} COMMAND ${room}_test)
-  set_tests_properties(${room} PROPERTIES TIMEOUT 600)
+  set_tests_properties(${room} PROPERTIES TIMEOUT $<IF:$<CONFIG:Release>,600,1500>)
 endfunction()
 
 add_subdirectory(chemistry)

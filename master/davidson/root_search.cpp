@@ -244,6 +244,7 @@ void RootSearch::advance_probe(std::size_t s) {
 void RootSearch::end_probe(const EndProbe& action) {
   SectorState& state = state_.sectors[action.sector];
   if (action.is_clear) state.cleared = state.probe.depth;
+  if (!action.is_clear && state.probe.steps != 0) state.has_hidden_a_root = true;
   state.probe = {};
   if (state.subspace.is_set_aside || state.values.empty()) sectors_[action.sector].close();
 }

@@ -59,9 +59,11 @@ struct SectorState {
   std::uint32_t steps = 0;  // of Davidson
   ProbeState probe{};
   ProbeDepth cleared = ProbeDepth::kNone;  // of the deepest probe that found nothing lower
+  bool has_hidden_a_root = false;          // that a probe has found
 
   static auto fields(auto& m) {
-    return std::tie(m.subspace, m.values, m.residuals, m.leader, m.drop, m.steps, m.probe, m.cleared);
+    return std::tie(m.subspace, m.values, m.residuals, m.leader, m.drop, m.steps, m.probe, m.cleared,
+                    m.has_hidden_a_root);
   }
   static auto blocks(auto& m) { return std::array{&m.subspace.basis, &m.subspace.images, &m.probe.vectors}; }
 };
