@@ -11,7 +11,7 @@ namespace {
 
 // A probe ends when its residual is this far below a random vector's part along one state. A state just under
 // the level then escapes with about that probability, and a deeper one with far less, because it grows.
-constexpr double kLeftOnEveryRow = 1e-3;
+constexpr double kLeftInDoubt = 1e-3;
 constexpr double kLeftNearModel = 0.01;
 
 // A direction within this many hartree of the level is left to Davidson. A state that is degenerate with the
@@ -112,7 +112,9 @@ Probe::Finding Probe::advance(bool checks_products) {
   // The residuals are orthogonal, so the least combination of all of them has this inverse squared length.
   find_correction();
   state_.evidence += 1 / correction_.products(0, 0);
-  const double left = state_.depth == ProbeDepth::kEveryRow ? kLeftOnEveryRow : kLeftNearModel;
+  // A model that has misjudged one root may well have misjudged its neighbours.
+  const bool is_in_doubt = state_.depth == ProbeDepth::kEveryRow || known_.has_hidden_a_root;
+  const double left = is_in_doubt ? kLeftInDoubt : kLeftNearModel;
   if (state_.evidence * left * left >= 1) return Finding::kNothingLower;
   if (state_.steps % kStepsToGrow != 0) return Finding::kNoneYet;
   if (state_.evidence >= kLeastGrowth * std::exchange(state_.earlier_evidence, state_.evidence))

@@ -159,16 +159,14 @@ double reach_of_models(const Situation& situation) {
 }
 
 std::optional<BeginProbe> next_probe(const Situation& situation, double reach) {
+  const ProbeDepth depth = std::isinf(reach) ? ProbeDepth::kEveryRow : ProbeDepth::kNearModel;
   const double level = rank_roots(situation).level;
   std::optional<BeginProbe> next;
   double lowest = reach;
   for (std::size_t sector = 0; situation.looks_for_missed_roots && sector < situation.states.size();
        ++sector) {
-    const SectorState& state = situation.states[sector];
-    // A model that has misjudged one root may well have misjudged its neighbours.
-    const ProbeDepth depth =
-        std::isinf(reach) || state.has_hidden_a_root ? ProbeDepth::kEveryRow : ProbeDepth::kNearModel;
     if (!may_hide_root(sector, situation, depth)) continue;
+    const SectorState& state = situation.states[sector];
     const double first_unknown = situation.outlines[sector].model_values[state.values.size()];
     // The likeliest sector goes first, because what it finds lowers the level for the others.
     if (first_unknown >= lowest) continue;

@@ -103,13 +103,6 @@ TEST_F(Plan, WithoutTrustEverySectorIsProbedOnEveryRowEvenAfterAShallowProbe) {
   EXPECT_FALSE(next_probe(now(), HUGE_VAL));
 }
 
-TEST_F(Plan, ASectorThatHasHiddenOneRootIsProbedOnEveryRowThoughTheModelsAreTrusted) {
-  follow(0, -1.1, 0);
-  EXPECT_EQ(probe(-0.75).probe.depth, ProbeDepth::kNearModel);
-  states[1].has_hidden_a_root = true;
-  EXPECT_EQ(probe(-0.75).probe.depth, ProbeDepth::kEveryRow);
-}
-
 TEST_F(Plan, ASectorThatIsItsOwnModelNeedsNoProbe) {
   follow(0, -1.0, 0);
   for (SectorOutline& outline : outlines) outline.is_exact = true;
