@@ -103,7 +103,7 @@ def test_a_degenerate_ground_state_converges_in_any_unit_of_energy(solve, tmp_pa
 def test_two_electrons_that_gain_by_avoiding_each_other_are_found_in_canonical_orbitals(
     solve, tmp_path, link
 ):
-    """The lowest determinant has both on a centre, and is nearly exact. Opposite each other on a ring is lower."""
+    """The lowest determinant has both on a centre, and is nearly exact. Opposite on a ring is lower."""
     sites = 20
     angles = 2 * np.pi * np.arange(sites) / sites
     places = np.vstack([np.zeros((2, 2)), 1.5 * np.column_stack([np.cos(angles), np.sin(angles)])])
