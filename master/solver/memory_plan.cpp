@@ -13,8 +13,8 @@ namespace {
 
 constexpr double kMebibyte = 1 << 20;
 
-// For small things that no estimate names.
-constexpr double kOddsAndEnds = 8 * kMebibyte;
+// For the program's own code, and small things that no estimate names.
+constexpr double kOddsAndEnds = 10 * kMebibyte;
 
 // For each number of the vectors in a product: its σ before that is taken apart, and its bytes in a round.
 constexpr double kInAProduct = 10;
@@ -59,8 +59,8 @@ MemoryPlan plan_memory(const Problem& problem, const Workplace& workplace, const
   const Integrals multiplied = problem.needs_spin_penalty() ? with_spin_penalty(integrals, 1, 0) : integrals;
   const double block = problem.largest_block();
   // Rounded up, because each command holds a few bytes more or less.
-  const double held =
-      std::ceil(memory_used() / kMebibyte + 0.5) * kMebibyte + kOddsAndEnds + space_bytes(problem.shape);
+  const double used = memory_used(), rounded = std::ceil(used / kMebibyte + 0.5) * kMebibyte;
+  const double held = rounded + kOddsAndEnds + space_bytes(problem.shape);
   const auto width_for = [&](bool is_tight) {
     // Vectors share a pass over a list's index; the product kernel has none to share.
     return is_tight || problem.shape.is_product
@@ -96,7 +96,8 @@ MemoryPlan plan_memory(const Problem& problem, const Workplace& workplace, const
   plan.is_tight = !(plan.preferred <= allowed);
   if (in_all(true) > allowed) plan.on_disk = search(true).basis;
   plan.widest = width_for(plan.is_tight);
-  plan.for_search = kOddsAndEnds + search(plan.is_tight).basis + search(plan.is_tight).other - plan.on_disk;
+  // The index must not take what the plan has set aside beyond the memory in use.
+  plan.for_search = held - used + search(plan.is_tight).basis + search(plan.is_tight).other - plan.on_disk;
   return plan;
 }
 
