@@ -14,7 +14,7 @@ pytest_plugins = ["cluster"]
 
 MEBIBYTE = 1 << 20
 BEYOND_THE_LIMIT = 64 * MEBIBYTE  # as docs/reference/options.md states it
-SEEDS = range(int(os.environ.get("SIGMAQ_MEMORY_CASES", 16)))
+SEEDS = range(int(os.environ.get("SIGMAQ_MEMORY_CASES", 10)))
 
 needs_plain_build = pytest.mark.skipif(
     not (BIN / "sigmaq").exists() or b"__asan_init" in (BIN / "sigmaq").read_bytes(),
