@@ -3,7 +3,6 @@
 import itertools
 import os
 import pickle
-import select
 import signal
 import subprocess
 import sys
@@ -15,6 +14,7 @@ import models
 import numpy as np
 import programs
 import pytest
+from interruption import running_script
 from programs import energies
 
 pytest_plugins = ["cluster"]
@@ -408,18 +408,7 @@ except KeyboardInterrupt:
     ids=["solve", "select", "waiting for slaves"],
 )
 def test_other_threads_run_during_a_call_and_ctrl_c_ends_it(bin_dir, tmp_path, call):
-    with subprocess.Popen(
-        [sys.executable, "-c", ENDLESS % call, tmp_path / "absent.job"],
-        cwd=os.path.dirname(__file__),
-        env=programs.python_environment(sys.executable),
-        stdout=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
-        try:
-            assert select.select([process.stdout], [], [], 30)[0] and process.stdout.readline() == "running\n"
-            process.send_signal(signal.SIGINT)
-            assert process.communicate(timeout=30)[0] == "True\n"
-        finally:
-            process.kill()
+    with running_script(ENDLESS % call, tmp_path / "absent.job", cwd=os.path.dirname(__file__)) as process:
+        process.send_signal(signal.SIGINT)
+        assert process.communicate(timeout=30)[0] == "True\n"
     assert process.returncode == 0

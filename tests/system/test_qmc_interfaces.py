@@ -4,7 +4,6 @@ import dataclasses
 import json
 import os
 import re
-import select
 import shutil
 import signal
 import subprocess
@@ -14,6 +13,7 @@ from pathlib import Path
 
 import pytest
 from hydrogen_chain import nuclear_repulsion, write_chain
+from interruption import running_script
 from models import random_model, write_fcidump
 from molecules.gaussian_atom import Helium
 from programs import BIN, python_environment, sigmaq
@@ -310,20 +310,10 @@ except KeyboardInterrupt:
 )
 def test_ctrl_c_ends_a_run_and_keeps_the_blocks_in_hand(first_line, arguments, records):
     write_chain(Path("long.h5"), 40, 4, determinants=20_000)
-    with subprocess.Popen(
-        [sys.executable, "-c", ENDLESS % (first_line, arguments)],
-        env=python_environment(sys.executable),
-        stdout=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
-        try:
-            assert select.select([process.stdout], [], [], 30)[0] and process.stdout.readline() == "running\n"
-            assert stored_records(Path("run")) == []
-            process.send_signal(signal.SIGINT)
-            assert process.communicate(timeout=30)[0] == "interrupted\n"
-        finally:
-            process.kill()
+    with running_script(ENDLESS % (first_line, arguments)) as process:
+        assert stored_records(Path("run")) == []
+        process.send_signal(signal.SIGINT)
+        assert process.communicate(timeout=30)[0] == "interrupted\n"
     assert len(stored_records(Path("run"))) == records
     assert Path("run/sigmaq.trial").exists() == (records > 0)
 
