@@ -1,6 +1,7 @@
 add_subdirectory(davidson)
 add_subdirectory(vectors)
 add_subdirectory(density)
+add_subdirectory(orbitals)
 add_subdirectory(qmc)
 add_subdirectory(remote)
 add_subdirectory(solver)

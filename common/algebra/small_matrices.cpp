@@ -1,6 +1,7 @@
 #include "common/algebra/small_matrices.h"
 
 #include <Eigen/Eigenvalues>
+#include <cmath>
 #include <stdexcept>
 
 namespace sigmaq {
@@ -28,6 +29,16 @@ Matrix orthonormaliser(const Matrix& gram, double shortest) {
   const auto [squares, directions] = eigenpairs_of(gram);
   const Eigen::Index kept = (squares.array() > shortest).count();
   return directions.rightCols(kept) * squares.tail(kept).cwiseSqrt().cwiseInverse().asDiagonal();
+}
+
+Matrix as_columns(const std::vector<double>& rotation) {
+  const Eigen::Index n = std::lround(std::sqrt(rotation.size()));
+  return Eigen::Map<const Matrix>(rotation.data(), n, n).transpose();
+}
+
+std::vector<double> as_rotation(const Matrix& columns) {
+  const Matrix by_row = columns.transpose();
+  return {by_row.data(), by_row.data() + by_row.size()};
 }
 
 }  // namespace sigmaq

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <vector>
 
 namespace sigmaq {
 
@@ -16,5 +17,9 @@ Eigen::VectorXd eigenvalues_of(const Matrix& symmetric);
 
 // X with Xᵀ gram X = 1. Directions whose squared length is below `shortest` are left out.
 Matrix orthonormaliser(const Matrix& gram, double shortest);
+
+// Between orbitals as columns and a rotation as it is stored: [old orbital, new orbital], row-major.
+Matrix as_columns(const std::vector<double>& rotation);
+std::vector<double> as_rotation(const Matrix& columns);
 
 }  // namespace sigmaq

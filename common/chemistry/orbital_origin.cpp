@@ -148,7 +148,7 @@ bool check_orbitals(const NamedList& list, ListUse use, const OrbitalFingerprint
   if (sign.empty()) return false;
 
   const Notice cause("{} is over other orbitals than {} has ({})", list.name, input_name,
-                     can_rotate ? "they are its natural orbitals" : sign);
+                     can_rotate ? "they are a rotation of its orbitals" : sign);
   if (use == ListUse::kExpansion)
     throw InputError("{}: use it with the orbitals that it was made from", cause);
   // At the next geometry of a curve the orbitals may well correspond. Other orbitals of one Hamiltonian do

@@ -66,13 +66,17 @@ Symmetry decode_labels(ByteView bytes, int orbitals) {
 
 class PerturbationWorker : public Worker {
  public:
-  PerturbationWorker(std::span<const ByteView> blobs, const Resources& resources) : resources_(resources) {
+  PerturbationWorker(std::span<const ByteView> blobs, const Resources& resources,
+                     std::shared_ptr<const PerturbationTables> tables)
+      : resources_(resources), tables_(std::move(tables)) {
     if (blobs.size() < 2 || blobs.size() % 2 != 0)
       throw std::runtime_error("a perturbation job has pairs of blobs");
     omp_set_num_threads(resources_.threads);
-    const Integrals integrals = decode_integrals(blobs[0]);
-    orbitals_ = integrals.orbitals;
-    tables_ = std::make_unique<PerturbationTables>(integrals, decode_labels(blobs[1], orbitals_));
+    if (!tables_) {
+      const Integrals integrals = decode_integrals(blobs[0]);
+      tables_ = std::make_shared<PerturbationTables>(integrals, decode_labels(blobs[1], integrals.orbitals));
+    }
+    orbitals_ = tables_->blocks.orbitals();
     for (std::size_t b = 2; b < blobs.size(); b += 2)
       if (sets_.emplace_back(decode_states(blobs[b], blobs[b + 1])).space.orbitals() != orbitals_)
         throw std::runtime_error("the space does not fit the integrals");
@@ -128,7 +132,7 @@ class PerturbationWorker : public Worker {
   ReleaseOnExit release_;
   Resources resources_;
   int orbitals_ = 0;
-  std::unique_ptr<PerturbationTables> tables_;
+  std::shared_ptr<const PerturbationTables> tables_;
   std::vector<PerturbedStates> sets_;
   PerturbationPass pass_;
   std::unique_ptr<Perturbation> perturbation_;
@@ -180,6 +184,8 @@ JobDefinition perturbation_job(const Integrals& integrals, const Symmetry& symme
   return job;
 }
 
+JobDefinition perturbation_job_without_integrals() { return {std::string(kPerturbationKind), {{}, {}}}; }
+
 void add_states(JobDefinition& job, const PerturbedStates& states) {
   ByteWriter vectors;
   vectors.put(StatesHead{states.energies, states.is_mirrored});
@@ -212,9 +218,9 @@ PassResult run_pass(Executor& executor, const PerturbationPass& pass, int orbita
   return result;
 }
 
-std::unique_ptr<Worker> make_perturbation_worker(std::span<const ByteView> blobs,
-                                                 const Resources& resources) {
-  return std::make_unique<PerturbationWorker>(blobs, resources);
+std::unique_ptr<Worker> make_perturbation_worker(std::span<const ByteView> blobs, const Resources& resources,
+                                                 std::shared_ptr<const PerturbationTables> tables) {
+  return std::make_unique<PerturbationWorker>(blobs, resources, std::move(tables));
 }
 
 }  // namespace sigmaq

@@ -13,6 +13,8 @@ namespace sigmaq {
 constexpr std::string_view kPerturbationKind = "perturbation-1";
 
 JobDefinition perturbation_job(const Integrals& integrals, const Symmetry& symmetry);
+// For a worker in this process alone, which is handed its tables.
+JobDefinition perturbation_job_without_integrals();
 void add_states(JobDefinition& job, const PerturbedStates& states);
 
 struct PerturbationPass {
@@ -31,6 +33,8 @@ struct PassResult {
 PassResult run_pass(Executor& executor, const PerturbationPass& pass, int orbitals,
                     std::array<int, 2> electrons);
 
-std::unique_ptr<Worker> make_perturbation_worker(std::span<const ByteView> blobs, const Resources& resources);
+// It builds its own tables, unless it is given some.
+std::unique_ptr<Worker> make_perturbation_worker(std::span<const ByteView> blobs, const Resources& resources,
+                                                 std::shared_ptr<const PerturbationTables> tables = nullptr);
 
 }  // namespace sigmaq

@@ -1,6 +1,7 @@
 #include "common/selection/configurations.h"
 
 #include <cmath>
+#include <numeric>
 
 #include "common/chemistry/spin.h"
 #include "common/selection/key_table.h"
@@ -39,6 +40,12 @@ void add_configurations(const ScoredList& offered, std::uint32_t list, bool comp
   }
 }
 
+// Scores are rounded, so that the order of the additions does not decide between equals.
+void sort_best_first(std::vector<Configuration>& all) {
+  std::ranges::sort(all, std::greater(),
+                    [](const Configuration& c) { return std::tuple(float(c.score), c.key, c.list); });
+}
+
 }  // namespace
 
 Choice choose_determinants(std::span<const ScoredList* const> offered, std::size_t room,
@@ -50,15 +57,14 @@ Choice choose_determinants(std::span<const ScoredList* const> offered, std::size
     const int orbitals = offered[list]->determinants.alpha.orbitals();
     choice.lists.push_back({StringList(orbitals), StringList(orbitals)});
   }
-  // Rounded, so that the order of the additions does not decide between equals.
-  std::ranges::sort(all, std::greater(),
-                    [](const Configuration& c) { return std::pair(float(c.score), c.key); });
+  sort_best_first(all);
   for (const Configuration& configuration : all) {
     if (configuration.size > double(room - choice.size)) {
       choice.is_limited = true;
       continue;
     }
     choice.size += std::llround(configuration.size);
+    choice.score += configuration.score * configuration.size;
     DeterminantList& chosen = choice.lists[configuration.list];
     const auto add = [&](String alpha, String beta) {
       chosen.alpha.push_back(alpha), chosen.beta.push_back(beta);
@@ -71,6 +77,27 @@ Choice choose_determinants(std::span<const ScoredList* const> offered, std::size
       for_each_spin_partner(alpha, beta, electrons_in(alpha), add);
   }
   return choice;
+}
+
+std::size_t size_that_holds(const ScoredList& list, double share, bool completes_spin) {
+  std::vector<Configuration> all;
+  add_configurations(list, 0, completes_spin, all);
+  sort_best_first(all);
+  double missing = share * std::accumulate(list.scores.begin(), list.scores.end(), 0.0);
+  double size = 0;
+  for (auto next = all.begin(); next != all.end() && missing > 0; ++next) {
+    missing -= next->score * next->size;
+    size += next->size;
+  }
+  return std::llround(size);
+}
+
+std::vector<std::uint32_t> configuration_numbers(const DeterminantList& list) {
+  KeyTable known;
+  std::vector<std::uint32_t> numbers;
+  for (std::size_t d = 0; d < list.size(); ++d)
+    numbers.push_back(known.insert(configuration_key(list.alpha[d], list.beta[d], true)));
+  return numbers;
 }
 
 }  // namespace sigmaq

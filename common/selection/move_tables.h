@@ -15,6 +15,7 @@ class OrbitalBlocks {
 
   explicit OrbitalBlocks(const Symmetry& symmetry);
 
+  int orbitals() const { return int(labels_.size()); }
   int label(int p) const { return labels_[p]; }
   int place(int p) const { return places_[p]; }
   std::span<const int> of(int label) const { return orbitals_[label]; }

@@ -1,7 +1,5 @@
 #include "common/sigma/density_kernel.h"
 
-#include <mutex>
-
 #include "common/sigma/list_index.h"
 #include "common/support/parallel.h"
 
@@ -10,30 +8,31 @@ namespace sigmaq {
 void DensityKernel::sum_shares(Interval shares, std::size_t count, std::size_t table_size, double* tables) {
   std::fill_n(tables, shares.size() * table_size, 0.0);
   if (table_size == 0) return;
-  struct alignas(64) OpenTable {
-    Vector sums;
-    std::size_t share = 0;
+  // Each table is summed in an order that only the number of threads decides, so that runs repeat to the last
+  // bit. Kernels need their sums aligned, which `tables` may not be.
+  const auto sum_part = [&](std::size_t share, std::size_t part, std::size_t parts, Vector& sums) {
+    sums.assign(table_size, 0.0);
+    for (std::size_t piece = shares.first + share + part * count; piece < pieces(); piece += parts * count) {
+      LoopCheck::run();
+      add_piece(piece, sums.data());
+    }
   };
-  std::vector<OpenTable> open(omp_get_max_threads());
-  std::vector<std::mutex> locks(shares.size());
-  const auto hand_in = [&](OpenTable& table) {
-    const std::lock_guard turn(locks[table.share]);
-    double* const total = tables + table.share * table_size;
-    for (std::size_t i = 0; i < table.sums.size(); ++i) total[i] += std::exchange(table.sums[i], 0.0);
-  };
-  // Threads pass from share to share on their own, so that none waits for the last piece of each.
-  const std::size_t most = (pieces() + count - 1) / count;
-  parallel_for(shares.size() * most, [&](std::size_t job) {
-    const std::size_t share = job / most;
-    const std::size_t piece = job % most * count + shares.first + share;
-    if (piece >= pieces()) return;
-    OpenTable& table = open[omp_get_thread_num()];
-    if (table.share != share) hand_in(table);
-    if (table.sums.empty()) table.sums.assign(table_size, 0.0);
-    table.share = share;
-    add_piece(piece, table.sums.data());
+  std::vector<Vector> sums(omp_get_max_threads());
+  const std::size_t done_alone = shares.size() - shares.size() % sums.size();
+  parallel_for(done_alone, [&](std::size_t share) {
+    Vector& own = sums[omp_get_thread_num()];
+    sum_part(share, 0, 1, own);
+    std::ranges::copy(own, tables + share * table_size);
   });
-  parallel_for(open.size(), [&](std::size_t thread) { hand_in(open[thread]); });
+
+  sums.resize(std::clamp<std::size_t>(pieces() / count, 1, sums.size()));
+  for (std::size_t share = done_alone; share < shares.size(); ++share) {
+    parallel_for(sums.size(), [&](std::size_t part) { sum_part(share, part, sums.size(), sums[part]); });
+    parallel_runs(table_size, 1 << 16, [&](std::size_t first, std::size_t last) {
+      for (const Vector& part : sums)
+        for (std::size_t i = first; i < last; ++i) tables[share * table_size + i] += part[i];
+    });
+  }
 }
 
 std::unique_ptr<DensityKernel> make_density_kernel(const Space& space, int electrons) {

@@ -64,12 +64,12 @@ double space_bytes(const KernelShape& shape) {
 }
 
 std::unique_ptr<Kernel> make_kernel(const Integrals& integrals, const Space& space, int widest,
-                                    const Resources& resources) {
+                                    const Resources& resources, Summation summation) {
   const KernelShape shape = shape_of(space);
   if (suits_product_kernel(integrals, shape)) return make_product_kernel(integrals, space);
   const double spare =
       double(resources.memory) - least_kernel_memory(integrals, shape, widest, resources.threads);
-  return make_list_kernel(integrals, space, std::size_t(std::max(spare, 0.0)));
+  return make_list_kernel(integrals, space, std::size_t(std::max(spare, 0.0)), summation);
 }
 
 double least_kernel_memory(const Integrals& integrals, const KernelShape& shape, int width, int threads) {

@@ -35,9 +35,13 @@ class Kernel {
   virtual IndexStatistics statistics() const = 0;
 };
 
+// Threads add their terms to σ in any order. A reproducible sum first rounds the terms so that every addition
+// is exact. That costs about three of the sixteen digits.
+enum class Summation : std::uint8_t { kFastest, kReproducible };
+
 // The arguments must outlive the kernel. Its index gets the memory beyond least_kernel_memory.
 std::unique_ptr<Kernel> make_kernel(const Integrals& integrals, const Space& space, int widest,
-                                    const Resources& resources);
+                                    const Resources& resources, Summation summation = Summation::kFastest);
 
 struct KernelShape {
   SpaceSize size;
@@ -54,7 +58,7 @@ double least_kernel_memory(const Integrals& integrals, const KernelShape& shape,
 
 // The two designs that make_kernel chooses between. The list kernel needs two electrons or more.
 std::unique_ptr<Kernel> make_list_kernel(const Integrals& integrals, const Space& space,
-                                         std::size_t spare_memory);
+                                         std::size_t spare_memory, Summation summation = Summation::kFastest);
 std::unique_ptr<Kernel> make_product_kernel(const Integrals& integrals, const Space& space);
 
 // Threads that add into one copy of σ must take turns, so the list kernel keeps up to this many copies.

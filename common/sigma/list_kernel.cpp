@@ -1,5 +1,6 @@
 // Pair groups. Two determinants are coupled only if they become the same without two of their electrons, so
 // the determinants are grouped by every such remainder and V acts inside each group.
+#include <cmath>
 #include <cstring>
 #include <list>
 #include <map>
@@ -15,10 +16,24 @@
 namespace sigmaq {
 namespace {
 
+// Above any sum of terms in a row of σ, for coefficients of at most 1, bar a coincidence of thousands of
+// signs.
+double bound_on_sums(const Integrals& integrals, const Space& space) {
+  double largest = 0;
+  for (const TwoBodyIntegrals* block : integrals.distinct_blocks())
+    for (const TwoBodyEntry& entry : block->entries()) largest = std::max(largest, std::abs(entry.value));
+  for (const std::vector<double>& one_body : integrals.one_body)
+    for (const double value : one_body) largest = std::max(largest, std::abs(value));
+  return 16 * largest * (space.electrons(kAlpha) + space.electrons(kBeta));
+}
+
 class ListKernel : public Kernel {
  public:
-  ListKernel(const Integrals& integrals, const Space& space, std::size_t spare_memory)
+  ListKernel(const Integrals& integrals, const Space& space, std::size_t spare_memory, Summation summation)
       : space_(space),
+        rounder_(summation == Summation::kReproducible
+                     ? 3 * std::exp2(std::ceil(std::log2(bound_on_sums(integrals, space))))
+                     : 0),
         diagonal_(integrals, space),
         index_(std::make_shared<ListIndex>(space, 2)),
         pairs_(integrals, space, index_->tables.pairs, spare_memory),
@@ -152,11 +167,13 @@ class ListKernel : public Kernel {
       std::array<double, kStride> total{};
       for (const Term& term : terms) {
         const double* x = &x_[term.place * kStride];
-        for (int v = 0; v < kStride; ++v) total[v] += term.weight * (*label_diagonal_)[term.place] * x[v];
+        std::array<double, kStride> off_diagonal{};
         for (const Vector& copy : sums_) {
           const double* sums = &copy[(term.place - summed_.first) * kStride];
-          for (int v = 0; v < kStride; ++v) total[v] += term.weight * mirrored * sums[v];
+          for (int v = 0; v < kStride; ++v) off_diagonal[v] += sums[v];
         }
+        for (int v = 0; v < kStride; ++v)
+          total[v] += term.weight * ((*label_diagonal_)[term.place] * x[v] + mirrored * off_diagonal[v]);
       }
       double* out = sigma + (function - functions.first) * width_;
       if (width_ == kStride) return void(std::memcpy(out, total.data(), sizeof total));
@@ -190,15 +207,18 @@ class ListKernel : public Kernel {
       if (!summed_.contains(first)) return;
       std::unique_lock turn(row_locks_[(row * kMostSigmaCopies + copy) % row_locks_.size()], std::defer_lock);
       if (must_lock) turn.lock();
+      const double rounder = rounder_;
       double* sums = sums_[copy].data() + (first - summed_.first) * kStride;
 #pragma omp simd
       for (std::size_t i = 0; i < count; ++i)
-        for (int v = 0; v < kStride; ++v) sums[kStride * i + v] += local[2 * kStride * i + kStride + v];
+        for (int v = 0; v < kStride; ++v)
+          sums[kStride * i + v] += (local[2 * kStride * i + kStride + v] + rounder) - rounder;
     });
   }
 
   Stopwatch clock_;
   const Space& space_;
+  double rounder_;  // adding it and taking it away again leaves a multiple of its last digit
   Diagonal diagonal_;
   std::shared_ptr<ListIndex> index_;
   PairIntegralsByKind pairs_;
@@ -221,8 +241,8 @@ class ListKernel : public Kernel {
 }  // namespace
 
 std::unique_ptr<Kernel> make_list_kernel(const Integrals& integrals, const Space& space,
-                                         std::size_t spare_memory) {
-  return std::make_unique<ListKernel>(integrals, space, spare_memory);
+                                         std::size_t spare_memory, Summation summation) {
+  return std::make_unique<ListKernel>(integrals, space, spare_memory, summation);
 }
 
 }  // namespace sigmaq

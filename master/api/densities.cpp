@@ -1,6 +1,7 @@
 #include "master/api/call.h"
 #include "master/api/determinants.h"
 #include "master/density/density_calculator.h"
+#include "master/density/natural_orbitals.h"
 
 namespace sigmaq::api {
 
@@ -23,6 +24,7 @@ Densities densities(const WaveFunction& wave_function, std::size_t bra, std::siz
             ? densities_of_product({strings_of(given, kAlpha), strings_of(given, kBeta)}, symmetry,
                                    states[bra], states[ket], order, workplace)
             : WaveFunctionDensities(listed(wave_function), symmetry, workplace).between(bra, ket, order);
+    if (!given.rotation.empty()) found = in_old_orbitals(std::move(found), origin_of(given).rotation);
     return Densities{found.orbitals, std::move(found.one_body), std::move(found.two_body)};
   });
 }

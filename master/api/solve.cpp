@@ -37,9 +37,15 @@ Estimate estimate_of(const EnergyEstimate& estimate) { return {estimate.value, e
 
 void add_history(const SelectionHistory& selection, Result& result) {
   for (std::size_t k = 0; k < std::min(selection.states.size(), result.states.size()); ++k) {
-    result.states[k].pt2 = estimate_of(selection.states[k].pt2);
-    if (const auto& full_ci = selection.states[k].full_ci) result.states[k].full_ci = estimate_of(*full_ci);
+    const SelectionHistory::State& known = selection.states[k];
+    State& state = result.states[k];
+    state.pt2 = estimate_of(known.pt2);
+    state.why_no_full_ci = known.why_no_full_ci;
+    if (known.full_ci) state.full_ci = estimate_of(*known.full_ci);
+    if (known.excitation_with_pt2) state.excitation_with_pt2 = estimate_of(*known.excitation_with_pt2);
+    if (known.excitation_in_full_ci) state.excitation_in_full_ci = estimate_of(*known.excitation_in_full_ci);
   }
+  result.orbitals = selection.orbitals.name();
   for (const SelectionStep& step : selection.steps) {
     Step& shown = result.steps.emplace_back(Step{step.determinants, {}, {}});
     for (const SelectionStep::State& state : step.states) {
@@ -87,13 +93,19 @@ Result solve(const Hamiltonian& hamiltonian, Options options, SpaceChoice space)
 }
 
 Result select(const Hamiltonian& hamiltonian, const Goal& goal, Options options, SpaceChoice start) {
+  const OrbitalChoice orbitals = reporting_bad_input([&] {
+    return orbital_choice(
+        {.keep = goal.keep_orbitals, .natural = goal.natural_orbitals, .optimise = goal.optimise_orbitals});
+  });
   return calculate(hamiltonian, std::move(options), std::move(start),
                    SelectionGoal{.most_determinants = goal.max_dets.value_or(kAnySize),
                                  .pt2_below = goal.pt2_below,
                                  .pt2_error = goal.pt2_error,
                                  .seed = goal.seed,
-                                 .uses_natural_orbitals = goal.natural_orbitals,
-                                 .needs_pt2 = goal.needs_pt2});
+                                 .orbitals = orbitals,
+                                 .needs_pt2 = goal.needs_pt2,
+                                 .irreps = goal.irreps,
+                                 .multiplicities = goal.multiplicities});
 }
 
 }  // namespace sigmaq::api

@@ -1,6 +1,7 @@
 #include "master/command/options.h"
 
-#include <boost/algorithm/string/predicate.hpp>
+#include <boost/algorithm/string.hpp>
+#include <boost/lexical_cast/try_lexical_convert.hpp>
 
 #include "common/cli/program.h"
 
@@ -26,9 +27,11 @@ options::options_description selection_options() {
       ("pt2-below", value_named("E"),
        "stop sooner, once every state's |PT2| is below E hartree")  //
       ("pt2-error", value_named("E"),
-       "standard error of the last PT2; 0 is exact (default: 1% of it, or less)")                //
-      ("seed", value_named("S"), "of the PT2's sample (default: 1)")                             //
-      ("natural-orbitals", "start again in the natural orbitals of a first, smaller selection")  //
+       "standard error of the last PT2; 0 is exact (default: 1% of it, or less)")                 //
+      ("seed", value_named("S"), "of the PT2's sample (default: 1)")                              //
+      ("keep-orbitals", "select in the orbitals of FILE (default: sigmaq chooses the orbitals)")  //
+      ("natural-orbitals", "select in the natural orbitals of a first, smaller selection")        //
+      ("optimise-orbitals", "select in orbitals that are optimised for a smaller selection")      //
       ("plot", value_named("F"), "draw the energies against the PT2, as SVG");
   return selection;
 }
@@ -44,12 +47,15 @@ options::options_description solve_options(bool selects) {
       ("beta-strings", value_named("F"), "beta strings (default: the alpha strings)")  //
       ("frozen", value_named("N"), "keep the N lowest orbitals doubly occupied")       //
       ("active", value_named("N"), "keep the next N orbitals, and leave the rest empty");
+  const char* const several = selects ? "; with a list such as 1,3, K states of each" : "";
   options::options_description states("The states", 100);
-  states.add_options()                                                                       //
-      ("roots", value_named("K"), "how many of the lowest states (default: 1)")              //
-      ("multiplicity", value_named("M"), "only states with 2S + 1 = M (default: any spin)")  //
+  states.add_options()                                                           //
+      ("roots", value_named("K"), "how many of the lowest states (default: 1)")  //
+      ("multiplicity", value_named("M"),
+       (std::string("only states with 2S + 1 = M (default: any spin)") + several).c_str())  //
       ("irrep", value_named("N|all"),
-       "only states of this irrep (default: all, unless the file's ISYM is above 1)")  //
+       (std::string("only states of this irrep (default: all, unless the file's ISYM is above 1)") + several)
+           .c_str())  //
       ("tol", value_named("R"),
        "residual 2-norm of every root (default: 1e-5)")  //
       ("max-iterations", value_named("N"), "give up after N iterations in one symmetry (default: 1000)");
@@ -83,11 +89,34 @@ std::optional<int> irrep_option(const options::variables_map& given) {
   throw InputError("--irrep is '{}', but must be a number from 1 to 8, or all", typed);
 }
 
-SelectionGoal parse_goal(const options::variables_map& given) {
+OrbitalChoice parse_orbital_choice(const options::variables_map& given) {
+  return orbital_choice({.keep = given.count("keep-orbitals") != 0,
+                         .natural = given.count("natural-orbitals") != 0,
+                         .optimise = given.count("optimise-orbitals") != 0});
+}
+
+// Takes the option out of `given` if it is a list such as 1,3.
+std::vector<int> take_list_option(options::variables_map& given, const std::string& name) {
+  const std::string typed = text_option(given, name.c_str()).value_or("");
+  if (typed.find(',') == std::string::npos) return {};
+  std::vector<std::string> items;
+  boost::split(items, typed, boost::is_any_of(","));
+  std::vector<int> numbers;
+  for (const std::string& item : items)
+    if (!boost::conversion::try_lexical_convert(boost::trim_copy(item), numbers.emplace_back()))
+      throw InputError("--{} is '{}', but a list must be whole numbers between commas, such as 1,3", name,
+                       typed);
+  given.erase(name);
+  return numbers;
+}
+
+SelectionGoal parse_goal(options::variables_map& given) {
   SelectionGoal goal{.most_determinants = number_option<std::uint64_t>(given, "max-dets").value_or(kAnySize),
                      .pt2_below = number_option<double>(given, "pt2-below"),
                      .pt2_error = number_option<double>(given, "pt2-error"),
-                     .uses_natural_orbitals = given.count("natural-orbitals") != 0};
+                     .orbitals = parse_orbital_choice(given),
+                     .irreps = take_list_option(given, "irrep"),
+                     .multiplicities = take_list_option(given, "multiplicity")};
   goal.seed = number_option<std::uint64_t>(given, "seed").value_or(goal.seed);
   return goal;
 }
@@ -125,10 +154,11 @@ Request parse_request(const options::variables_map& given) {
 
 std::optional<SolveCommand> parse_solve_command(std::span<char* const> arguments, std::string_view usage,
                                                 bool selects) {
-  const auto parsed = parse_options(arguments, usage, solve_options(selects), "file");
+  auto parsed = parse_options(arguments, usage, solve_options(selects), "file");
   if (!parsed) return std::nullopt;
-  const options::variables_map& given = *parsed;
+  options::variables_map& given = *parsed;
   if (given.count("file") == 0) throw InputError("name an FCIDUMP or TREXIO file (see --help)");
+  const std::optional<SelectionGoal> goal = selects ? std::optional(parse_goal(given)) : std::nullopt;
   SolveCommand command{.input = given["file"].as<std::string>(),
                        .frozen = number_option<int>(given, "frozen").value_or(0),
                        .active = number_option<int>(given, "active"),
@@ -140,7 +170,7 @@ std::optional<SolveCommand> parse_solve_command(std::span<char* const> arguments
                        .request = parse_request(given),
                        .json = path_option(given, "json"),
                        .plot = path_option(given, "plot")};
-  if (selects) command.request.goal = parse_goal(given);
+  command.request.goal = goal;
   if (command.plot && !boost::iequals(command.plot->extension().string(), ".svg"))
     throw InputError("--plot writes SVG, so its name must end in .svg");
   return command;

@@ -15,8 +15,6 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr double kElectronVoltsInHartree = 27.211386245988;
-
 std::string occupations(const DeterminantList& list, std::size_t d) {
   std::string text;
   for (int p = 0; p < list.alpha.orbitals(); ++p)
@@ -174,11 +172,17 @@ void add_history(const SelectionHistory& selection, Json& report) {
   report["added_spin_partners"] = 0;
   for (std::size_t k = 0; k < report["states"].size(); ++k) {
     Json& state = report["states"][k];
-    for (const char* key : {"pt2", "pt2_error", "extrapolated", "extrapolated_error"}) state[key] = Json();
-    if (selection.states.empty()) continue;
-    const auto& [pt2, full_ci] = selection.states[k];
-    state["pt2"] = pt2.value, state["pt2_error"] = pt2.error;
-    if (full_ci) state["extrapolated"] = full_ci->value, state["extrapolated_error"] = full_ci->error;
+    const auto add = [&](const std::string& key, std::optional<EnergyEstimate> estimate, double unit = 1) {
+      state[key] = estimate ? Json(unit * estimate->value) : Json();
+      state[key + "_error"] = estimate ? Json(unit * estimate->error) : Json();
+    };
+    const SelectionHistory::State known =
+        selection.states.empty() ? SelectionHistory::State() : selection.states[k];
+    add("pt2", selection.states.empty() ? std::nullopt : std::optional(known.pt2));
+    add("extrapolated", known.full_ci);
+    state["why_not_extrapolated"] = known.why_no_full_ci.empty() ? Json() : Json(known.why_no_full_ci);
+    add("excitation_ev_with_pt2", known.excitation_with_pt2, kElectronVoltsInHartree);
+    add("excitation_ev_extrapolated", known.excitation_in_full_ci, kElectronVoltsInHartree);
   }
   Json& steps = report["steps"] = Json::array();
   for (const SelectionStep& step : selection.steps) {
@@ -187,8 +191,11 @@ void add_history(const SelectionHistory& selection, Json& report) {
       steps.back()["states"].push_back(
           {{"energy", state.energy}, {"pt2", state.pt2.value}, {"pt2_error", state.pt2.error}});
   }
+  report["orbitals"] = selection.orbitals.name();
   report["resumed_steps"] = selection.resumed_steps;
-  report["seconds"]["setup"] = report["seconds"]["setup"].get<double>() - selection.perturbation_seconds;
+  report["seconds"]["setup"] =
+      report["seconds"]["setup"].get<double>() - selection.perturbation_seconds - selection.orbital_seconds;
+  report["seconds"]["orbitals"] = selection.orbital_seconds;
   report["seconds"]["perturbation"] = selection.perturbation_seconds;
 }
 
@@ -196,14 +203,14 @@ void add_history(const SelectionHistory& selection, Json& report) {
 
 std::string text_report(const Calculation& calculation, const Result& result) {
   const bool is_rotated = !result.solution.wave_function.origin.rotation.empty();
-  if (!result.selection)
-    return space_lines(calculation) +
-           (is_rotated ? "orbitals     the natural orbitals that the list brought\n" : "") +
-           solution_lines(calculation, result);
+  const std::string brought = is_rotated ? "orbitals     those that the determinants brought\n" : "";
+  if (!result.selection) return space_lines(calculation) + brought + solution_lines(calculation, result);
+  const SelectionOrbitals& orbitals = result.selection->orbitals;
   const std::vector<int> irreps = result.solution.irreps();
   return "\n" +
-         space_lines(calculation, is_rotated ? "selected in natural orbitals" : "selected",
-                     double(result.selection->determinants), 0, {irreps.begin(), irreps.end()}) +
+         space_lines(calculation, "selected", double(result.selection->determinants), 0,
+                     {irreps.begin(), irreps.end()}) +
+         (is_rotated && orbitals.rotation.empty() ? brought : "orbitals     " + orbitals.name() + "\n") +
          solution_lines(calculation, result);
 }
 

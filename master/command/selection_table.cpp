@@ -13,6 +13,21 @@ constexpr std::size_t kPlottedSteps = 6;
 
 std::string error_text(double error) { return error == 0 ? "exact" : fmt::format("{:.1e}", error); }
 
+std::string excitation_lines(const SelectionHistory& selection) {
+  if (selection.states.size() < 2) return {};
+  const auto columns = [](const std::optional<EnergyEstimate>& excitation) {
+    if (!excitation) return fmt::format(" {:>20} {:>11}", "none", "-");
+    return fmt::format(" {:>20.4f} {:>11}", kElectronVoltsInHartree * excitation->value,
+                       error_text(kElectronVoltsInHartree * excitation->error));
+  };
+  std::string lines = fmt::format("\nexcitation energies / eV\n{:>5} {:>20} {:>11} {:>20} {:>11}\n", "state",
+                                  "with PT2", "uncertainty", "extrapolated", "uncertainty");
+  for (std::size_t k = 1; k < selection.states.size(); ++k)
+    lines += fmt::format("{:>5}{}{}\n", k + 1, columns(selection.states[k].excitation_with_pt2),
+                         columns(selection.states[k].excitation_in_full_ci));
+  return lines;
+}
+
 }  // namespace
 
 std::string table_header() {
@@ -36,13 +51,17 @@ std::string estimate_lines(const Solution& solution, const SelectionHistory& sel
   std::string lines = fmt::format("\n{:>5} {:>20} {:>9} {:>20} {:>11}\n", "state", "energy + PT2", "error",
                                   "extrapolated", "uncertainty");
   for (std::size_t k = 0; k < selection.states.size(); ++k) {
-    const auto& [pt2, full_ci] = selection.states[k];
+    const EnergyEstimate pt2 = selection.states[k].pt2;
+    const std::optional<EnergyEstimate>& full_ci = selection.states[k].full_ci;
     lines +=
         fmt::format("{:>5} {:>20.10f} {:>9} {:>20} {:>11}\n", k + 1, solution.states[k].energy + pt2.value,
-                    error_text(pt2.error), full_ci ? fmt::format("{:.10f}", full_ci->value) : "too few steps",
+                    error_text(pt2.error), full_ci ? fmt::format("{:.10f}", full_ci->value) : "none",
                     full_ci ? error_text(full_ci->error) : "-");
   }
-  return lines;
+  for (std::size_t k = 0; k < selection.states.size(); ++k)
+    if (!selection.states[k].full_ci)
+      lines += fmt::format("state {} is not extrapolated: {}\n", k + 1, selection.states[k].why_no_full_ci);
+  return lines + excitation_lines(selection);
 }
 
 std::string convergence_plot(const SelectionHistory& selection, const std::string& title) {

@@ -6,6 +6,8 @@
 
 namespace sigmaq {
 
+constexpr double kElectronVoltsInHartree = 27.211386245988;
+
 std::string table_header();
 std::string table_lines(const SelectionStep& step);
 

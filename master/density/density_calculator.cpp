@@ -88,7 +88,6 @@ DensityCalculator::DensityCalculator(Space space, const Workplace& workplace,
 
 PackedDensities DensityCalculator::packed(StateVector bra, StateVector ket, int order) {
   const Space& space = *space_;
-  require_density_fit(space.orbitals(), order, resources_);
   const ThreadCount threads(resources_.threads);
   const bool is_symmetric = bra.label == ket.label && bra.x.size() == ket.x.size() &&
                             (bra.x.data() == ket.x.data() || std::ranges::equal(bra.x, ket.x));
@@ -104,6 +103,10 @@ PackedDensities DensityCalculator::packed(StateVector bra, StateVector ket, int 
   if (!partial_traces_agree(found.one_particle, found.tables.front(), space, scale))
     throw std::runtime_error("a node computes wrongly: the two-particle density matrix fails its sum rules");
   return found;
+}
+
+void DensityCalculator::require_dense_fit(int order) const {
+  require_density_fit(space_->orbitals(), order, resources_);
 }
 
 DensityMatrices DensityCalculator::find_one_body(const StatePair& states) {

@@ -53,11 +53,15 @@ class DensityCalculator {
   const Space& space() const { return *space_; }
 
   // Order 1 gives only the one-particle matrices, and is far cheaper than order 2. It is also cheaper if bra
-  // and ket are equal. Throws InputError if the matrices cannot fit the memory allowed.
+  // and ket are equal.
   PackedDensities packed(StateVector bra, StateVector ket, int order);
   DensityMatrices between(StateVector bra, StateVector ket, int order) {
+    require_dense_fit(order);
     return packed(bra, ket, order).dense();
   }
+
+  // Throws InputError if dense matrices cannot fit the memory allowed.
+  void require_dense_fit(int order) const;
 
  private:
   DensityMatrices find_one_body(const StatePair& states);

@@ -34,7 +34,10 @@ struct NaturalOccupations {
 NaturalOccupations natural_occupations(const DensityMatrices& matrices, const std::vector<int>& labels,
                                        bool spins_share_orbitals);
 
-// The system in other orbitals, with their irreps. `rotation` is [old orbital, new orbital], for both spins.
+// A rotation is [old orbital, new orbital], for both spins.
+bool mixes_irreps(const std::vector<double>& rotation, const std::vector<int>& orbital_irreps);
+
+// The system in other orbitals, with their irreps unless the rotation mixes those.
 System rotate(const System& system, const std::vector<double>& rotation);
 
 // An estimate of what that takes at most, the result included.

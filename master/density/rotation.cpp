@@ -68,6 +68,18 @@ Matrix transposed_coefficients(const std::vector<double>& rotation, int n) {
 
 }  // namespace
 
+bool mixes_irreps(const std::vector<double>& rotation, const std::vector<int>& orbital_irreps) {
+  constexpr double kRounding = 1e-6;
+  const std::size_t n = rotation.empty() ? 0 : orbital_irreps.size();
+  for (std::size_t k = 0; k < n; ++k) {
+    std::set<int> irreps;
+    for (std::size_t p = 0; p < n; ++p)
+      if (std::abs(rotation[p * n + k]) > kRounding) irreps.insert(orbital_irreps[p]);
+    if (irreps.size() > 1) return true;
+  }
+  return false;
+}
+
 System rotate(const System& system, const std::vector<double>& rotation) {
   const Integrals& old = system.integrals;
   const int n = old.orbitals;
@@ -84,6 +96,11 @@ System rotate(const System& system, const std::vector<double>& rotation) {
     for (const Spin spin : {kAlpha, kBeta})
       if (old.same_spin[spin].get() == block) result.integrals.same_spin[spin] = changed;
     if (old.opposite_spin.get() == block) result.integrals.opposite_spin = changed;
+  }
+  if (mixes_irreps(rotation, system.orbital_irreps)) {
+    result.orbital_irreps.resize(n);
+    result.isym.reset();
+    return result;
   }
   for (int k = 0; k < std::ssize(system.orbital_irreps); ++k) {
     Eigen::Index leading = 0;

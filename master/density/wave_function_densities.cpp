@@ -121,6 +121,7 @@ PackedDensities WaveFunctionDensities::packed(std::size_t bra, std::size_t ket, 
 
 // States of many labels have a table for each two, so those are spread out one by one.
 DensityMatrices WaveFunctionDensities::between(std::size_t bra, std::size_t ket, int order) {
+  calculator_.require_dense_fit(order);
   DensityMatrices sum;
   for_each_term(bra, ket, order, [&](const PackedDensities& term) {
     if (sum.one_body[kAlpha].empty())

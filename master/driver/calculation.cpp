@@ -1,7 +1,9 @@
 #include "master/driver/calculation.h"
 
 #include "common/chemistry/spin.h"
+#include "common/formats/output.h"
 #include "common/support/parallel.h"
+#include "master/orbitals/state_irreps.h"
 #include "master/solver/state_vectors.h"
 
 namespace sigmaq {
@@ -37,6 +39,7 @@ Calculation::Calculation(ActiveHamiltonian hamiltonian, Request request, Run& ru
   StateChoice states = states_of(request_);
   SpaceChoice space = choose_space(states);
   take_guess();
+  require_irreps_to_choose_from();
   // A list that only starts a selection need not hold the spin or irrep that is asked for.
   if (request_.goal && !std::holds_alternative<int>(space)) states.multiplicity = states.irrep = std::nullopt;
   problem_ = make_problem(rotation_.empty() ? hamiltonian_.system : rotate(hamiltonian_.system, rotation_),
@@ -44,9 +47,30 @@ Calculation::Calculation(ActiveHamiltonian hamiltonian, Request request, Run& ru
   list_.reset();
   if (!request_.goal) run.expect_work(problem_.determinants(), states.roots);
 
-  const bool may_be_rotated = !rotation_.empty() || (request_.goal && request_.goal->uses_natural_orbitals);
-  if (request_.output) output_.emplace(*request_.output, hamiltonian_, may_be_rotated);
+  if (request_.output) prepare_output(*request_.output);
   if (request_.rdm) density_files_.emplace(request_, hamiltonian_, destinations, run.workplace().resources);
+}
+
+void Calculation::require_irreps_to_choose_from() const {
+  const System& system = hamiltonian_.system;
+  const int isym = request_.goal && !list_ && system.isym > 1 ? *system.isym : kAllIrreps;
+  const bool chooses_irreps =
+      request_.irrep.value_or(isym) != kAllIrreps || (request_.goal && !request_.goal->irreps.empty());
+  if (chooses_irreps && mixes_irreps(rotation_, system.orbital_irreps))
+    throw InputError(
+        "the determinants are over orbitals that mix irreps, so no irrep can be chosen: use {} all, or "
+        "select them "
+        "again with the same {} or with {}",
+        Setting{"irrep"}, Setting{"irrep"}, Setting{"keep_orbitals"});
+}
+
+// A TREXIO file holds the rotated integrals over all orbitals, which may be far more than the active ones.
+void Calculation::prepare_output(const std::filesystem::path& path) {
+  std::optional<SelectionGoal>& goal = request_.goal;
+  if (goal && goal->orbitals == OrbitalChoice::kAutomatic && is_trexio_output(path) &&
+      2 * bytes_to_rotate(hamiltonian_.input->system) > run_.workplace().memory_left())
+    goal->orbitals = OrbitalChoice::kKeep;
+  output_.emplace(path, hamiltonian_, !rotation_.empty() || (goal && goal->orbitals != OrbitalChoice::kKeep));
 }
 
 // A list's own coefficients become the guess.
@@ -108,15 +132,16 @@ void Calculation::take_guess() {
       rotation_ = guess_->origin.rotation;
     }
   }
-  const std::size_t most_states = request_.roots + 1;
+  const std::size_t most_states = request_.all_roots() + 1;
   if (guess_ && guess_->states.size() > most_states) guess_->states.resize(most_states);
 }
 
 MemoryUse Calculation::afterwards() const {
   MemoryUse use = output_ ? output_->memory_use() : MemoryUse{request_.returns_wave_function};
   // The library hands a copy of the determinants over.
-  const double listed = 16.0 * words_for(problem_.shape.orbitals) + 8.0 * request_.roots;
+  const double listed = 16.0 * words_for(problem_.shape.orbitals) + 8.0 * request_.all_roots();
   if (request_.returns_wave_function || (output_ && density_files_)) use.for_a_determinant += listed;
+  use.keeps_wave_function |= mixes_irreps(rotation_, hamiltonian_.system.orbital_irreps);
   if (!density_files_) return use;
   const MemoryUse densities = density_files_->memory_use(problem_);
   return {true, std::max(use.for_a_determinant, densities.for_a_determinant),
@@ -158,9 +183,9 @@ Result Calculation::run_selection(const std::function<void(const SelectionStep&)
                                 .follows_start = request_.follows_guess,
                                 .checkpoint = request_.checkpoint,
                                 .show_step = show_step});
-  if (const auto& natural = selection.history.natural_orbitals) {
-    rotation_ = followed_by(rotation_, natural->coefficients);
-    problem_.symmetry.labels = natural->labels;
+  if (const SelectionOrbitals& orbitals = selection.history.orbitals; !orbitals.rotation.empty()) {
+    rotation_ = followed_by(rotation_, orbitals.rotation);
+    problem_.symmetry = with_labels(orbitals.labels);
   }
   return {std::move(selection.solution), std::move(selection.history)};
 }
@@ -178,10 +203,19 @@ Result Calculation::run_solve() {
                  .finds_occupations = request_.finds_occupations})};
 }
 
+// Orbitals that mix irreps have no labels for them.
+void Calculation::name_irreps(Solution& solution) const {
+  const std::vector<int>& given = hamiltonian_.system.orbital_irreps;
+  if (!mixes_irreps(rotation_, given)) return;
+  const std::vector<int> irreps = irreps_of_states(solution.wave_function, rotation_, given);
+  for (std::size_t k = 0; k < irreps.size(); ++k) solution.states[k].irrep = irreps[k] + 1;
+}
+
 Result Calculation::run(const std::function<void(const SelectionStep&)>& show_step) {
   Result result = request_.goal ? run_selection(show_step) : run_solve();
   OrbitalOrigin& origin = result.solution.wave_function.origin;
   origin.rotation = rotation_;
+  name_irreps(result.solution);
   if (request_.returns_wave_function) origin.input = fingerprint_of(hamiltonian_.system.integrals);
   result.seconds = run_.seconds();
   return result;
@@ -206,7 +240,7 @@ void Calculation::write_densities(Result& result) {
   WaveFunctionDensities densities =
       has_space ? WaveFunctionDensities(states, build_space(problem_), workplace, std::move(index))
                 : WaveFunctionDensities(states, problem_.symmetry, workplace, std::move(index));
-  const bool has_turned_again = result.selection && result.selection->natural_orbitals;
+  const bool has_turned_again = result.selection && !result.selection->orbitals.rotation.empty();
   const System solved = has_turned_again ? rotate(hamiltonian_.system, rotation_) : problem_.system;
   density_files_->write(states, densities, solved.integrals, system_in_output_, clock, workplace.monitor);
 }

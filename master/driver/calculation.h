@@ -43,8 +43,11 @@ class Calculation {
   SpaceChoice choose_space(StateChoice& states);
   SpaceChoice choose_strings(StateChoice& states);
   void take_guess();
+  void require_irreps_to_choose_from() const;
+  void prepare_output(const std::filesystem::path& path);
   MemoryUse afterwards() const;
   WaveFunction start_of_selection();
+  void name_irreps(Solution& solution) const;
   Result run_solve();
   Result run_selection(const std::function<void(const SelectionStep&)>& show_step);
 

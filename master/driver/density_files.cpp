@@ -50,7 +50,7 @@ MemoryUse DensityFiles::memory_use(const Problem& problem) const {
   constexpr double kInAJob = 24;
   const double in_jobs = wanted_.order == 1 ? 0 : kInAJob * (wanted_.has_transitions ? 2 : 1);
   const double tables = wanted_.order == 1 ? 0 : two_body_density_bytes(dense_orbitals());
-  return {true, 8.0 * request_.roots + kToSort + in_jobs,
+  return {true, 8.0 * request_.all_roots() + kToSort + in_jobs,
           tables + (request_.goal ? 0 : 2 * space_bytes(problem.shape))};
 }
 
@@ -79,7 +79,7 @@ std::vector<std::string_view> DensityFiles::array_names() const {
 void DensityFiles::check_trexio(Destinations& destinations) const {
   if (!suits_trexio(as_read_.integrals))
     throw InputError("TREXIO takes only restricted, 8-fold integrals: give {} a name for .npy files", kRdm);
-  for (int state = 0; state < request_.roots; ++state) {
+  for (int state = 0; state < request_.all_roots(); ++state) {
     if (!joins_output()) destinations.claim(kRdm, trexio_state_path(wanted_.path, state));
     check_output_path(trexio_state_path(wanted_.path, state), as_read_);
   }
@@ -93,7 +93,7 @@ void DensityFiles::check_arrays(Destinations& destinations) const try {
   const std::filesystem::path first = std::filesystem::absolute(array_path(0, 0, array_names().front()));
   const AtomicFile trial(first);
   double bytes = 0;
-  for_each_state_pair(request_.roots, wanted_.has_transitions, [&](std::size_t bra, std::size_t ket) {
+  for_each_state_pair(request_.all_roots(), wanted_.has_transitions, [&](std::size_t bra, std::size_t ket) {
     for (const std::string_view name : array_names()) {
       const std::filesystem::path path = array_path(bra, ket, name);
       destinations.claim(kRdm, path);

@@ -9,7 +9,16 @@ namespace {
 
 constexpr int kMostIrreps = 8;
 
+void check_each(Setting setting, const std::vector<int>& values, int most) {
+  for (const int value : values) {
+    require_range(setting, value, 1, most);
+    if (std::ranges::count(values, value) > 1) throw InputError("{} names {} twice", setting, value);
+  }
+}
+
 void check_goal(const SelectionGoal& goal, int roots) {
+  check_each({"irrep"}, goal.irreps, kMostIrreps);
+  check_each({"multiplicity"}, goal.multiplicities, kMostOrbitals + 1);
   if (goal.most_determinants == kAnySize && !goal.pt2_below)
     throw InputError("say where to stop, with {} or {}", Setting{"max_dets"}, Setting{"pt2_below"});
   if (goal.most_determinants < std::size_t(roots))
@@ -35,6 +44,15 @@ void check_densities(const DensityRequest& rdm, int roots) {
 
 }  // namespace
 
+OrbitalChoice orbital_choice(const OrbitalFlags& flags) {
+  if (int(flags.keep) + int(flags.natural) + int(flags.optimise) > 1)
+    throw InputError("{}, {} and {} each choose the orbitals: give one of them", Setting{"keep_orbitals"},
+                     Setting{"natural_orbitals"}, Setting{"optimise_orbitals"});
+  if (flags.keep) return OrbitalChoice::kKeep;
+  if (flags.natural) return OrbitalChoice::kNatural;
+  return flags.optimise ? OrbitalChoice::kOptimise : OrbitalChoice::kAutomatic;
+}
+
 void check_request(const Request& request) {
   if (int(request.space.has_value()) + int(request.dets.has_value()) +
           int(request.alpha_strings.has_value()) >
@@ -51,8 +69,8 @@ void check_request(const Request& request) {
                      kMostIrreps);
   require_positive({"tol"}, request.tol);
   require_range({"max_iterations"}, request.max_iterations, 1, INT32_MAX);
-  if (request.goal) check_goal(*request.goal, request.roots);
-  if (request.rdm) check_densities(*request.rdm, request.roots);
+  if (request.goal) check_goal(*request.goal, request.all_roots());
+  if (request.rdm) check_densities(*request.rdm, request.all_roots());
 }
 
 Destinations destinations_of(const Request& request, const std::vector<std::filesystem::path>& other_inputs) {
@@ -65,7 +83,7 @@ Destinations destinations_of(const Request& request, const std::vector<std::file
   add_if_file(request.alpha_strings);
   add_if_file(request.beta_strings);
   // The wave function alone may replace the guess.
-  const int files = !request.output ? 0 : is_trexio_output(*request.output) ? request.roots : 1;
+  const int files = !request.output ? 0 : is_trexio_output(*request.output) ? request.all_roots() : 1;
   for (int state = 0; state < files; ++state)
     destinations.claim({"output"}, trexio_state_path(*request.output, state));
   add_if_file(request.guess);

@@ -47,7 +47,18 @@ struct Request {
   bool finds_occupations = false;
   std::optional<std::filesystem::path> output{};
   std::optional<DensityRequest> rdm{};
+
+  int all_roots() const { return roots * (goal ? int(goal->combinations()) : 1); }
 };
+
+struct OrbitalFlags {
+  bool keep = false;
+  bool natural = false;
+  bool optimise = false;
+};
+
+// Throws InputError if more than one is set.
+OrbitalChoice orbital_choice(const OrbitalFlags& flags);
 
 // As far as that can be done without any file. Throws InputError.
 void check_request(const Request& request);

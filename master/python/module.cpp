@@ -152,13 +152,15 @@ py::dict as_dict(Result result) {
   py::list states;
   for (const State& state : result.states)
     states.append(py::make_tuple(state.energy, state.spin_squared, state.irrep, state.residual, state.pt2,
-                                 state.full_ci));
+                                 state.full_ci, state.why_no_full_ci, state.excitation_with_pt2,
+                                 state.excitation_in_full_ci));
   py::list steps;
   for (const Step& step : result.steps)
     steps.append(py::make_tuple(step.determinants, step.energies, step.pt2));
   return py::dict("converged"_a = result.converged, "why_not"_a = result.why_not, "states"_a = states,
                   "steps"_a = steps, "wave_function"_a = as_dict(std::move(result.wave_function)),
-                  "iterations"_a = result.iterations, "products"_a = result.products);
+                  "iterations"_a = result.iterations, "products"_a = result.products,
+                  "orbitals"_a = result.orbitals);
 }
 
 template <class Work>
@@ -203,6 +205,10 @@ py::dict run_calculation(const Hamiltonian& hamiltonian, const py::dict& given) 
   take(given, "pt2_error", goal.pt2_error);
   take(given, "seed", goal.seed);
   take(given, "natural_orbitals", goal.natural_orbitals);
+  take(given, "keep_orbitals", goal.keep_orbitals);
+  take(given, "optimise_orbitals", goal.optimise_orbitals);
+  take(given, "irreps", goal.irreps);
+  take(given, "multiplicities", goal.multiplicities);
   take(given, "needs_pt2", goal.needs_pt2);
   return as_dict(
       without_gil([&] { return select(hamiltonian, goal, std::move(options), std::move(space)); }));

@@ -2,13 +2,14 @@
 
 #include <cmath>
 
+#include "common/selection/key_table.h"
 #include "master/solver/state_vectors.h"
 
 namespace sigmaq {
 namespace {
 
-// Larger steps cost less, but choose from a poorer wave function.
-constexpr double kGrowth = 2.5;
+// Where the candidates fill less than this share of the room, their neighbours follow.
+constexpr double kLeastShareOfRoom = 0.5;
 
 WaveFunction moved_to(const DeterminantList& list, const WaveFunction& states, int label,
                       const Symmetry& symmetry) {
@@ -23,63 +24,127 @@ double largest_pt2(const SelectionStep& step) {
   return largest;
 }
 
-}  // namespace
-
-std::size_t next_size(std::size_t size, std::size_t limit) {
-  const double steps_left = std::round(std::log(double(limit) / double(size)) / std::log(kGrowth));
-  if (!(steps_left > 1)) return limit;
-  return std::size_t(std::ceil(double(size) * std::pow(double(limit) / double(size), 1 / steps_left)));
-}
-
-std::array<std::size_t, 3> extrapolation_sizes(std::size_t limit) {
-  const auto below = [&](int steps) { return std::size_t(double(limit) / std::pow(kGrowth, steps)); };
-  return {below(3), below(2), below(1)};
-}
-
-double size_for_pt2(std::span<const SelectionStep> steps, double pt2) {
-  if (steps.size() < 2) return HUGE_VAL;
-  const SelectionStep &before = steps[steps.size() - 2], &last = steps.back();
-  const double power = std::log(largest_pt2(before) / largest_pt2(last)) /
-                       std::log(double(last.determinants) / double(before.determinants));
-  if (!(power > 0.1)) return HUGE_VAL;
-  return double(last.determinants) * std::max(1.2, std::pow(largest_pt2(last) / (0.95 * pt2), 1 / power));
-}
-
-Choice grow(std::span<IrrepSpace* const> irrep_spaces, std::size_t size, bool completes_spin) {
+Choice add_best_candidates(const std::vector<IrrepSpace*>& irrep_spaces, std::size_t size,
+                           bool completes_spin) {
   std::vector<const ScoredList*> offered;
-  for (const IrrepSpace* irrep_space : irrep_spaces)
-    offered.push_back(&irrep_space->candidates), size -= std::min(size, irrep_space->size());
-  Choice choice = choose_determinants(offered, size, completes_spin);
+  std::size_t room = size;
+  for (const IrrepSpace* irrep_space : irrep_spaces) {
+    offered.push_back(&irrep_space->candidates);
+    room -= std::min(room, irrep_space->size());
+  }
+  Choice choice = choose_determinants(offered, room, completes_spin);
   for (std::size_t t = 0; t < irrep_spaces.size(); ++t) {
     irrep_spaces[t]->wave_function.determinants.append(choice.lists[t]);
     for (WaveFunction::State& state : irrep_spaces[t]->wave_function.states)
       state.coefficients.resize(irrep_spaces[t]->size());
   }
-  choice.lists.clear();
   return choice;
 }
 
-bool shrink(std::vector<IrrepSpace>& irrep_spaces, std::size_t size, const Symmetry& symmetry,
-            bool completes_spin) {
-  std::vector<ScoredList> lists(irrep_spaces.size());
-  std::vector<const ScoredList*> offered;
-  for (std::size_t t = 0; t < irrep_spaces.size(); ++t) {
-    const auto& [determinants, states, origin] = irrep_spaces[t].wave_function;
-    lists[t] = {determinants, std::vector<float>(determinants.size())};
-    for (std::size_t k = 0; k < std::min(states.size(), irrep_spaces[t].weights.size()); ++k)
-      for (std::size_t d = 0; d < determinants.size() && irrep_spaces[t].weights[k] > 0; ++d)
-        lists[t].scores[d] += float(states[k].coefficients[d] * states[k].coefficients[d]);
-    offered.push_back(&lists[t]);
+std::vector<const ScoredList*> addresses_of(const std::vector<ScoredList>& lists) {
+  std::vector<const ScoredList*> addresses;
+  for (const ScoredList& list : lists) addresses.push_back(&list);
+  return addresses;
+}
+
+bool holds_all_states(const Choice& choice, const std::vector<IrrepSpace>& irrep_spaces) {
+  return std::ranges::equal(choice.lists, irrep_spaces,
+                            [](const DeterminantList& list, const IrrepSpace& space) {
+                              return list.size() >= space.weights.size();
+                            });
+}
+
+// A copy with one state, which lies on the `newest` determinants. Their coefficients differ, so that none
+// cancel.
+IrrepSpace edge_of(const IrrepSpace& irrep_space, std::size_t newest) {
+  WaveFunction::State state{irrep_space.wave_function.states.front().energy,
+                            std::vector<double>(irrep_space.size())};
+  for (std::size_t d = irrep_space.size() - newest; d < irrep_space.size(); ++d)
+    state.coefficients[d] = (1 + std::ldexp(double(scramble(d)), -64)) / std::sqrt(double(newest));
+  return {.label = irrep_space.label,
+          .weights = {1},
+          .wave_function = {irrep_space.wave_function.determinants, {std::move(state)}},
+          .states = {{}}};
+}
+
+}  // namespace
+
+double size_for_pt2(const SelectionStep& before, const SelectionStep& last, double pt2) {
+  constexpr double kLeastPower = 0.1;
+  constexpr double kLeastFactor = 1.2;
+  constexpr double kMargin = 0.95;
+  const double power = std::log(largest_pt2(before) / largest_pt2(last)) /
+                       std::log(double(last.determinants) / double(before.determinants));
+  if (!(power > kLeastPower)) return HUGE_VAL;
+  return double(last.determinants) *
+         std::max(kLeastFactor, std::pow(largest_pt2(last) / (kMargin * pt2), 1 / power));
+}
+
+Choice grow(const std::vector<IrrepSpace*>& irrep_spaces, std::size_t size, bool completes_spin,
+            const FindCandidates& find_candidates) {
+  std::size_t before = 0;
+  for (const IrrepSpace* irrep_space : irrep_spaces) before += irrep_space->size();
+  Choice layer = add_best_candidates(irrep_spaces, size, completes_spin);
+  std::size_t added = layer.size;
+  const bool is_sparse = double(added) < kLeastShareOfRoom * (double(size) - double(before));
+  while (is_sparse && layer.size != 0 && !layer.is_limited && before + added < size) {
+    std::vector<IrrepSpace*> grown;
+    std::vector<IrrepSpace> edges;
+    for (std::size_t t = 0; t < irrep_spaces.size(); ++t) {
+      irrep_spaces[t]->candidates = {layer.lists[t], {}};
+      if (layer.lists[t].size() == 0) continue;
+      grown.push_back(irrep_spaces[t]);
+      edges.push_back(edge_of(*irrep_spaces[t], layer.lists[t].size()));
+    }
+    find_candidates(edges, double(size) / double(before + added));
+    for (std::size_t t = 0; t < grown.size(); ++t) grown[t]->candidates = std::move(edges[t].candidates);
+    layer = add_best_candidates(irrep_spaces, size, completes_spin);
+    added += layer.size;
   }
-  const Choice choice = choose_determinants(offered, size, completes_spin);
+  return {.lists = {}, .size = added, .is_limited = layer.is_limited || before + added == size};
+}
+
+bool shrink(std::vector<IrrepSpace>& irrep_spaces, std::size_t size, const SelectionProblem& problem) {
+  std::vector<ScoredList> lists;
+  for (const IrrepSpace& irrep_space : irrep_spaces) lists.push_back(weighted_determinants(irrep_space));
+  const std::vector<const ScoredList*> offered = addresses_of(lists);
+  Choice choice = choose_determinants(offered, size, problem.is_restricted());
+  // A state that is spread thinly loses all to a compact one. Each space then keeps its share instead.
+  if (!holds_all_states(choice, irrep_spaces))
+    for (std::size_t t = 0; t < lists.size(); ++t) {
+      const double share = double(irrep_spaces[t].size()) / double(total_size(irrep_spaces));
+      choice.lists[t] = choose_determinants(std::span(offered).subspan(t, 1),
+                                            std::size_t(share * double(size)), problem.is_restricted())
+                            .lists[0];
+    }
+  if (!holds_all_states(choice, irrep_spaces)) return false;
   std::vector<WaveFunction> kept;
   for (std::size_t t = 0; t < irrep_spaces.size(); ++t) {
-    if (choice.lists[t].size() < irrep_spaces[t].weights.size()) return false;
-    kept.push_back(moved_to(choice.lists[t], irrep_spaces[t].wave_function, irrep_spaces[t].label, symmetry));
+    kept.push_back(
+        moved_to(choice.lists[t], irrep_spaces[t].wave_function, irrep_spaces[t].label, problem.symmetry()));
     if (kept.back().states.empty()) return false;
   }
   for (std::size_t t = 0; t < irrep_spaces.size(); ++t) irrep_spaces[t].wave_function = std::move(kept[t]);
   return true;
+}
+
+std::size_t smallest_useful_size(const std::vector<IrrepSpace>& irrep_spaces, bool completes_spin) {
+  constexpr double kMostOfAState = 0.7;
+  std::size_t size = 0;
+  for (const IrrepSpace& irrep_space : irrep_spaces)
+    size += size_that_holds(weighted_determinants(irrep_space), kMostOfAState, completes_spin);
+  return size;
+}
+
+double share_within(const std::vector<IrrepSpace>& irrep_spaces, std::size_t size) {
+  if (size >= total_size(irrep_spaces)) return 1;
+  std::vector<ScoredList> lists;
+  double whole = 0;
+  for (const IrrepSpace& irrep_space : irrep_spaces) {
+    lists.push_back(weighted_determinants(irrep_space));
+    whole += double(irrep_space.states_with_a_say().size());
+  }
+  return choose_determinants(addresses_of(lists), size, true).score / whole;
 }
 
 std::size_t join(IrrepSpace& irrep_space, const WaveFunction& other, const Symmetry& symmetry) {

@@ -1,10 +1,14 @@
 #pragma once
 
+#include "master/selection/evidence.h"
 #include "master/selection/irrep_space.h"
 
 namespace sigmaq {
 
-// Marks the states whose estimate of the full-CI energy is lowest as wanted, and those that might yet be
+// From a state's energy to the estimate of full CI that states are ranked by.
+double fall_of(const IrrepSpace::State& state);
+
+// Marks the `roots` states of each group whose estimate is lowest as wanted, and those that might yet be
 // lower as needed. Returns the mean of the lowest estimates, for the next step.
 double judge_states(std::vector<IrrepSpace>& irrep_spaces, std::size_t roots,
                     std::optional<double> earlier_estimate);
@@ -17,6 +21,13 @@ bool follow_needed_states(std::vector<IrrepSpace>& irrep_spaces, std::size_t roo
 
 // Gives the needed states whose PT2 lags behind more say.
 void balance(std::vector<IrrepSpace>& irrep_spaces);
+
+// Whether that holds for every needed state.
+bool have_pt2_below(const std::vector<IrrepSpace>& irrep_spaces, double limit);
+
+// In the order of wanted_states. `evidence` is by group, or empty.
+std::vector<UpperBound> bounds_on_wanted_states(std::vector<IrrepSpace>& irrep_spaces,
+                                                const std::vector<Evidence>& evidence);
 
 // Follows only the wanted states from here on.
 void dismiss_guards(std::vector<IrrepSpace>& irrep_spaces);

@@ -37,8 +37,9 @@ std::optional<std::vector<double>> inherited_weights(const IrrepSpace& irrep_spa
 
 }  // namespace
 
-Notice why_too_large(const Problem& whole, std::size_t determinants, std::size_t present,
+Notice why_too_large(const SelectionProblem& problem, std::size_t determinants, std::size_t present,
                      const Workplace& workplace, const SelectOptions& options) {
+  const Problem& whole = problem.groups.front();
   const double size = std::min(double(determinants), whole.most_in_wave_function());
   Problem typical = whole;
   const Problem::Block block = whole.blocks.front();
@@ -51,44 +52,47 @@ Notice why_too_large(const Problem& whole, std::size_t determinants, std::size_t
   typical.source = Space();
   // The space is held as a list, with its states, while it is solved.
   const double listed =
-      (16.0 * words_for(whole.shape.orbitals) + 8 * double(whole.states.roots)) * (size - double(present));
+      (16.0 * words_for(whole.shape.orbitals) + 8 * double(problem.roots())) * (size - double(present));
   const double need = plan_memory(typical, workplace, options.afterwards).least + listed;
   if (need <= double(workplace.resources.memory)) return {};
   return {"{:.0f} determinants need {} of memory and {} are allowed", size, format_need(need),
           format_bytes(double(workplace.resources.memory))};
 }
 
-IrrepSolver::IrrepSolver(const Problem& whole, const Workplace& workplace, const SelectOptions& options,
-                         const SelectionCheckpoint* checkpoint)
-    : whole_(whole), workplace_(workplace), options_(options), checkpoint_(checkpoint) {}
+IrrepSolver::IrrepSolver(const SelectionProblem& problem, const Workplace& workplace,
+                         const SelectOptions& options, const SelectionCheckpoint* checkpoint)
+    : problem_(problem), workplace_(workplace), options_(options), checkpoint_(checkpoint) {}
 
 // A more compact state, such as one of high spin, may slip under one that is followed and would end lower.
 // More states are then solved for, until the lost one is among them.
 Notice IrrepSolver::solve(IrrepSpace& irrep_space, const Settings& settings,
                           const std::function<void(double, std::string_view)>& progress) {
+  const Problem& whole = problem_.groups[irrep_space.group];
   Workplace workplace = workplace_;
   workplace.monitor.progress = progress;
   costs_.statistics.index.held.reset();
   const bool may_cross = irrep_space.weights.size() > 1 || irrep_space.size() < kSmallestSettledSpace;
-  const std::size_t most = std::max(irrep_space.weights.size(), whole_.states.roots + kMostExtraGuards);
+  const std::size_t most = std::max(irrep_space.weights.size(), whole.states.roots + kMostExtraGuards);
   for (std::size_t roots = irrep_space.weights.size();; roots = std::min(most, roots + 1 + roots / 2)) {
     const Problem problem = make_problem(
-        whole_.system, whole_.symmetry, std::cref(irrep_space.wave_function.determinants),
-        {roots, whole_.states.multiplicity, kAllIrreps, settings.tolerance}, workplace.resources.memory);
+        whole.system, whole.symmetry, std::cref(irrep_space.wave_function.determinants),
+        {roots, whole.states.multiplicity, kAllIrreps, settings.tolerance}, workplace.resources.memory);
     SolveOptions particulars{.most_iterations = options_.most_iterations,
                              // Lent, so that the space keeps its states if the solve fails.
                              .guess = {std::shared_ptr<void>(), &irrep_space.wave_function},
-                             .follows_guess = !settings.is_last && !settings.has_guards,
+                             .follows_guess = !settings.searches,
                              .afterwards = {.keeps_wave_function = true},
                              .keeps_unconverged = true,
                              .keeps_index = settings.is_last && options_.keeps_index,
-                             .finds_occupations = settings.is_last && options_.finds_occupations};
+                             .finds_occupations = settings.is_last && options_.finds_occupations,
+                             // Rounding would otherwise decide between equal candidates.
+                             .summation = settings.is_last ? Summation::kFastest : Summation::kReproducible};
     if (checkpoint_ != nullptr && irrep_space.size() >= kSmallestSavedSolve)
-      particulars.checkpoint = checkpoint_->folder_of_solve(irrep_space, roots, whole_.system.integrals);
+      particulars.checkpoint = checkpoint_->folder_of_solve(irrep_space, roots, whole.system.integrals);
     Solution solution = sigmaq::solve(problem, workplace, std::move(particulars));
     costs_.add(solution.costs);
     if (may_cross && solution.converged()) {
-      auto weights = inherited_weights(irrep_space, solution.wave_function, whole_.symmetry,
+      auto weights = inherited_weights(irrep_space, solution.wave_function, whole.symmetry,
                                        roots == most || solution.states.size() < roots);
       if (!weights) continue;
       irrep_space.weights = std::move(*weights);

@@ -8,13 +8,13 @@ namespace sigmaq {
 class IrrepSolver {
  public:
   struct Settings {
-    double tolerance;
-    bool is_last;
-    bool has_guards;
+    double tolerance = 0;
+    bool searches = false;  // for states below those that are followed
+    bool is_last = false;
   };
 
-  // `whole` is the full-CI problem. `checkpoint` may be null.
-  IrrepSolver(const Problem& whole, const Workplace& workplace, const SelectOptions& options,
+  // `checkpoint` may be null.
+  IrrepSolver(const SelectionProblem& problem, const Workplace& workplace, const SelectOptions& options,
               const SelectionCheckpoint* checkpoint);
 
   // Replaces the space's wave function and states, unless it throws. Returns why it did not converge, or
@@ -25,7 +25,7 @@ class IrrepSolver {
   SolveCosts& costs() { return costs_; }
 
  private:
-  const Problem& whole_;
+  const SelectionProblem& problem_;
   const Workplace& workplace_;
   const SelectOptions& options_;
   const SelectionCheckpoint* checkpoint_;
@@ -34,7 +34,7 @@ class IrrepSolver {
 
 // Empty if a selected space of that size fits the memory, when one of `present` determinants has grown into
 // it.
-Notice why_too_large(const Problem& whole, std::size_t determinants, std::size_t present,
+Notice why_too_large(const SelectionProblem& problem, std::size_t determinants, std::size_t present,
                      const Workplace& workplace, const SelectOptions& options);
 
 }  // namespace sigmaq

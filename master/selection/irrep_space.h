@@ -8,15 +8,16 @@ namespace sigmaq {
 // In one space, beyond the number of roots.
 constexpr std::size_t kMostExtraGuards = 14;
 
-// The space of one symmetry label, and the lowest states that are followed in it. Some are wanted; the others
-// are guards, which might yet turn out lower.
+// The space of one symmetry label in one group, and the lowest states that are followed in it. Some are
+// wanted; the others are guards, which might yet turn out lower.
 struct IrrepSpace {
+  std::uint64_t group = 0;
   int label = 0;
-  std::vector<double> weights;  // one for each state that is followed: its say in the selection
-  bool is_closed = false;       // no state above those followed can matter
-  WaveFunction wave_function;   // the last states, with zeros for determinants that came later
+  std::vector<double> weights{};  // one for each state that is followed: its say in the selection
+  bool is_closed = false;         // no state above those followed can matter
+  WaveFunction wave_function{};   // the last states, with zeros for determinants that came later
 
-  static auto fields(auto& m) { return std::tie(m.label, m.weights, m.is_closed, m.wave_function); }
+  static auto fields(auto& m) { return std::tie(m.group, m.label, m.weights, m.is_closed, m.wave_function); }
 
   // What the present step has found. None of it is saved.
   struct State {
@@ -33,6 +34,7 @@ struct IrrepSpace {
 
   std::size_t size() const { return wave_function.determinants.size(); }
   bool is_wanted() const { return std::ranges::any_of(states, &State::is_wanted); }
+  std::vector<std::size_t> states_with_a_say() const;
 };
 
 // 0 for unrestricted orbitals.
@@ -43,29 +45,12 @@ std::size_t total_size(const std::vector<IrrepSpace>& irrep_spaces);
 // Each as its space and its place there, lowest first.
 std::vector<std::pair<IrrepSpace*, std::size_t>> wanted_states(std::vector<IrrepSpace>& irrep_spaces);
 
-// Moves them out of their spaces, into one wave function.
-WaveFunction take_wanted_states(std::vector<IrrepSpace>& irrep_spaces);
+std::vector<IrrepSpace*> wanted_spaces(std::vector<IrrepSpace>& irrep_spaces);
 
-// All that a selection needs to go on: spaces that have grown and are still to be solved.
-struct SelectionState {
-  std::vector<IrrepSpace> irrep_spaces{};
-  std::vector<SelectionStep> steps{};
-  std::uint64_t filled = 0;          // the limit on determinants that they have reached, if any
-  double expected_pt2 = 1;           // the smallest that these spaces are likely to have
-  std::optional<double> estimate{};  // see judge_states
-  bool has_guards = true;
-  bool is_precise = false;  // this step may be the last
-  WaveFunction start{};     // determinants that are still to join
-  std::uint64_t iterations = 0;
-  std::uint64_t products = 0;
-  std::optional<NaturalOrbitals> natural_orbitals{};  // where the spaces are over those
+// Moves the wanted states out of their spaces, into one wave function.
+WaveFunction take_wanted_states(std::vector<IrrepSpace>& irrep_spaces, const Symmetry& symmetry);
 
-  static auto fields(auto& m) {
-    return std::tie(m.irrep_spaces, m.steps, m.filled, m.expected_pt2, m.estimate, m.has_guards, m.is_precise,
-                    m.start, m.iterations, m.products, m.natural_orbitals);
-  }
-
-  bool awaits_start() const { return start.determinants.size() != 0; }
-};
+// Scored by their weight in the states that have a say.
+ScoredList weighted_determinants(const IrrepSpace& irrep_space);
 
 }  // namespace sigmaq

@@ -4,6 +4,7 @@
 
 #include "common/support/errors.h"
 #include "common/support/parallel.h"
+#include "master/selection/first_spaces.h"
 
 namespace sigmaq {
 namespace {
@@ -17,6 +18,8 @@ constexpr double kSampledForADeterminant = 20;
 constexpr double kCheapTerms = 4e7;
 constexpr double kUsualError = 0.01;  // relative
 constexpr std::size_t kMostUnitsOfAPass = 1024;
+// Of the memory. Larger tables are built again in every step.
+constexpr double kShareForTables = 0.2;
 
 bool is_mirrored(const PerturbedStates& states) {
   const Space& space = states.space;
@@ -58,20 +61,44 @@ PerturbedStates perturbed_states(const IrrepSpace& irrep_space, const Problem& w
 
 }  // namespace
 
-Perturber::Perturber(const Problem& whole, const TermCounter& counter, const SelectionGoal& goal,
-                     const Workplace& workplace, std::vector<IrrepSpace>& irrep_spaces,
-                     const Settings& settings)
-    : whole_(whole), goal_(goal), workplace_(workplace), irrep_spaces_(irrep_spaces), settings_(settings) {
-  JobDefinition job = perturbation_job(whole.system.integrals, whole.symmetry);
+bool stop_keeping_tables(const SelectionProblem& problem) {
+  if (!problem.perturbation) return false;
+  problem.perturbation->may_keep_tables = false;
+  return std::exchange(problem.perturbation->tables, nullptr) != nullptr;
+}
+
+Perturber::Perturber(const SelectionProblem& problem, const SelectionGoal& goal, const Workplace& workplace,
+                     std::vector<IrrepSpace>& irrep_spaces, const Settings& settings)
+    : goal_(goal), workplace_(workplace), irrep_spaces_(irrep_spaces), settings_(settings) {
+  const Problem& whole = problem.groups.front();
+  if (!problem.perturbation)
+    problem.perturbation = std::make_shared<PerturbationSetup>(
+        PerturbationSetup{{whole.system.integrals, reference_strings(whole)}});
+  PerturbationSetup& setup = *problem.perturbation;
+  std::shared_ptr<const PerturbationTables> tables = setup.tables;
+  if (!tables && workplace.placement != Placement::kElsewhere) {
+    const double before = memory_used();
+    tables = std::make_shared<const PerturbationTables>(whole.system.integrals, whole.symmetry);
+    if (setup.may_keep_tables &&
+        memory_used() - before < kShareForTables * double(workplace.resources.memory))
+      setup.tables = tables;
+  }
+  JobDefinition job = workplace.placement == Placement::kHere
+                          ? perturbation_job_without_integrals()
+                          : perturbation_job(whole.system.integrals, whole.symmetry);
   for (const IrrepSpace& irrep_space : irrep_spaces) {
     const PerturbedStates states = perturbed_states(irrep_space, whole);
-    Set& set = sets_.emplace_back(Set{counter.count(states.coefficients, states.energies.size()),
+    Set& set = sets_.emplace_back(Set{setup.counter.count(states.coefficients, states.energies.size()),
                                       states.is_mirrored, count_batches(states.space)});
     for (std::uint32_t row = 0; row < states.space.rows(); ++row)
       set.longest_row = std::max(set.longest_row, states.space.betas(row).size());
     add_states(job, states);
   }
-  workplace.executor.start_job(std::move(job), workplace.resources_left(), prepare_worker);
+  workplace.executor.start_job(
+      std::move(job), workplace.resources_left(),
+      [&](std::string_view, std::span<const ByteView> blobs, const Resources& resources) {
+        return make_perturbation_worker(blobs, resources, tables);
+      });
 }
 
 PassResult Perturber::run(std::size_t t, const Screening& screening, std::size_t candidates) const {

@@ -2,8 +2,20 @@
 
 #include "common/selection/screening.h"
 #include "master/selection/irrep_space.h"
+#include "master/selection/selection_problem.h"
 
 namespace sigmaq {
+
+// What all perturbations in one set of orbitals share. With many orbitals the tables cost more than a small
+// step.
+struct PerturbationSetup {
+  TermCounter counter;
+  std::shared_ptr<const PerturbationTables> tables{};  // of this process, if they are kept
+  bool may_keep_tables = true;
+};
+
+// Frees the memory that they take between steps. Returns whether there were any.
+bool stop_keeping_tables(const SelectionProblem& problem);
 
 // One step's perturbation of solved spaces, as one job.
 class Perturber {
@@ -13,8 +25,11 @@ class Perturber {
     bool is_last = false;
   };
 
-  Perturber(const Problem& whole, const TermCounter& counter, const SelectionGoal& goal,
-            const Workplace& workplace, std::vector<IrrepSpace>& irrep_spaces, const Settings& settings);
+  Perturber(const SelectionProblem& problem, const SelectionGoal& goal, const Workplace& workplace,
+            std::vector<IrrepSpace>& irrep_spaces, const Settings& settings);
+  Perturber(const Perturber&) = delete;
+  Perturber& operator=(const Perturber&) = delete;
+  ~Perturber() { workplace_.executor.drop_worker(); }
 
   // Fills the states' screened sums alone, from fewer terms than `screen` takes.
   void survey();
@@ -39,7 +54,6 @@ class Perturber {
   double wanted_error(double pt2) const;
   void sample_pt2(std::size_t irrep_space);
 
-  const Problem& whole_;
   const SelectionGoal& goal_;
   const Workplace& workplace_;
   std::vector<IrrepSpace>& irrep_spaces_;

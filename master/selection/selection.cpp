@@ -1,160 +1,248 @@
 #include "master/selection/selection.h"
 
 #include <cmath>
-#include <set>
 
 #include "common/chemistry/spin.h"
 #include "common/support/errors.h"
-#include "master/density/density_calculator.h"
+#include "common/support/stopwatch.h"
+#include "master/selection/extrapolation.h"
+#include "master/selection/growth.h"
 #include "master/selection/irrep_solver.h"
-#include "master/selection/selector.h"
+#include "master/selection/orbital_trials.h"
 
 namespace sigmaq {
 namespace {
 
-// Natural orbitals hardly improve beyond this many determinants.
-constexpr std::size_t kMostForNaturalOrbitals = 100000;
+// Mean fields may take this share of a selection's work, and at least so many operations: about a second's.
+constexpr double kShareForMeanFields = 0.05;
+constexpr double kLeastForMeanFields = 2e10;
 
-Problem whole_problem(System system, const StateChoice& states, const SelectOptions& options,
-                      std::size_t memory) {
-  const DeterminantList& start = options.start.determinants;
-  if (start.size() == 0 || !(options.start_chooses_states || options.follows_start))
-    return make_problem(std::move(system), kFullCi, states, memory);
-  system.electrons = {electrons_in(start.alpha[0]), electrons_in(start.beta[0])};
-  system.isym.reset();
-  Problem whole = make_problem(std::move(system), kFullCi, states, memory);
-  if (whole.given_alpha_electrons != whole.system.electrons[kAlpha])
-    throw InputError(
-        "{} {} is impossible with the M_s of the starting determinants, which have {} alpha and {} beta "
-        "electrons: start from a lower M_s",
-        Setting{"multiplicity"}, states.multiplicity.value_or(0), whole.system.electrons[kAlpha],
-        whole.system.electrons[kBeta]);
-  if (states.irrep) return whole;
-  std::set<int> irreps;
-  for (std::size_t d = 0; d < start.size(); ++d)
-    irreps.insert(
-        whole.irrep_of(whole.symmetry.label_of(start.alpha[d]) ^ whole.symmetry.label_of(start.beta[d])));
-  std::erase_if(whole.blocks, [&](const Problem::Block& block) {
-    return !irreps.contains(whole.irrep_of(block.sector.label));
-  });
-  if (whole.blocks.empty())
-    throw InputError("the irreps of the starting determinants hold no state of multiplicity {}",
-                     states.multiplicity.value_or(0));
-  return whole;
-}
+// A selection that ends at a PT2 is planned for this size. Once it has passed the other, its trend tells
+// more.
+constexpr double kAssumedSize = 100000;
+constexpr std::size_t kSizeThatShowsTheTrend = 15000;
 
-bool all_fits(const Problem& whole, const SelectionGoal& goal, const Workplace& workplace,
-              const SelectOptions& options) {
-  return !goal.pt2_below && whole.most_in_wave_function() <= double(goal.most_determinants) &&
-         plan_memory(whole, workplace, options.afterwards).least_without_disk <=
-             double(workplace.resources.memory);
+bool all_fits(const SelectionTask& task) {
+  const Problem& whole = task.problem.groups.front();
+  return task.problem.groups.size() == 1 && !task.goal.pt2_below &&
+         whole.most_in_wave_function() <= double(task.goal.most_determinants) &&
+         plan_memory(whole, task.workplace, task.options.afterwards).least_without_disk <=
+             double(task.workplace.resources.memory);
 }
 
 // The full-CI kernel is much faster than a list of the same determinants.
-Selection solve_whole(const Problem& whole, const SelectionGoal& goal, const Workplace& workplace,
-                      SelectOptions options) {
-  Selection selection{solve(whole, workplace,
-                            {.most_iterations = options.most_iterations,
-                             .guess = std::make_shared<const WaveFunction>(std::move(options.start)),
-                             .follows_guess = options.follows_start,
-                             .checkpoint = options.checkpoint,
-                             .afterwards = options.afterwards,
-                             .keeps_unconverged = true,
-                             .finds_occupations = options.finds_occupations})};
+Selection solve_whole(const SelectionTask& task) {
+  const Problem& whole = task.problem.groups.front();
+  const SelectOptions& options = task.options;
+  Selection selection{solve(
+      whole, task.workplace,
+      {.most_iterations = options.most_iterations,
+       .guess = {std::shared_ptr<void>(), &options.start},
+       .follows_guess = options.follows_start,
+       .checkpoint = task.checkpoint != nullptr
+                         ? task.checkpoint->folder_of_solve({}, whole.states.roots, whole.system.integrals)
+                         : options.checkpoint,
+       .afterwards = options.afterwards,
+       .keeps_unconverged = true,
+       .finds_occupations = options.finds_occupations})};
   SelectionHistory& history = selection.history;
   history.determinants = std::size_t(whole.in_wave_function(selection.solution.irreps()));
-  if (!selection.solution.converged() || !goal.needs_pt2) return selection;
+  if (!selection.solution.converged() || !task.goal.needs_pt2) return selection;
   SelectionStep& step = history.steps.emplace_back(SelectionStep{history.determinants, {}});
-  for (const Solution::State& state : selection.solution.states) {
-    history.states.push_back({{}, EnergyEstimate{state.energy, 0}});
-    step.states.push_back(row_of(state, {}, state.irrep - 1));
-  }
+  for (const Solution::State& state : selection.solution.states)
+    step.states.push_back({.energy = state.energy,
+                           .pt2 = {},
+                           .label = state.irrep - 1,
+                           .multiplicity = multiplicity_of(state)});
+  history.states.resize(step.states.size());
+  add_estimates(history, std::vector<UpperBound>(step.states.size()));
   options.show_step(step);
   return selection;
 }
 
-SelectionState resume(const SelectionCheckpoint& checkpoint, const SelectionGoal& goal,
-                      const WaveFunction& start, const Monitor& monitor) {
-  std::optional<SelectionState> saved = checkpoint.load(start);
-  if (!saved) return {};
-  if (!saved->has_guards && total_size(saved->irrep_spaces) > goal.most_determinants)
-    throw InputError("the checkpoint {} has {} determinants already: raise {}, or name another folder",
-                     checkpoint.path().string(), total_size(saved->irrep_spaces), Setting{"max_dets"});
-  monitor.note({"resuming from the checkpoint {}", checkpoint.path().string()});
-  return std::move(*saved);
+bool must_rotate(const SelectionGoal& goal) {
+  return goal.orbitals == OrbitalChoice::kNatural || goal.orbitals == OrbitalChoice::kOptimise;
 }
 
-SelectionGoal goal_for_natural_orbitals(const SelectionGoal& goal, const SelectOptions& options) {
-  const std::size_t size =
-      std::clamp(goal.most_determinants / 8, std::min<std::size_t>(goal.most_determinants, 5000),
-                 kMostForNaturalOrbitals);
-  return {.most_determinants =
-              std::max(size, std::min(goal.most_determinants, options.start.determinants.size())),
-          .pt2_below = goal.pt2_below ? std::optional(4 * *goal.pt2_below) : std::nullopt,
-          .pt2_error = {},
-          .needs_pt2 = false};
-}
-
-void require_room(const Problem& whole, const SelectionGoal& goal, const Workplace& workplace,
-                  const SelectOptions& options) {
-  if (const double needed = memory_used() + bytes_to_rotate(whole.system);
-      goal.uses_natural_orbitals && needed > double(workplace.resources.memory))
-    throw InputError("{} needs {} of memory to rotate the integrals, and {} are allowed",
-                     Setting{"natural_orbitals"}, format_need(needed),
-                     format_bytes(double(workplace.resources.memory)));
-  if (goal.pt2_below || all_fits(whole, goal, workplace, options)) return;
-  if (const Notice why = why_too_large(whole, goal.most_determinants, 0, workplace, options); !why.empty())
+void require_feasible(const SelectionTask& task) {
+  const SelectionGoal& goal = task.goal;
+  const auto allowed = double(task.workplace.resources.memory);
+  const Setting choice{goal.orbitals == OrbitalChoice::kNatural ? "natural_orbitals" : "optimise_orbitals"};
+  if (must_rotate(goal) && !task.problem.is_restricted())
+    throw InputError("{} needs restricted orbitals: these integrals differ between the spins", choice);
+  if (const double needed = memory_used() + bytes_to_rotate(task.problem.system());
+      must_rotate(goal) && needed > allowed)
+    throw InputError("{} needs {} of memory to rotate the integrals, and {} are allowed", choice,
+                     format_need(needed), format_bytes(allowed));
+  if (goal.pt2_below || all_fits(task)) return;
+  if (const Notice why = why_too_large(task.problem, goal.most_determinants, 0, task.workplace, task.options);
+      !why.empty())
     throw InputError("{}: lower {}", why, Setting{"max_dets"});
 }
 
+SelectionState resume(const SelectionTask& task) {
+  std::optional<SelectionState> saved =
+      task.checkpoint != nullptr ? task.checkpoint->load(task.options.start) : std::nullopt;
+  if (!saved) return {};
+  const std::string name = task.checkpoint->path().string();
+  const std::size_t size = total_size(saved->growth.irrep_spaces);
+  if (saved->growth.phase != Phase::kFindingStates && size > task.goal.most_determinants)
+    throw InputError("the checkpoint {} has {} determinants already: raise {}, or name another folder", name,
+                     size, Setting{"max_dets"});
+  task.workplace.monitor.note({"resuming from the checkpoint {}", name});
+  return std::move(*saved);
+}
+
+// From the mean fields, through the choice of orbitals, to the selection in those.
+class Course {
+ public:
+  explicit Course(const SelectionTask& task)
+      : task_(task),
+        state_(resume(task)),
+        resumed_steps_(state_.growth.steps.size()),
+        resumed_iterations_(state_.growth.iterations),
+        expected_size_(task.goal.pt2_below ? std::min(kAssumedSize, double(task.goal.most_determinants))
+                                           : double(task.goal.most_determinants)) {}
+
+  Selection run() {
+    Selection selection;
+    try {
+      selection = state_.orbitals
+                      ? select_in({*state_.orbitals, task_.problem.in_orbitals(*state_.orbitals), {}})
+                      : select_anew();
+    } catch (const Stopped& stop) {
+      selection.solution.why_not = stop.notice();
+    }
+    selection.solution.costs.resumed_iterations += resumed_iterations_;
+    selection.history.resumed_steps = resumed_steps_;
+    selection.history.orbital_seconds = orbital_seconds_;
+    selection.history.orbitals = state_.orbitals.value_or(SelectionOrbitals());
+    return selection;
+  }
+
+ private:
+  const MeanFieldStarts& mean_fields() {
+    if (mean_fields_) return *mean_fields_;
+    const Stopwatch clock;
+    const double cost = cost_of_selection(orbital_facts(task_, expected_size_));
+    // A start that is followed is the user's choice of state, whatever lies below it.
+    mean_fields_.emplace(task_.problem, task_.options.follows_start
+                                            ? 0
+                                            : std::max(kLeastForMeanFields, kShareForMeanFields * cost));
+    if (state_.evidence.empty()) state_.evidence = mean_fields_->evidence(task_.problem);
+    orbital_seconds_ += clock.seconds();
+    return *mean_fields_;
+  }
+
+  Selection select_anew() {
+    OrbitalPlan plan = plan_for(task_, mean_fields(), expected_size_);
+    if (plan.keeps_orbitals() && state_.trials.empty()) {
+      if (!task_.goal.pt2_below) return select_in({{}, task_.problem, {}});
+      if (std::optional<Selection> small = select_until_the_trend_shows()) return std::move(*small);
+      plan = plan_for(task_, mean_fields(), expected_size_);
+      if (plan.keeps_orbitals()) return select_in({{}, task_.problem, {}});
+      state_.orbitals.reset();
+      state_.growth = {};
+    }
+    return select_in(chosen_within_memory(plan));
+  }
+
+  // Its steps are shown only once they are known to be the result's.
+  std::optional<Selection> select_until_the_trend_shows() {
+    SelectOptions silent = task_.options;
+    silent.show_step = SelectOptions().show_step;
+    const SelectionTask task{task_.problem, task_.goal, task_.workplace, silent, task_.checkpoint};
+    state_.orbitals.emplace();
+    state_.growth = begin_growth(task, mean_fields().configurations({}));
+    std::optional<Selection> selection = run_selection(task, state_, kSizeThatShowsTheTrend);
+    if (selection) {
+      for (const SelectionStep& step : selection->history.steps) task_.options.show_step(step);
+    } else if (const std::vector<SelectionStep>& steps = state_.growth.steps; steps.size() >= 2) {
+      // The PT2 falls faster later on than it does at first.
+      constexpr double kLargestForecast = 1e6;
+      expected_size_ =
+          std::min({size_for_pt2(steps[steps.size() - 2], steps.back(), task_.goal.pt2_below.value_or(0)),
+                    kLargestForecast, double(task_.goal.most_determinants)});
+    }
+    return selection;
+  }
+
+  ChosenOrbitals chosen_within_memory(const OrbitalPlan& plan) {
+    const Stopwatch clock;
+    const auto as_given = [&] {
+      task_.workplace.executor.drop_worker();
+      task_.workplace.monitor.note(
+          {"there is too little memory to change the orbitals, so they stay as given"});
+      return ChosenOrbitals{{}, task_.problem, {}};
+    };
+    ChosenOrbitals chosen;
+    try {
+      chosen = choose_orbitals(task_, mean_fields(), plan, state_);
+    } catch (const std::bad_alloc&) {
+      if (must_rotate(task_.goal)) throw;
+      chosen = as_given();
+    } catch (const TooLittleMemory&) {
+      if (must_rotate(task_.goal)) throw;
+      chosen = as_given();
+    }
+    state_.trials.clear();
+    orbital_seconds_ += clock.seconds();
+    return chosen;
+  }
+
+  Selection select_in(ChosenOrbitals chosen) {
+    state_.orbitals = chosen.orbitals;
+    SelectOptions options = task_.options;
+    if (!chosen.orbitals.rotation.empty()) options.start = {};
+    const SelectionTask task{chosen.problem, task_.goal, task_.workplace, options, task_.checkpoint};
+    if (all_fits(task)) return solve_whole(task);
+    if (state_.evidence.empty()) mean_fields();
+    if (state_.growth.irrep_spaces.empty()) {
+      for (StartingConfigurations& start : mean_fields().configurations(chosen.orbitals.rotation))
+        chosen.starts.push_back(std::move(start));
+      // An old checkpoint may have left only a start, and its costs.
+      Growth saved = std::exchange(state_.growth, begin_growth(task, chosen.starts));
+      if (saved.awaits_start()) state_.growth.start = std::move(saved.start);
+      state_.growth.iterations = saved.iterations;
+      state_.growth.products = saved.products;
+    }
+    chosen.starts.clear();
+    return run_selection(task, state_).value();
+  }
+
+  const SelectionTask& task_;
+  SelectionState state_;
+  std::size_t resumed_steps_;
+  std::uint64_t resumed_iterations_;
+  double expected_size_;
+  std::optional<MeanFieldStarts> mean_fields_;
+  double orbital_seconds_ = 0;
+};
+
 }  // namespace
+
+std::string SelectionOrbitals::name() const {
+  constexpr std::array kNames{"as given",        "mean-field",      "natural",
+                              "split-localised", "broken-symmetry", "localised"};
+  return std::string(kNames.at(std::size_t(kind))) + (is_optimised ? ", then optimised" : "");
+}
 
 Selection select(const System& system, const StateChoice& states, const SelectionGoal& goal,
                  const Workplace& workplace, SelectOptions options) {
-  if (goal.uses_natural_orbitals && !system.integrals.is_restricted())
-    throw InputError("{} needs restricted orbitals: these integrals differ between the spins",
-                     Setting{"natural_orbitals"});
-  Problem whole = whole_problem(system, states, options, workplace.resources.memory);
+  const SelectionProblem problem =
+      make_selection_problem(system, states, goal, options, workplace.resources.memory);
   options.afterwards.keeps_wave_function = true;
-  options.start = shift_spin_projection(std::move(options.start), whole.given_alpha_electrons);
+  options.start =
+      shift_spin_projection(std::move(options.start), problem.groups.front().given_alpha_electrons);
   if (options.start.determinants.size() == 0) options.start = {};
-  require_room(whole, goal, workplace, options);
-  if (!goal.uses_natural_orbitals && all_fits(whole, goal, workplace, options))
-    return solve_whole(whole, goal, workplace, std::move(options));
+  SelectionTask task{problem, goal, workplace, options};
+  require_feasible(task);
+  if (!must_rotate(goal) && all_fits(task)) return solve_whole(task);
 
-  std::unique_ptr<SelectionCheckpoint> checkpoint;
-  SelectionState state;
-  if (options.checkpoint) {
-    checkpoint = std::make_unique<SelectionCheckpoint>(*options.checkpoint, whole, options.start, goal);
-    state = resume(*checkpoint, goal, options.start, workplace.monitor);
-  }
-  if (!goal.uses_natural_orbitals)
-    return run_selection(whole, goal, workplace, options, checkpoint.get(), std::move(state));
-  if (!state.natural_orbitals) {
-    const auto show_step = std::exchange(options.show_step, SelectOptions().show_step);
-    Selection first = run_selection(whole, goal_for_natural_orbitals(goal, options), workplace, options,
-                                    checkpoint.get(), std::move(state));
-    options.show_step = show_step;
-    if (!first.solution.converged() && !first.history.is_cut_short) return first;
-    workplace.monitor.note(
-        {"starting again in the natural orbitals of {} determinants", first.history.determinants});
-    WaveFunctionDensities densities(first.solution.wave_function, whole.symmetry, workplace);
-    state = {
-        .iterations = first.solution.costs.iterations,
-        .products = first.solution.costs.products,
-        .natural_orbitals = natural_orbitals(densities.average(1).one_body_total(), whole.symmetry.labels)};
-  }
-  options.start = {};
-  whole.system = rotate(whole.system, state.natural_orbitals->coefficients);
-  whole.symmetry.labels = state.natural_orbitals->labels;
-  if (!all_fits(whole, goal, workplace, options))
-    return run_selection(whole, goal, workplace, options, checkpoint.get(), std::move(state));
-  if (checkpoint) options.checkpoint = checkpoint->folder_of_solve({}, states.roots, whole.system.integrals);
-  Selection selection = solve_whole(whole, goal, workplace, std::move(options));
-  selection.solution.costs.iterations += state.iterations;
-  selection.solution.costs.products += state.products;
-  selection.history.natural_orbitals = std::move(state.natural_orbitals);
-  return selection;
+  std::optional<SelectionCheckpoint> checkpoint;
+  if (options.checkpoint)
+    task.checkpoint = &checkpoint.emplace(*options.checkpoint, problem, options.start, goal);
+  return Course(task).run();
 }
 
 }  // namespace sigmaq

@@ -3,12 +3,13 @@
 #include <cstdint>
 #include <limits>
 
-#include "master/density/natural_orbitals.h"
 #include "master/solver/solver.h"
 
 namespace sigmaq {
 
 constexpr std::size_t kAnySize = std::numeric_limits<std::size_t>::max();
+
+enum class OrbitalChoice : std::uint8_t { kAutomatic, kKeep, kNatural, kOptimise };
 
 struct SelectionGoal {
   std::size_t most_determinants = kAnySize;
@@ -16,8 +17,15 @@ struct SelectionGoal {
   // The standard error wanted of the last PT2; 0 is exact. By default it follows the size of the PT2.
   std::optional<double> pt2_error{};
   std::uint64_t seed = 1;
-  bool uses_natural_orbitals = false;  // of a first, smaller selection
+  OrbitalChoice orbitals = OrbitalChoice::kAutomatic;
   bool needs_pt2 = true;  // without it, `steps` and `states` stay empty unless `pt2_below` is set
+  // In place of one irrep or one multiplicity. Each combination gets all the roots that are asked for.
+  std::vector<int> irreps{};
+  std::vector<int> multiplicities{};
+
+  std::size_t combinations() const {
+    return std::max<std::size_t>(1, irreps.size()) * std::max<std::size_t>(1, multiplicities.size());
+  }
 };
 
 struct EnergyEstimate {
@@ -29,15 +37,43 @@ struct EnergyEstimate {
 struct SelectionStep {
   struct State {
     double energy = 0;
-    EnergyEstimate pt2;
+    EnergyEstimate pt2{};
     int label = 0;         // with the multiplicity, it tells the states apart from step to step
     int multiplicity = 0;  // 0 for unrestricted orbitals
+    double gap = 0;        // the typical denominator of the PT2; 0 if it is not known
+
+    static auto fields(auto& m) { return std::tie(m.energy, m.pt2, m.label, m.multiplicity, m.gap); }
   };
 
   std::uint64_t determinants = 0;
   std::vector<State> states;
 
   static auto fields(auto& m) { return std::tie(m.determinants, m.states); }
+};
+
+// The orbitals that a selection's determinants are over.
+struct SelectionOrbitals {
+  enum class Kind : std::uint8_t {
+    kGiven,
+    kMeanField,
+    kNatural,
+    kSplitLocalised,
+    kBrokenSymmetry,
+    kLocalised
+  };
+
+  Kind kind = Kind::kGiven;  // before any optimisation
+  bool is_optimised = false;
+  bool keeps_symmetry = true;      // otherwise the labels are those of a subgroup, and name no irrep
+  std::vector<double> rotation{};  // [given orbital, own orbital]; empty for none
+  std::vector<int> labels{};       // of the rotated orbitals
+
+  static auto fields(auto& m) {
+    return std::tie(m.kind, m.is_optimised, m.keeps_symmetry, m.rotation, m.labels);
+  }
+
+  // Such as "natural, then optimised".
+  std::string name() const;
 };
 
 struct SelectOptions {
@@ -59,7 +95,11 @@ struct SelectOptions {
 struct SelectionHistory {
   struct State {
     EnergyEstimate pt2;
-    std::optional<EnergyEstimate> full_ci;  // extrapolated, where there are steps enough
+    std::optional<EnergyEstimate> full_ci{};  // extrapolated
+    std::string why_no_full_ci{};
+    // Above the lowest state, with uncertainties that cover the distance to full CI.
+    std::optional<EnergyEstimate> excitation_with_pt2{};
+    std::optional<EnergyEstimate> excitation_in_full_ci{};
   };
 
   std::size_t determinants = 0;
@@ -67,14 +107,15 @@ struct SelectionHistory {
   std::vector<SelectionStep> steps{};
   std::size_t resumed_steps = 0;
   double perturbation_seconds = 0;
+  double orbital_seconds = 0;  // for mean fields, and to choose and optimise orbitals
   // The memory ended before the goal was reached. That is no convergence, but the last space is solved in
   // full.
   bool is_cut_short = false;
-  std::optional<NaturalOrbitals> natural_orbitals{};  // where the determinants are over those
+  SelectionOrbitals orbitals{};
 };
 
 struct Selection {
-  Solution solution;  // in the last space that was finished. Its costs cover all steps
+  Solution solution;  // in the last space that was finished. Its costs cover all steps in the final orbitals
   SelectionHistory history{};
 };
 

@@ -1,37 +1,39 @@
 #pragma once
 
-#include "master/selection/irrep_space.h"
+#include "master/selection/first_spaces.h"
+#include "master/selection/selection_state.h"
 #include "master/solver/checkpoint_folder.h"
 
 namespace sigmaq {
 
-// A manifest with the spaces that are to be solved next, and a solve's checkpoint for each of those. The
+// A manifest with a selection's state, and a solve's checkpoint for each space that is to be solved next. The
 // limits are no part of the problem, so a finished selection can be taken further.
 class SelectionCheckpoint {
  public:
-  // `whole` must outlive it. Throws InputError.
-  SelectionCheckpoint(std::filesystem::path folder, const Problem& whole, const WaveFunction& start,
-                      const SelectionGoal& goal);
+  // `problem` must outlive it. Throws InputError.
+  SelectionCheckpoint(std::filesystem::path folder, const SelectionProblem& problem,
+                      const WaveFunction& start, const SelectionGoal& goal);
 
   const std::filesystem::path& path() const { return folder_.path(); }
 
   std::optional<SelectionState> load(const WaveFunction& start) const;
-  // Throws std::system_error if it cannot write; the state saved before then still stands.
-  void save(const SelectionState& state) const;
+  // A full disk must not end a selection that can still finish. It gets a note, and the state saved before
+  // stands.
+  void save(const SelectionState& state, const Monitor& monitor) const;
   std::filesystem::path folder_of_solve(const IrrepSpace& irrep_space, std::size_t roots,
                                         const Integrals& integrals) const;
 
  private:
   CheckpointFolder folder_;
-  const Problem& whole_;
-  Hash fingerprint_;
-  Hash old_fingerprint_;
+  const SelectionProblem& problem_;
+  bool asks_for_natural_orbitals_;
+  std::array<Hash, 3> fingerprints_;  // by version, less one
 };
 
-// Version 1, which release 0.2.0 wrote.
-Hash selection_fingerprint_of_version_1(const Problem& whole, const WaveFunction& start,
-                                        const SelectionGoal& goal);
-SelectionState decode_selection_of_version_1(Decoder& manifest, const Problem& whole,
-                                             const WaveFunction& start);
+// Versions 1 and 2 knew one group of states, and only given and natural orbitals.
+Hash old_selection_fingerprint(std::uint32_t version, const Problem& whole, const WaveFunction& start,
+                               bool asks_for_natural_orbitals);
+SelectionState decode_old_selection(ContainerReader& manifest, const Problem& whole,
+                                    const WaveFunction& start, bool asks_for_natural_orbitals);
 
 }  // namespace sigmaq

@@ -37,7 +37,7 @@ class CiVectors {
   virtual std::vector<Block> project(const WaveFunction& guess) = 0;
 
   // Readies the products, which may use all memory but so many bytes.
-  virtual void begin_products(double reserved) = 0;
+  virtual void begin_products(double reserved, Summation summation) = 0;
   // Frees what only they need. Where `keeps_index`, the statistics hold on to a list's index.
   virtual ProductStatistics end_products(bool keeps_index) = 0;
 

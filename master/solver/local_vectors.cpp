@@ -72,9 +72,9 @@ class LocalVectors : public CiVectors {
     return blocks;
   }
 
-  void begin_products(double reserved) override {
+  void begin_products(double reserved, Summation summation) override {
     shared_.products.emplace(shared_.integrals, space_, widest_, workplace_.memory_left() - reserved,
-                             workplace_);
+                             workplace_, summation);
   }
 
   ProductStatistics end_products(bool keeps_index) override {

@@ -61,11 +61,11 @@ double ProductStatistics::seconds() const {
 }
 
 Products::Products(const Integrals& integrals, const Space& space, int widest, double memory,
-                   const Workplace& workplace)
+                   const Workplace& workplace, Summation summation)
     : integrals_(integrals), widest_(widest), executor_(workplace.executor) {
   const Resources local{workplace.resources.threads, std::size_t(std::max(memory, 0.0))};
   if (workplace.placement == Placement::kHere) {
-    kernel_ = make_kernel(integrals, space, widest, local);
+    kernel_ = make_kernel(integrals, space, widest, local, summation);
     return;
   }
   executor_.start_job(sigma_job(integrals, space, widest), local,

@@ -12,7 +12,7 @@ class Products {
  public:
   // A kernel here may use `memory` bytes. The arguments must outlive it.
   Products(const Integrals& integrals, const Space& space, int widest, double memory,
-           const Workplace& workplace);
+           const Workplace& workplace, Summation summation);
   Products(const Products&) = delete;
   Products& operator=(const Products&) = delete;
   ~Products();

@@ -105,7 +105,7 @@ class Attempt {
 
  private:
   void begin(SearchState start) {
-    vectors_->begin_products(memory_.for_search);
+    vectors_->begin_products(memory_.for_search, options_.summation);
     SearchSettings settings{.roots = problem_.states.roots,
                             .most_steps = options_.most_iterations,
                             .is_memory_tight = memory_.is_tight,

@@ -19,6 +19,7 @@ struct SolveOptions {
   bool keeps_unconverged = false;  // the wave function, where one is kept at all
   bool keeps_index = false;        // of a list, for its density matrices, if there is room
   bool finds_occupations = false;
+  Summation summation = Summation::kFastest;  // of the products of this process alone
 };
 
 // What one solve, or several, took.

@@ -33,7 +33,7 @@ class Inputs:
     def integrals(self, space: Space) -> Path:
         name = f"{space.integrals}.fcidump.gz"
         if space.integrals in WORKLOADS:
-            return self._workload(name)
+            return self.workload(name)
         if (OWN_MOLECULES / name).exists():
             return OWN_MOLECULES / name
         return self.cached(name, lambda path: self._generate(space.integrals, path))
@@ -44,7 +44,7 @@ class Inputs:
     def determinants(self, space: Space) -> Path:
         """A list, or a truncated space written out as one."""
         if space.file:
-            return self._workload(space.file)
+            return self.workload(space.file)
         if space.kind in RANKS:
             lines = determinants.truncated_space(self.integrals(space), RANKS[space.kind])
             return self.cached(f"{space.integrals}_{space.kind}.dets", lambda path: _write_lines(path, lines))
@@ -94,7 +94,7 @@ class Inputs:
             raise Unavailable("it needs scripts/build --python")
         return folder
 
-    def _workload(self, name: str) -> Path:
+    def workload(self, name: str) -> Path:
         path = self._settings.workloads / name
         if not path.exists():
             raise Unavailable(f"{path} is absent")

@@ -1,5 +1,6 @@
 #include "master/selection/extrapolation.h"
 
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <cmath>
@@ -14,22 +15,65 @@ std::vector<SelectionStep::State> steps_on(const std::function<double(double)>& 
   return history;
 }
 
+double straight(double pt2) { return -76 - 0.9 * pt2; }
+
+EnergyEstimate estimate_of(const Extrapolation& found) { return found.full_ci.value_or(EnergyEstimate()); }
+
 TEST(Extrapolation, AStraightLineIsFollowedToItsEnd) {
-  EXPECT_NEAR(
-      extrapolate(steps_on([](double pt2) { return -76 - 0.9 * pt2; })).value_or(EnergyEstimate()).value, -76,
-      1e-12);
+  EXPECT_NEAR(estimate_of(extrapolate(steps_on(straight))).value, -76, 1e-12);
 }
 
 TEST(Extrapolation, TheUncertaintyCoversABend) {
-  const auto estimate =
-      extrapolate(steps_on([](double pt2) { return -76 - pt2 + 3 * pt2 * pt2; })).value_or(EnergyEstimate());
+  const EnergyEstimate estimate =
+      estimate_of(extrapolate(steps_on([](double pt2) { return -76 - pt2 + 3 * pt2 * pt2; })));
   EXPECT_GT(std::abs(estimate.value + 76), 1e-5);
   EXPECT_LT(std::abs(estimate.value + 76), estimate.error);
   EXPECT_LT(estimate.error, 5e-4);
 }
 
-TEST(Extrapolation, TwoStepsAreTooFew) {
-  EXPECT_FALSE(extrapolate(std::vector<SelectionStep::State>{{-1, {-0.2, 0}}, {-1.1, {-0.1, 0}}}));
+TEST(Extrapolation, ASteepLineIsUncertainAndAVerySteepOneIsNotFollowed) {
+  EXPECT_GT(estimate_of(extrapolate(steps_on([](double pt2) { return -76 - 2 * pt2; }))).error, 0.002);
+  EXPECT_THAT(extrapolate(steps_on([](double pt2) { return -76 - 5 * pt2; })).why_not,
+              testing::HasSubstr("still changes"));
+}
+
+TEST(Extrapolation, TwoStepsGiveAWideUncertaintyAndOneGivesNothing) {
+  const std::vector<SelectionStep::State> history = steps_on(straight);
+  EXPECT_GT(estimate_of(extrapolate(std::span(history).last(2))).error,
+            5 * estimate_of(extrapolate(history)).error);
+  EXPECT_THAT(extrapolate(std::span(history).last(1)).why_not, testing::HasSubstr("too few steps"));
+}
+
+TEST(Extrapolation, NoneIsGivenWhileMuchOfTheStateLiesOutside) {
+  std::vector<SelectionStep::State> history = steps_on(straight);
+  history[3].gap = 0.02;
+  EXPECT_THAT(extrapolate(history).why_not, testing::HasSubstr("9% of it lies outside"));
+}
+
+TEST(Extrapolation, ABoundJustBelowWidensTheUncertaintyAndOneFarBelowRefutesIt) {
+  const double alone = estimate_of(extrapolate(steps_on(straight))).error;
+  EXPECT_EQ(estimate_of(extrapolate(steps_on(straight), {-75.9})).error, alone);
+  EXPECT_GT(estimate_of(extrapolate(steps_on(straight), {-76 - alone})).error, 1.4 * alone);
+  const Extrapolation refuted = extrapolate(steps_on(straight), Evidence{.higher_spin = -76.1}.bound_on(0));
+  EXPECT_FALSE(refuted.full_ci);
+  EXPECT_EQ(refuted.why_not, "a mean field of higher spin lies lower, at -76.100000");
+}
+
+TEST(Extrapolation, AVanishingPt2DoesNotOutweighABound) {
+  EXPECT_FALSE(
+      extrapolate(std::vector<SelectionStep::State>{{-1, {0, 0}}}, {-1.001, "a mean field"}).full_ci);
+}
+
+TEST(Extrapolation, AnExcitationEnergyWithPt2IsUncertainByItsDistanceFromTheExtrapolatedOne) {
+  SelectionHistory history{.states = {{}, {}}};
+  for (const double pt2 : {-0.04, -0.02, -0.01})
+    history.steps.push_back({0, {{-1 - pt2, {pt2, 0}, 0, 1}, {-0.5 - 1.2 * pt2, {pt2, 0}, 0, 3}}});
+  add_estimates(history, std::vector<UpperBound>(2));
+  EXPECT_FALSE(history.states[0].excitation_with_pt2);
+  EXPECT_NEAR(history.states[1].excitation_in_full_ci.value_or(EnergyEstimate()).value, 0.5, 1e-12);
+  const EnergyEstimate with_pt2 = history.states[1].excitation_with_pt2.value_or(EnergyEstimate());
+  EXPECT_NEAR(with_pt2.value, 0.502, 1e-12);
+  EXPECT_GT(with_pt2.error, 0.002);
 }
 
 TEST(Extrapolation, StatesThatCrossKeepTheirOwnHistory) {

@@ -116,6 +116,30 @@ TEST(Kernel, StringsOfSeveralWordsEqualTheTwin) {
                      {Shape::kList, Shape::kSpinCompleteList, Shape::kStringProduct});
 }
 
+TEST(Kernel, AReproducibleSumIsTheSameToTheLastBitOnAnyNumberOfThreads) {
+  Generator random(9);
+  const Symmetry symmetry = random.symmetry(9, 0);
+  const Integrals integrals = random.integrals(symmetry, first_orbitals(9), Kind::kRestricted);
+  const Space space = list_space(
+      {random.strings(9, first_orbitals(9), 4, 8000), random.strings(9, first_orbitals(9), 3, 8000)},
+      symmetry);
+  const Space part = space.sector_of({0, 0});
+  const Vector x = random.vector(part.size());
+  const auto product = [&](int threads, Summation summation) {
+    omp_set_num_threads(threads);
+    const auto kernel = make_list_kernel(integrals, space, kPlenty, summation);
+    kernel->load(part, x, 1);
+    Vector sigma(x.size());
+    kernel->multiply({0, x.size()}, sigma.data());
+    return sigma;
+  };
+  const Vector alone = product(1, Summation::kReproducible);
+  for (const int threads : {2, 3, kMostSigmaCopies + 2})
+    EXPECT_TRUE(product(threads, Summation::kReproducible) == alone);
+  const Vector unrounded = product(1, Summation::kFastest);
+  for (std::size_t i = 0; i < x.size(); ++i) ASSERT_NEAR(alone[i], unrounded[i], 1e-12);
+}
+
 TEST(Kernel, ALatticeWithASpinPenaltyEqualsTheTwin) {
   constexpr std::uint16_t kSites = 9;
   std::vector<double> hopping(kSites * kSites);

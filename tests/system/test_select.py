@@ -66,7 +66,7 @@ def of_states(result, key):
 )
 def test_the_space_is_spin_complete_and_its_pt2_is_the_brute_force_sum(tmp_path, model, options):
     files = [write_fcidump(tmp_path / "h", model), "--output", tmp_path / "out.wf"]
-    result = select(*files, "--max-dets", 300, "--tol", 1e-9, *options)
+    result = select(*files, "--max-dets", 300, "--tol", 1e-9, "--keep-orbitals", *options)
     determinants, vectors = read_determinants(tmp_path / "out.wf", model), read_states(tmp_path / "out.wf")[1]
     assert 280 <= len(determinants) == result["determinants"] <= 300
     assert len(with_spin_partners(model, determinants)) == len(determinants)
@@ -199,7 +199,7 @@ def test_several_states_end_with_a_like_pt2(large, size):
 
 
 def test_it_stops_soon_after_the_pt2_is_small_enough(large):
-    result = select(large, "--roots", 2, "--pt2-below", 2e-3, "--max-dets", 10**5)
+    result = select(large, "--roots", 2, "--pt2-below", 2e-3, "--max-dets", 10**5, "--keep-orbitals")
     assert 1e-3 < max(-of_states(result, "pt2")) < 2e-3
     sizes = [step["determinants"] for step in result["steps"]]
     assert sizes == sorted(set(sizes)) and sizes[-1] == result["determinants"]

@@ -19,7 +19,7 @@ pytest_plugins = ["cluster"]
 @pytest.fixture(scope="module")
 def problem(bin_dir, tmp_path_factory):
     dump = write_fcidump(tmp_path_factory.mktemp("select") / "h", random_model(7, 14, (4, 4)))
-    return [dump, "--max-dets", 20000, "--roots", 2]
+    return [dump, "--max-dets", 20000, "--roots", 2, "--keep-orbitals"]
 
 
 @pytest.fixture(scope="module")

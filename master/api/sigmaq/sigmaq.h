@@ -142,8 +142,14 @@ struct Goal {
   std::optional<double> pt2_below{};  // every state's |PT2|
   std::optional<double> pt2_error{};  // of the last PT2; 0 is exact; default: it follows the PT2's size
   std::uint64_t seed = 1;
-  bool natural_orbitals = false;  // start again in those of a first, smaller selection
+  bool natural_orbitals = false;  // select in those of a first, smaller selection
   bool needs_pt2 = true;          // false saves its time where only the states matter
+  // With neither of these, nor natural_orbitals, sigmaq chooses the orbitals.
+  bool keep_orbitals = false;
+  bool optimise_orbitals = false;
+  // In place of the options' one irrep or multiplicity. Each combination gets `roots` states.
+  std::vector<int> irreps{};
+  std::vector<int> multiplicities{};
 };
 
 struct Estimate {
@@ -157,7 +163,11 @@ struct State {
   int irrep = 1;
   double residual = 0;
   std::optional<Estimate> pt2{};      // from select: the Epstein-Nesbet correction
-  std::optional<Estimate> full_ci{};  // from select: the extrapolated energy, given steps enough
+  std::optional<Estimate> full_ci{};  // from select: the extrapolated energy, where it can be trusted
+  std::string why_no_full_ci{};
+  // From select: above the lowest state, with uncertainties that cover the distance to full CI.
+  std::optional<Estimate> excitation_with_pt2{};
+  std::optional<Estimate> excitation_in_full_ci{};
 };
 
 // One space of a selection, with its states lowest first.
@@ -175,9 +185,10 @@ struct [[nodiscard]] Result {
   std::uint64_t iterations = 0;
   std::uint64_t products = 0;
   std::vector<Step> steps{};  // from select
-  // [given orbital, natural orbital], if the wave function is over those: the same as its determinants'
-  // rotation.
+  // [given orbital, own orbital], if the wave function is over natural or optimised orbitals: the same as its
+  // determinants' rotation.
   std::vector<double> natural_orbitals{};
+  std::string orbitals{};  // from select: what it chose, such as "natural, then optimised"
 };
 
 Result solve(const Hamiltonian& hamiltonian, Options options = {}, SpaceChoice space = {});
@@ -185,7 +196,7 @@ Result solve(const Hamiltonian& hamiltonian, Options options = {}, SpaceChoice s
 // Grows a space by CIPSI for the lowest states of the whole space, from `start` and the guess's determinants.
 Result select(const Hamiltonian& hamiltonian, const Goal& goal, Options options = {}, SpaceChoice start = {});
 
-// Dense, row-major and in PySCF's conventions.
+// Dense, row-major, in PySCF's conventions, and over the Hamiltonian's orbitals whatever the wave function's.
 struct Densities {
   int orbitals = 0;
   std::array<std::vector<double>, 2> one_body;  // alpha, beta: [p, q] = <bra| q† p |ket>

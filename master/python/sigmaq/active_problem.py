@@ -201,7 +201,7 @@ class Problem:
             if self.is_response or previous.selected_for.are_near(self.integrals):
                 return replace(results[0], selected_for=previous.selected_for)
         goal = {"max_dets": self.request.max_dets, "pt2_below": self.request.pt2_below, "needs_pt2": False}
-        results.append(_even_if_capped(method, select, hamiltonian, **options | goal))
+        results.append(_even_if_capped(method, select, hamiltonian, keep_orbitals=True, **options | goal))
         best = min(
             results, key=lambda roots: (-len(roots.states), sum(state.energy for state in roots.states))
         )

@@ -1,5 +1,6 @@
 """The lowest states in a given space, or in one that is selected for them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -22,7 +23,11 @@ class State:
     irrep: int
     residual: float
     pt2: Estimate | None = None  # from select: the Epstein–Nesbet correction
-    full_ci: Estimate | None = None  # from select: the extrapolated energy, given steps enough
+    full_ci: Estimate | None = None  # from select: the extrapolated energy, where it can be trusted
+    why_no_full_ci: str = ""
+    # From select: above the lowest state, with uncertainties that cover the distance to full CI.
+    excitation_with_pt2: Estimate | None = None
+    excitation_in_full_ci: Estimate | None = None
 
 
 @dataclass(frozen=True)
@@ -42,10 +47,11 @@ class Result:
     iterations: int
     products: int
     steps: list[Step]  # from select
+    orbitals: str = ""  # from select: what it chose, such as "natural, then optimised"
 
     @property
     def natural_orbitals(self) -> Floats | None:
-        """As columns, if the wave function is over those."""
+        """As columns, if the wave function is over natural or optimised orbitals."""
         return self.wave_function.determinants.rotation
 
     @property
@@ -65,9 +71,8 @@ def _result(fields: dict[str, Any]) -> Result:
     states = [State(*state) for state in fields["states"]]
     steps = [Step(*step) for step in fields["steps"]]
     wave_function = WaveFunction._from_fields(fields["wave_function"])
-    result = Result(
-        states, wave_function, fields["converged"], fields["iterations"], fields["products"], steps
-    )
+    costs = fields["iterations"], fields["products"]
+    result = Result(states, wave_function, fields["converged"], *costs, steps, fields["orbitals"])
     if not result.converged:
         raise NotConvergedError(fields["why_not"], result)
     return result
@@ -104,6 +109,12 @@ def _options(
         "checkpoint": encoded(checkpoint),
         "scratch": encoded(scratch),
     }
+
+
+def _one_or_several(given: Any) -> tuple[Any, list[int]]:
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        return given, []
+    return None, list(given)
 
 
 def solve(
@@ -146,11 +157,13 @@ def select(
     pt2_below: float | None = None,
     pt2_error: float | None = None,
     seed: int = 1,
+    keep_orbitals: bool = False,
     natural_orbitals: bool = False,
+    optimise_orbitals: bool = False,
     needs_pt2: bool = True,
     roots: int = 1,
-    multiplicity: int | None = None,
-    irrep: int | Literal["all"] | None = None,
+    multiplicity: int | Iterable[int] | None = None,
+    irrep: int | Iterable[int] | Literal["all"] | None = None,
     tol: float = 1e-5,
     max_iterations: int = 1000,
     guess: WaveFunction | None = None,
@@ -166,11 +179,16 @@ def select(
     """Grows a space by CIPSI until `max_dets` or `pt2_below`, as `sigmaq select` does.
 
     It starts from `space` and the determinants of `guess`, if any. Each state gets its PT2 and its
-    extrapolation to full CI, unless `needs_pt2` is false. Raises InputError or NotConvergedError.
+    extrapolation to full CI, unless `needs_pt2` is false. With several multiplicities or irreps, each
+    combination gets `roots` states. Raises InputError or NotConvergedError.
     """
+    multiplicity, multiplicities = _one_or_several(multiplicity)
+    irrep, irreps = _one_or_several(irrep)
     options = _options(
         space, roots, multiplicity, irrep, tol, max_iterations, guess, follows_guess, checkpoint, scratch
     )
+    options |= {"multiplicities": multiplicities, "irreps": irreps}
+    options |= {"keep_orbitals": keep_orbitals, "optimise_orbitals": optimise_orbitals}
     options |= machines(threads, memory, job_file, local_work, log)
     options |= {"max_dets": max_dets, "pt2_below": pt2_below, "pt2_error": pt2_error}
     options |= {"seed": seed, "natural_orbitals": natural_orbitals, "needs_pt2": needs_pt2}

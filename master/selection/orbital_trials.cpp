@@ -1,0 +1,266 @@
+#include "master/selection/orbital_trials.h"
+
+#include <cmath>
+
+#include "common/support/errors.h"
+#include "master/orbitals/local_orbitals.h"
+#include "master/selection/growth.h"
+#include "master/selection/guard_states.h"
+#include "master/selection/orbital_optimiser.h"
+
+namespace sigmaq {
+namespace {
+
+using OrbitalKind = SelectionOrbitals::Kind;
+using Stage = TrialStanding::Stage;
+
+constexpr double kWeightOfOneDeterminant = 0.8;
+// Of gain_from_localising. Molecules of two or three atoms stay below it.
+constexpr double kGainIfExtended = 1.3;
+constexpr std::size_t kMostBrokenSymmetryTrials = 2;
+// The integrals before and after a step, two-particle density matrices, and tables of pairs.
+constexpr double kBytesToOptimise = 40;  // times the fourth power of the orbitals
+// The winner's heaviest determinants join the seeds of the selection itself.
+constexpr std::size_t kMostHandedOn = 2000;
+constexpr double kEnlargement = 2.5;
+
+// Whether they differ by little more than order and signs.
+bool are_alike(const SelectionOrbitals& first, const SelectionOrbitals& second, int orbitals) {
+  constexpr double kLeastOverlap = 0.95;
+  const auto columns = [&](const SelectionOrbitals& each) {
+    return each.rotation.empty() ? Matrix(Matrix::Identity(orbitals, orbitals)) : as_columns(each.rotation);
+  };
+  return (columns(first).transpose() * columns(second)).cwiseAbs().colwise().maxCoeff().minCoeff() >
+         kLeastOverlap;
+}
+
+Trial natural_trial(const SelectionTask& task, const MeanFields* fields) {
+  Trial trial{.standing = {.stage = Stage::kAwaitsNaturalOrbitals}};
+  const bool must_begin_as_given =
+      task.goal.orbitals == OrbitalChoice::kNatural || task.options.start.determinants.size() != 0;
+  if (must_begin_as_given || fields == nullptr ||
+      leading_weight(fields->restricted) >= kWeightOfOneDeterminant)
+    return trial;
+  const Matrix density = fields->restricted.density(kAlpha) + fields->restricted.density(kBeta);
+  NaturalOrbitals natural = natural_orbitals(as_rotation(density), task.problem.symmetry().labels);
+  trial.orbitals = {.kind = OrbitalKind::kMeanField,
+                    .rotation = std::move(natural.coefficients),
+                    .labels = std::move(natural.labels)};
+  return trial;
+}
+
+std::vector<Trial> local_trials(const SelectionTask& task, const MeanFields& fields) {
+  const SelectionProblem& problem = task.problem;
+  const Localiser localiser(problem.system().integrals);
+  const std::vector<int>& labels = problem.symmetry().labels;
+  std::vector<Trial> trials;
+  const auto add = [&](SelectionOrbitals orbitals) {
+    const auto is_alike = [&](const Trial& other) {
+      return are_alike(orbitals, other.orbitals, problem.orbitals());
+    };
+    if (std::ranges::none_of(trials, is_alike)) trials.push_back({.orbitals = std::move(orbitals)});
+  };
+  const auto add_localised = [&](OrbitalKind kind, const MatrixBySpin& densities) {
+    // A state of one irrep needs orbitals that keep the symmetry.
+    const bool keeps_symmetry = problem.leaves_out_irreps() || problem.symmetry().bits == 0;
+    LabelledOrbitals local = split_localised(
+        localiser, densities, keeps_symmetry ? labels : labels_that_stay(localiser, densities, labels));
+    add({.kind = kind,
+         .keeps_symmetry = keeps_symmetry,
+         .rotation = as_rotation(local.columns),
+         .labels = std::move(local.labels)});
+  };
+
+  // They may be the sites of a lattice, or the user's own local orbitals.
+  if (leading_weight(fields.restricted) < kWeightOfOneDeterminant) add({});
+  for (const MeanField& field :
+       std::span(fields.lowest).first(std::min(fields.lowest.size(), kMostBrokenSymmetryTrials)))
+    if (broken_pairs(field) > 0) add_localised(OrbitalKind::kBrokenSymmetry, field.densities());
+  add_localised(OrbitalKind::kSplitLocalised, fields.restricted.densities());
+  // With about one orbital for each electron, all may be atomic.
+  const int electrons = problem.system().electrons[kAlpha] + problem.system().electrons[kBeta];
+  if (fields.show_strong_correlation() && problem.orbitals() <= 2 * electrons) {
+    const Matrix half_filled = Matrix::Identity(problem.orbitals(), problem.orbitals()) / 2;
+    add_localised(OrbitalKind::kLocalised, {half_filled, half_filled});
+  }
+  return trials;
+}
+
+class TrialRunner {
+ public:
+  TrialRunner(const SelectionTask& task, const MeanFieldStarts& mean_fields, const OrbitalPlan& plan,
+              SelectionState& state)
+      : task_(task), mean_fields_(mean_fields), plan_(plan), state_(state) {
+    constexpr double kRougherPt2 = 4;
+    goal_.most_determinants = std::max(
+        plan.trial_size, std::min(task.goal.most_determinants, task.options.start.determinants.size()));
+    if (task.goal.pt2_below) goal_.pt2_below = kRougherPt2 * *task.goal.pt2_below;
+    options_.most_iterations = task.options.most_iterations;
+  }
+
+  ChosenOrbitals run() {
+    for (std::vector<Trial>& trials = state_.trials;;) {
+      std::vector<TrialStanding> standings;
+      for (const Trial& trial : trials) standings.push_back(trial.standing);
+      const auto [action, k] = next_trial_action(standings, plan_);
+      if (action == TrialAction::Kind::kChoose) return outcome_of(trials[k]);
+      if (action == TrialAction::Kind::kDrop || !advance(trials[k], action)) {
+        trials.erase(trials.begin() + std::ptrdiff_t(k));
+        continue;
+      }
+      if (task_.checkpoint != nullptr) task_.checkpoint->save(state_, task_.workplace.monitor);
+    }
+  }
+
+ private:
+  // Returns false if the states cannot be found in these orbitals, and others are left to try.
+  bool advance(Trial& trial, TrialAction::Kind action) try {
+    if (action == TrialAction::Kind::kFindNaturalOrbitals) find_natural_orbitals(trial);
+    if (action == TrialAction::Kind::kSelect) select_in(trial);
+    if (action == TrialAction::Kind::kOptimise) optimise(trial);
+    if (action == TrialAction::Kind::kEnlarge) enlarge(trial);
+    return true;
+  } catch (const Error&) {
+    if (state_.trials.size() == 1 || task_.workplace.monitor.stop_requested()) throw;
+    return false;
+  }
+
+  // Only one set of rotated integrals is kept.
+  SelectionProblem& problem_of(const SelectionOrbitals& orbitals) {
+    if (turned_ && turned_by_ == orbitals.rotation) return *turned_;
+    turned_.reset();
+    turned_ = task_.problem.in_orbitals(orbitals);
+    turned_by_ = orbitals.rotation;
+    return *turned_;
+  }
+
+  // It goes on from the trial's spaces, if it has any.
+  void select_in(Trial& trial) {
+    SelectOptions options = options_;
+    if (trial.orbitals.rotation.empty()) {
+      options.start = task_.options.start;
+      options.start_chooses_states = task_.options.start_chooses_states;
+      options.follows_start = task_.options.follows_start;
+    }
+    trial.standing.size = std::max<std::uint64_t>(trial.standing.size, goal_.most_determinants);
+    SelectionGoal goal = goal_;
+    goal.most_determinants = trial.standing.size;
+    const SelectionTask task{problem_of(trial.orbitals), goal, task_.workplace, options};
+    Growth growth{.phase = Phase::kGrowing, .irrep_spaces = trial.irrep_spaces};
+    if (growth.irrep_spaces.empty())
+      growth = begin_growth(task, mean_fields_.configurations(trial.orbitals.rotation));
+    trial.irrep_spaces = run_trial(task, std::move(growth));
+    record(trial);
+  }
+
+  void record(Trial& trial) {
+    const auto wanted = wanted_states(trial.irrep_spaces);
+    std::vector<std::vector<double>> energies(state_.evidence.size());
+    trial.standing.stage = Stage::kSelected;
+    trial.standing.share_that_fits = share_within(trial.irrep_spaces, task_.goal.most_determinants);
+    trial.standing.energy = 0;
+    trial.standing.fall = 0;
+    for (const auto& [space, k] : wanted) {
+      const IrrepSpace::State& state = space->states[k];
+      energies[space->group].push_back(state.solved.energy);
+      trial.standing.energy += state.solved.energy / double(wanted.size());
+      trial.standing.fall += fall_of(state) / double(wanted.size());
+    }
+    for (std::size_t group = 0; group < energies.size(); ++group)
+      state_.evidence[group].add_start(energies[group]);
+    task_.workplace.monitor.progress(
+        0, fmt::format("trial of orbitals ({}): {} determinants, energy {:.6f}, with PT2 about {:.6f}",
+                       trial.orbitals.name(), total_size(trial.irrep_spaces), trial.standing.energy,
+                       trial.standing.energy - trial.standing.fall));
+  }
+
+  void find_natural_orbitals(Trial& trial) {
+    select_in(trial);
+    const Symmetry& symmetry = problem_of(trial.orbitals).symmetry();
+    const WaveFunction states = take_wanted_states(trial.irrep_spaces, symmetry);
+    NaturalOrbitals natural =
+        natural_orbitals(WaveFunctionDensities(states, symmetry, task_.workplace).average(1).one_body_total(),
+                         symmetry.labels);
+    trial = {.orbitals = {.kind = OrbitalKind::kNatural,
+                          .rotation = followed_by(trial.orbitals.rotation, natural.coefficients),
+                          .labels = std::move(natural.labels)}};
+  }
+
+  // The lighter half of the determinants is then chosen anew, for the new orbitals.
+  void optimise(Trial& trial) {
+    const double before = merit_of(trial.standing);
+    SelectionProblem& turned = problem_of(trial.orbitals);
+    optimise_orbitals({task_.problem, goal_, task_.workplace, options_}, trial, turned, kStepsInARound);
+    turned_by_ = trial.orbitals.rotation;
+    const std::size_t useful = smallest_useful_size(trial.irrep_spaces, true);
+    shrink(trial.irrep_spaces, std::max(total_size(trial.irrep_spaces) / 2, useful), turned);
+    select_in(trial);
+    trial.standing.last_gain = before - merit_of(trial.standing);
+    ++trial.standing.rounds;
+  }
+
+  void enlarge(Trial& trial) {
+    trial.standing.size = std::uint64_t(kEnlargement * double(trial.standing.size));
+    select_in(trial);
+  }
+
+  ChosenOrbitals outcome_of(const Trial& winner) {
+    ChosenOrbitals chosen{winner.orbitals, std::move(problem_of(winner.orbitals)), {}};
+    const std::size_t room = std::max(kMostHandedOn, 2 * smallest_useful_size(winner.irrep_spaces, true));
+    for (const IrrepSpace& space : winner.irrep_spaces)
+      chosen.starts.push_back({space.group, weighted_determinants(space), room});
+    return chosen;
+  }
+
+  const SelectionTask& task_;
+  const MeanFieldStarts& mean_fields_;
+  const OrbitalPlan& plan_;
+  SelectionState& state_;
+  SelectionGoal goal_;
+  SelectOptions options_;
+  std::optional<SelectionProblem> turned_;
+  std::vector<double> turned_by_;
+};
+
+}  // namespace
+
+OrbitalFacts orbital_facts(const SelectionTask& task, double determinants) {
+  const SelectionProblem& problem = task.problem;
+  const double left = task.workplace.memory_left();
+  return {.choice = problem.is_restricted() ? task.goal.orbitals : OrbitalChoice::kKeep,
+          .determinants = determinants,
+          .full_ci_size = problem.groups.front().most_in_wave_function(),
+          .orbitals = problem.orbitals(),
+          .electrons = problem.system().electrons[kAlpha] + problem.system().electrons[kBeta],
+          .has_start = task.options.start.determinants.size() != 0,
+          .has_memory_to_rotate = 2 * bytes_to_rotate(problem.system()) <= left,
+          .has_memory_to_optimise = kBytesToOptimise * std::pow(problem.orbitals(), 4) <= left};
+}
+
+OrbitalPlan plan_for(const SelectionTask& task, const MeanFieldStarts& mean_fields, double determinants) {
+  OrbitalFacts facts = orbital_facts(task, determinants);
+  const MeanFields* const fields = mean_fields.of_lowest_spin();
+  if (fields == nullptr) return plan_orbitals(facts);
+  facts.is_strongly_correlated = fields->show_strong_correlation();
+  facts.suits_mean_field = leading_weight(fields->restricted) >= kWeightOfOneDeterminant;
+  // That takes some work, which is spared where it would change nothing.
+  const OrbitalPlan if_compact = plan_orbitals(facts);
+  facts.is_extended = true;
+  if (plan_orbitals(facts).tries_local == if_compact.tries_local) return if_compact;
+  const Integrals& integrals = task.problem.system().integrals;
+  facts.is_extended =
+      gain_from_localising(integrals, Localiser(integrals), fields->restricted) > kGainIfExtended;
+  return plan_orbitals(facts);
+}
+
+ChosenOrbitals choose_orbitals(const SelectionTask& task, const MeanFieldStarts& mean_fields,
+                               const OrbitalPlan& plan, SelectionState& state) {
+  const MeanFields* const fields = mean_fields.of_lowest_spin();
+  if (state.trials.empty()) {
+    if (plan.tries_local && fields != nullptr) state.trials = local_trials(task, *fields);
+    state.trials.insert(state.trials.begin(), natural_trial(task, fields));
+  }
+  return TrialRunner(task, mean_fields, plan, state).run();
+}
+
+}  // namespace sigmaq
