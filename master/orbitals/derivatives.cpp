@@ -31,16 +31,15 @@ class Slab {
 OrbitalDerivatives orbital_derivatives(const Integrals& integrals, const PackedDensities& densities) {
   const int n = integrals.orbitals;
   const TwoBodyIntegrals& repulsion = *integrals.opposite_spin;
-  // Column p of each is a matrix over (r, s): g_pprs, g_prps, Γ_pprs and Γ_prps + Γ_prsp.
-  Vector storage(4 * std::size_t(n) * n * n);
-  const auto part = [&](std::size_t k) {
-    return Eigen::Map<Matrix>(&storage[k * n * n * n], Eigen::Index(n) * n, n);
-  };
-  auto [g_direct, g_exchange, d_direct, d_exchange] = std::array{part(0), part(1), part(2), part(3)};
+  // The elements of one orbital p with itself: column p has those of pprs, prps and prsp, each over all r and
+  // s.
+  const Eigen::Index square = Eigen::Index(n) * n;
+  Vector storage(2 * (3 * square * n));
+  Eigen::Map<Matrix> own_integrals(storage.data(), 3 * square, n);
+  Eigen::Map<Matrix> own_densities(storage.data() + own_integrals.size(), 3 * square, n);
   Matrix crossed = Matrix::Zero(n, n);  // Y_pqqp
   std::vector<Matrix> fock_parts(n);
-  parallel_for(n, [&, &g_direct = g_direct, &g_exchange = g_exchange, &d_direct = d_direct,
-                   &d_exchange = d_exchange](std::size_t first) {
+  parallel_for(n, [&](std::size_t first) {
     const int p = int(first);
     Slab g(n);
     Slab d(n);
@@ -56,15 +55,19 @@ OrbitalDerivatives orbital_derivatives(const Integrals& integrals, const PackedD
     fock_parts[p] = Matrix::Zero(n, n);
     for (int q = 0; q < n; ++q) {
       fock_parts[p].noalias() += d.block(q).transpose() * g.block(q);
-      crossed(p, q) += d.block(q).cwiseProduct(g.block(q)).sum();
-      for (int r = 0; r < n; ++r) {
-        for (int s = 0; s < n; ++s) crossed(p, r) += (d(q, r, s) + d(q, s, r)) * g(s, r, q);
-        g_exchange(q * n + r, p) = g(q, p, r);
-        d_exchange(q * n + r, p) = d(q, p, r) + d(q, r, p);
-      }
+      crossed(p, q) += d.block(q).cwiseProduct(g.block(q).transpose()).sum();
+      for (int r = 0; r < n; ++r)
+        for (int s = 0; s < n; ++s) {
+          crossed(p, r) += d(q, r, s) * g(s, r, q);
+          crossed(p, s) += d(q, r, s) * g(r, q, s);
+        }
     }
-    g_direct.col(p) = g.block(p).reshaped();
-    d_direct.col(p) = d.block(p).reshaped();
+    for (int r = 0; r < n; ++r)
+      for (int s = 0; s < n; ++s) {
+        const Eigen::Index first_row = 3 * (Eigen::Index(r) * n + s);
+        own_integrals.col(p).segment<3>(first_row) << g(p, r, s), g(r, p, s), g(r, s, p);
+        own_densities.col(p).segment<3>(first_row) << d(p, r, s), d(r, p, s), d(r, s, p);
+      }
   });
 
   const Matrix h = one_body_matrix(integrals);
@@ -72,8 +75,7 @@ OrbitalDerivatives orbital_derivatives(const Integrals& integrals, const PackedD
   Matrix fock = one_body * h;
   for (const Matrix& more : fock_parts) fock += more;
   const Matrix half = one_body.diagonal() * h.diagonal().transpose() - one_body.cwiseProduct(h) -
-                      fock.diagonal().replicate(1, n) + d_direct.transpose() * g_direct +
-                      d_exchange.transpose() * g_exchange - crossed;
+                      fock.diagonal().replicate(1, n) + own_densities.transpose() * own_integrals - crossed;
   return {2 * (fock.transpose() - fock), 2 * (half + half.transpose())};
 }
 

@@ -101,6 +101,9 @@ Extrapolation follow_line(std::span<const Point> history) {
     return {.why_not =
                 fmt::format("about {:.0f}% of it lies outside the space, which is too much for second order",
                             100 * outside / (1 + outside))};
+  if (history.size() > 1 &&
+      pt2 < kLeastFactorBetweenSteps * history[history.size() - 2].pt2.value - kRounding)
+    return {.why_not = "its PT2 has grown with the space"};
   const std::vector<Point> points = points_of_line(history);
   if (points.size() < 2) return {.why_not = "too few steps lead to it"};
 

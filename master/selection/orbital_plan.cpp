@@ -6,6 +6,10 @@ namespace sigmaq {
 namespace {
 
 constexpr std::uint32_t kMostRounds = 10;
+// The share of the selection's size that a trial has.
+constexpr double kShareIfAskedFor = 1.0 / 8;
+constexpr double kShareToOptimise = 1.0 / 20;
+constexpr double kShareOfAFirstLook = 1.0 / 50;
 // Orbitals hardly improve beyond this many determinants.
 constexpr double kLargestTrial = 100000;
 // A smaller trial takes no time worth saving, and hides more than it shows. It may thus exceed the selection.
@@ -70,20 +74,16 @@ double cost_of_selection(const OrbitalFacts& facts) {
 }
 
 OrbitalPlan plan_orbitals(const OrbitalFacts& facts) {
-  // The shares of the selection's size that a trial has.
-  constexpr double kIfAskedFor = 1.0 / 8;
-  constexpr double kToOptimise = 1.0 / 20;
-  constexpr double kForNaturalOrbitals = 1.0 / 50;
   if (facts.choice == OrbitalChoice::kKeep) return {};
   if (facts.choice == OrbitalChoice::kNatural)
-    return {.tries_natural = true, .trial_size = trial_size(facts, kIfAskedFor)};
+    return {.tries_natural = true, .trial_size = trial_size(facts, kShareIfAskedFor)};
   const bool is_hard = facts.is_strongly_correlated || !facts.suits_mean_field;
   const auto optimising = [&](bool tries_local, std::uint32_t rounds) {
     return OrbitalPlan{.tries_natural = true,
                        .tries_local = tries_local,
-                       .trial_size = trial_size(facts, kToOptimise),
+                       .trial_size = trial_size(facts, kShareToOptimise),
                        .most_rounds = rounds,
-                       .most_trial_size = 4 * trial_size(facts, kToOptimise)};
+                       .most_trial_size = 4 * trial_size(facts, kShareToOptimise)};
   };
   if (facts.choice == OrbitalChoice::kOptimise)
     return optimising(!facts.has_start && (is_hard || facts.is_extended), kMostRounds);
@@ -98,7 +98,16 @@ OrbitalPlan plan_orbitals(const OrbitalFacts& facts) {
   if (facts.determinants < kSmallestRotatedSelection || cost_of_rotation(facts) > kShareForRotation * cost)
     return {};
   if (facts.is_extended && rounds >= kFewestRoundsForLocalOrbitals) return optimising(true, rounds);
-  return {.tries_natural = true, .trial_size = trial_size(facts, kForNaturalOrbitals)};
+  return {.tries_natural = true, .trial_size = trial_size(facts, kShareOfAFirstLook)};
+}
+
+std::size_t size_of_check_in_local_orbitals(const OrbitalFacts& facts) {
+  const bool is_tried_anyway = plan_orbitals(facts).tries_local && !facts.must_keep_symmetry;
+  const bool is_affordable = facts.has_memory_to_rotate &&
+                             cost_of_rotation(facts) <= std::max(cost_of_selection(facts), kLeastEffort);
+  return facts.is_strongly_correlated && is_affordable && !is_tried_anyway
+             ? trial_size(facts, kShareOfAFirstLook)
+             : 0;
 }
 
 double merit_of(const TrialStanding& trial) { return trial.energy - trial.fall / 2; }

@@ -13,7 +13,8 @@ struct OrbitalFacts {
   double full_ci_size = HUGE_VAL;
   int orbitals = 0;
   int electrons = 0;
-  bool has_start = false;  // whose determinants are over the given orbitals
+  bool has_start = false;           // whose determinants are over the given orbitals
+  bool must_keep_symmetry = false;  // as only some irreps are asked for
   bool has_memory_to_rotate = true;
   bool has_memory_to_optimise = true;
   bool is_strongly_correlated = false;
@@ -32,6 +33,11 @@ struct OrbitalPlan {
 };
 
 OrbitalPlan plan_orbitals(const OrbitalFacts& facts);
+
+// Strong correlation can hide the right state from a selection in delocalised orbitals, and leave its PT2
+// tiny. Where the plan tries no others, a trial in them still bounds the energies. Returns its size, or 0 for
+// none.
+std::size_t size_of_check_in_local_orbitals(const OrbitalFacts& facts);
 
 // Roughly what the selection itself will take, in floating-point operations.
 double cost_of_selection(const OrbitalFacts& facts);

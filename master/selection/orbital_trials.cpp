@@ -4,6 +4,7 @@
 
 #include "common/support/errors.h"
 #include "master/orbitals/local_orbitals.h"
+#include "master/orbitals/state_irreps.h"
 #include "master/selection/growth.h"
 #include "master/selection/guard_states.h"
 #include "master/selection/orbital_optimiser.h"
@@ -49,10 +50,22 @@ Trial natural_trial(const SelectionTask& task, const MeanFields* fields) {
   return trial;
 }
 
+SelectionOrbitals localised_orbitals(const SelectionProblem& problem, const Localiser& localiser,
+                                     OrbitalKind kind, const MatrixBySpin& densities,
+                                     bool must_keep_symmetry) {
+  const std::vector<int>& labels = problem.symmetry().labels;
+  const bool keeps_symmetry = must_keep_symmetry || problem.symmetry().bits == 0;
+  LabelledOrbitals local = split_localised(
+      localiser, densities, keeps_symmetry ? labels : labels_that_stay(localiser, densities, labels));
+  return {.kind = kind,
+          .keeps_symmetry = keeps_symmetry,
+          .rotation = as_rotation(local.columns),
+          .labels = std::move(local.labels)};
+}
+
 std::vector<Trial> local_trials(const SelectionTask& task, const MeanFields& fields) {
   const SelectionProblem& problem = task.problem;
   const Localiser localiser(problem.system().integrals);
-  const std::vector<int>& labels = problem.symmetry().labels;
   std::vector<Trial> trials;
   const auto add = [&](SelectionOrbitals orbitals) {
     const auto is_alike = [&](const Trial& other) {
@@ -61,14 +74,7 @@ std::vector<Trial> local_trials(const SelectionTask& task, const MeanFields& fie
     if (std::ranges::none_of(trials, is_alike)) trials.push_back({.orbitals = std::move(orbitals)});
   };
   const auto add_localised = [&](OrbitalKind kind, const MatrixBySpin& densities) {
-    // A state of one irrep needs orbitals that keep the symmetry.
-    const bool keeps_symmetry = problem.leaves_out_irreps() || problem.symmetry().bits == 0;
-    LabelledOrbitals local = split_localised(
-        localiser, densities, keeps_symmetry ? labels : labels_that_stay(localiser, densities, labels));
-    add({.kind = kind,
-         .keeps_symmetry = keeps_symmetry,
-         .rotation = as_rotation(local.columns),
-         .labels = std::move(local.labels)});
+    add(localised_orbitals(problem, localiser, kind, densities, problem.leaves_out_irreps()));
   };
 
   // They may be the sites of a lattice, or the user's own local orbitals.
@@ -92,8 +98,7 @@ class TrialRunner {
               SelectionState& state)
       : task_(task), mean_fields_(mean_fields), plan_(plan), state_(state) {
     constexpr double kRougherPt2 = 4;
-    goal_.most_determinants = std::max(
-        plan.trial_size, std::min(task.goal.most_determinants, task.options.start.determinants.size()));
+    goal_.most_determinants = plan.trial_size;
     if (task.goal.pt2_below) goal_.pt2_below = kRougherPt2 * *task.goal.pt2_below;
     options_.most_iterations = task.options.most_iterations;
   }
@@ -110,6 +115,12 @@ class TrialRunner {
       }
       if (task_.checkpoint != nullptr) task_.checkpoint->save(state_, task_.workplace.monitor);
     }
+  }
+
+  // For the evidence alone.
+  void check(SelectionOrbitals orbitals) {
+    Trial trial{.orbitals = std::move(orbitals)};
+    select_in(trial);
   }
 
  private:
@@ -141,6 +152,8 @@ class TrialRunner {
       options.start = task_.options.start;
       options.start_chooses_states = task_.options.start_chooses_states;
       options.follows_start = task_.options.follows_start;
+      trial.standing.size = std::max<std::uint64_t>(
+          trial.standing.size, std::min(task_.goal.most_determinants, options.start.determinants.size()));
     }
     trial.standing.size = std::max<std::uint64_t>(trial.standing.size, goal_.most_determinants);
     SelectionGoal goal = goal_;
@@ -153,6 +166,15 @@ class TrialRunner {
     record(trial);
   }
 
+  // In orbitals that mix the irreps, a trial finds the lowest states of all.
+  bool is_of_a_wanted_irrep(const Trial& trial, const IrrepSpace& space, std::size_t k) const {
+    if (trial.orbitals.keeps_symmetry || !task_.problem.leaves_out_irreps()) return true;
+    const Problem& whole = task_.problem.groups[space.group];
+    const WaveFunction state{space.wave_function.determinants, {space.wave_function.states[k]}};
+    const int irrep = irreps_of_states(state, trial.orbitals.rotation, whole.system.orbital_irreps).front();
+    return std::ranges::count(whole.labels_in_use(), irrep) != 0;
+  }
+
   void record(Trial& trial) {
     const auto wanted = wanted_states(trial.irrep_spaces);
     std::vector<std::vector<double>> energies(state_.evidence.size());
@@ -162,7 +184,7 @@ class TrialRunner {
     trial.standing.fall = 0;
     for (const auto& [space, k] : wanted) {
       const IrrepSpace::State& state = space->states[k];
-      energies[space->group].push_back(state.solved.energy);
+      if (is_of_a_wanted_irrep(trial, *space, k)) energies[space->group].push_back(state.solved.energy);
       trial.standing.energy += state.solved.energy / double(wanted.size());
       trial.standing.fall += fall_of(state) / double(wanted.size());
     }
@@ -233,6 +255,7 @@ OrbitalFacts orbital_facts(const SelectionTask& task, double determinants) {
           .orbitals = problem.orbitals(),
           .electrons = problem.system().electrons[kAlpha] + problem.system().electrons[kBeta],
           .has_start = task.options.start.determinants.size() != 0,
+          .must_keep_symmetry = problem.leaves_out_irreps(),
           .has_memory_to_rotate = 2 * bytes_to_rotate(problem.system()) <= left,
           .has_memory_to_optimise = kBytesToOptimise * std::pow(problem.orbitals(), 4) <= left};
 }
@@ -251,6 +274,20 @@ OrbitalPlan plan_for(const SelectionTask& task, const MeanFieldStarts& mean_fiel
   facts.is_extended =
       gain_from_localising(integrals, Localiser(integrals), fields->restricted) > kGainIfExtended;
   return plan_orbitals(facts);
+}
+
+void check_in_local_orbitals(const SelectionTask& task, const MeanFieldStarts& mean_fields,
+                             double determinants, SelectionState& state) {
+  const MeanFields* const fields = mean_fields.of_lowest_spin();
+  if (fields == nullptr) return;
+  OrbitalFacts facts = orbital_facts(task, determinants);
+  facts.is_strongly_correlated = fields->show_strong_correlation();
+  const OrbitalPlan plan{.trial_size = size_of_check_in_local_orbitals(facts)};
+  if (plan.trial_size == 0) return;
+  const Localiser localiser(task.problem.system().integrals);
+  TrialRunner(task, mean_fields, plan, state)
+      .check(localised_orbitals(task.problem, localiser, OrbitalKind::kBrokenSymmetry,
+                                fields->lowest.front().densities(), false));
 }
 
 ChosenOrbitals choose_orbitals(const SelectionTask& task, const MeanFieldStarts& mean_fields,

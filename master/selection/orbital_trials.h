@@ -10,6 +10,10 @@ namespace sigmaq {
 OrbitalFacts orbital_facts(const SelectionTask& task, double determinants);
 OrbitalPlan plan_for(const SelectionTask& task, const MeanFieldStarts& mean_fields, double determinants);
 
+// Adds to the evidence in `state`, if size_of_check_in_local_orbitals calls for that. Throws Stopped.
+void check_in_local_orbitals(const SelectionTask& task, const MeanFieldStarts& mean_fields,
+                             double determinants, SelectionState& state);
+
 struct ChosenOrbitals {
   SelectionOrbitals orbitals;
   SelectionProblem problem;                    // in those

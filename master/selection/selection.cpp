@@ -136,6 +136,7 @@ class Course {
 
   Selection select_anew() {
     OrbitalPlan plan = plan_for(task_, mean_fields(), expected_size_);
+    if (task_.goal.needs_pt2 || task_.goal.pt2_below) check_if_possible();
     if (plan.keeps_orbitals() && state_.trials.empty()) {
       if (!task_.goal.pt2_below) return select_in({{}, task_.problem, {}});
       if (std::optional<Selection> small = select_until_the_trend_shows()) return std::move(*small);
@@ -145,6 +146,19 @@ class Course {
       state_.growth = {};
     }
     return select_in(chosen_within_memory(plan));
+  }
+
+  // A selection can do without this evidence, where it cannot be had.
+  void check_if_possible() {
+    const Stopwatch clock;
+    try {
+      check_in_local_orbitals(task_, mean_fields(), expected_size_, state_);
+    } catch (const std::bad_alloc&) {
+      task_.workplace.executor.drop_worker();
+    } catch (const InputError&) {
+      task_.workplace.executor.drop_worker();
+    }
+    orbital_seconds_ += clock.seconds();
   }
 
   // Its steps are shown only once they are known to be the result's.

@@ -44,6 +44,12 @@ TEST(Extrapolation, TwoStepsGiveAWideUncertaintyAndOneGivesNothing) {
   EXPECT_THAT(extrapolate(std::span(history).last(1)).why_not, testing::HasSubstr("too few steps"));
 }
 
+TEST(Extrapolation, APt2ThatGrowsShowsThatItWasBlind) {
+  std::vector<SelectionStep::State> history = steps_on(straight);
+  history[3].pt2.value = -0.001;
+  EXPECT_THAT(extrapolate(history).why_not, testing::HasSubstr("has grown"));
+}
+
 TEST(Extrapolation, NoneIsGivenWhileMuchOfTheStateLiesOutside) {
   std::vector<SelectionStep::State> history = steps_on(straight);
   history[3].gap = 0.02;

@@ -52,6 +52,18 @@ TEST(OrbitalPlan, TheUsersStartOrWordKeepsTheOrbitals) {
   EXPECT_TRUE(plan_orbitals(facts).keeps_orbitals());
 }
 
+TEST(OrbitalPlan, StrongCorrelationIsCheckedInLocalOrbitalsUnlessThoseCompete) {
+  OrbitalFacts facts = metal_dimer(1e5);
+  EXPECT_EQ(size_of_check_in_local_orbitals(facts), 0);
+  facts.must_keep_symmetry = true;
+  EXPECT_GT(size_of_check_in_local_orbitals(facts), 0);
+  facts.must_keep_symmetry = false;
+  facts.choice = OrbitalChoice::kKeep;
+  EXPECT_GT(size_of_check_in_local_orbitals(facts), 0);
+  facts.is_strongly_correlated = false;
+  EXPECT_EQ(size_of_check_in_local_orbitals(facts), 0);
+}
+
 TEST(OrbitalPlan, ALargeLatticeKeepsItsSparseIntegrals) {
   EXPECT_TRUE(plan_orbitals({.determinants = 1e5, .orbitals = 200, .electrons = 4, .suits_mean_field = false})
                   .keeps_orbitals());

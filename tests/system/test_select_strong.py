@@ -76,13 +76,20 @@ def test_kept_orbitals_get_the_starts_and_no_false_confidence(chain, full_ci):
     """With a small PT2 alone, this would stop at once in the state of highest spin."""
     result = select(chain, "--keep-orbitals", "--pt2-below", 1e-3)
     assert result["orbitals"] == "as given" and not result["natural_orbitals"]
-    assert energies(result) == pytest.approx(energies(full_ci)[:1], abs=5e-3)
+    assert energies(result) == pytest.approx(energies(full_ci)[:1], abs=3e-3)
 
 
-def test_a_state_that_cannot_reach_the_mean_field_is_not_extrapolated(chain):
-    done = sigmaq("select", chain, "--keep-orbitals", "--max-dets", 100)
-    assert done.returncode == 0
-    assert "state 1 is not extrapolated: a mean field lies lower" in done.stdout
+@pytest.mark.parametrize("choice", [["--keep-orbitals"], ["--natural-orbitals"], ["--irrep", 1]])
+def test_a_tiny_pt2_in_delocalised_orbitals_is_not_believed(tmp_path, choice):
+    """There the mean field and its spin partners make a state that second order hardly sees beyond."""
+    dump = write_fcidump(tmp_path / "h", in_bands(hubbard(10, (5, 5), 30.0, periodic=False)))
+    (state,) = select(dump, *choice, "--max-dets", 6000)["states"]
+    (right,) = energies(solve(dump, *(choice if "--irrep" in choice else [])))
+    assert state["energy"] + state["pt2"] > right + abs(state["pt2"])
+    if state["extrapolated"] is None:
+        assert state["why_not_extrapolated"]
+    else:
+        assert abs(state["extrapolated"] - right) < 2 * state["extrapolated_error"]
 
 
 def test_densities_and_the_wave_function_go_with_the_inputs_orbitals(chain, tmp_path):
