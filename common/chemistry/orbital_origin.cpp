@@ -155,8 +155,9 @@ bool check_orbitals(const NamedList& list, ListUse use, const OrbitalFingerprint
   // not.
   if (chooses_space &&
       ((own.is_natural && !input.is_natural) || is_rotated || are_of_one_hamiltonian(own, input)))
-    throw InputError("{}, so its determinants would mean other states: use the input that it was made from",
-                     cause);
+    throw InputError(
+        "{}, so its determinants would mean other states: use the input that it was made from{}", cause,
+        own.is_natural ? Notice(", or select it again with {}", Setting{"keep_orbitals"}) : Notice());
   if (use == ListUse::kFollowedGuess && can_rotate) throw InputError("{}, so it cannot be followed", cause);
   if (use != ListUse::kFollowedGuess)
     monitor.note({"note: {}, so {}", cause,

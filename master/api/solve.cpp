@@ -45,7 +45,7 @@ void add_history(const SelectionHistory& selection, Result& result) {
     if (known.excitation_with_pt2) state.excitation_with_pt2 = estimate_of(*known.excitation_with_pt2);
     if (known.excitation_in_full_ci) state.excitation_in_full_ci = estimate_of(*known.excitation_in_full_ci);
   }
-  result.orbitals = selection.orbitals.name();
+
   for (const SelectionStep& step : selection.steps) {
     Step& shown = result.steps.emplace_back(Step{step.determinants, {}, {}});
     for (const SelectionStep::State& state : step.states) {
@@ -68,13 +68,15 @@ Result calculate(const Hamiltonian& hamiltonian, Options options, SpaceChoice sp
     const bool stays_product = !goal && space.determinants && space.determinants->is_product &&
                                calculation.problem().added_spin_partners() == 0;
     if (!stays_product) space = {};
-    auto [solution, selection, seconds] = calculation.run();
+    sigmaq::Result found = calculation.run();
+    auto& [solution, selection, seconds] = found;
 
     Result result{.converged = solution.converged(),
                   .why_not = solution.why_not.text(),
                   .iterations = solution.costs.iterations,
                   .products = solution.costs.products,
-                  .natural_orbitals = solution.wave_function.origin.rotation};
+                  .natural_orbitals = solution.wave_function.origin.rotation,
+                  .orbitals = found.orbitals()};
     for (const Solution::State& state : solution.states)
       result.states.push_back({state.energy, state.spin_squared, state.irrep, state.residual});
     if (selection) add_history(*selection, result);

@@ -191,7 +191,7 @@ void add_history(const SelectionHistory& selection, Json& report) {
       steps.back()["states"].push_back(
           {{"energy", state.energy}, {"pt2", state.pt2.value}, {"pt2_error", state.pt2.error}});
   }
-  report["orbitals"] = selection.orbitals.name();
+
   report["resumed_steps"] = selection.resumed_steps;
   report["seconds"]["setup"] =
       report["seconds"]["setup"].get<double>() - selection.perturbation_seconds - selection.orbital_seconds;
@@ -203,20 +203,21 @@ void add_history(const SelectionHistory& selection, Json& report) {
 
 std::string text_report(const Calculation& calculation, const Result& result) {
   const bool is_rotated = !result.solution.wave_function.origin.rotation.empty();
-  const std::string brought = is_rotated ? "orbitals     those that the determinants brought\n" : "";
-  if (!result.selection) return space_lines(calculation) + brought + solution_lines(calculation, result);
-  const SelectionOrbitals& orbitals = result.selection->orbitals;
+  const std::string orbitals = "orbitals     " + result.orbitals() + "\n";
+  if (!result.selection)
+    return space_lines(calculation) + (is_rotated ? orbitals : "") + solution_lines(calculation, result);
+  if (result.solution.states.empty()) return {};
   const std::vector<int> irreps = result.solution.irreps();
   return "\n" +
          space_lines(calculation, "selected", double(result.selection->determinants), 0,
                      {irreps.begin(), irreps.end()}) +
-         (is_rotated && orbitals.rotation.empty() ? brought : "orbitals     " + orbitals.name() + "\n") +
-         solution_lines(calculation, result);
+         orbitals + solution_lines(calculation, result);
 }
 
 std::string json_report(const Calculation& calculation, const Result& result) {
   Json report = solution_as_json(calculation, result);
   report["natural_orbitals"] = !result.solution.wave_function.origin.rotation.empty();
+  report["orbitals"] = result.orbitals();
   if (result.selection) add_history(*result.selection, report);
   return report.dump(2) + "\n";
 }

@@ -30,6 +30,12 @@ StateChoice states_of(const Request& request) {
 
 }  // namespace
 
+std::string Result::orbitals() const {
+  const SelectionOrbitals chosen = selection ? selection->orbitals : SelectionOrbitals();
+  const bool were_brought = chosen.rotation.empty() && !solution.wave_function.origin.rotation.empty();
+  return were_brought ? "those that the determinants brought" : chosen.name();
+}
+
 Calculation::Calculation(ActiveHamiltonian hamiltonian, Request request, Run& run, Destinations destinations)
     : hamiltonian_(std::move(hamiltonian)), request_(std::move(request)), run_(run) {
   check_request(request_);

@@ -11,6 +11,9 @@ struct Result {
   std::optional<SelectionHistory> selection{};
   double seconds = 0;  // since the Run began
 
+  // What the determinants are over, such as "as given" or "natural".
+  std::string orbitals() const;
+
   // A selection that ran out of memory has not converged, but its last space is solved in full.
   bool is_worth_keeping() const { return solution.converged() || (selection && selection->is_cut_short); }
 };

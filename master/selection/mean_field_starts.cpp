@@ -78,6 +78,7 @@ std::vector<StartingConfigurations> MeanFieldStarts::configurations(
         starts.back().room /= 4;
       }
   }
+  for (const auto& [group, field] : others_) starts.push_back(configurations_of(field, rotation, group));
   return starts;
 }
 

@@ -17,6 +17,11 @@ class MeanFieldStarts {
   // Those of the lowest multiplicity that is asked for, or null.
   const MeanFields* of_lowest_spin() const { return by_group_.empty() ? nullptr : &by_group_.front(); }
 
+  // A further start: a determinant in orbitals of its own.
+  void add(std::size_t group, MatrixBySpin occupied) {
+    others_.emplace_back(group, MeanField{.occupied = std::move(occupied)});
+  }
+
   // Over the problem's own orbitals, turned by `rotation`.
   std::vector<StartingConfigurations> configurations(const std::vector<double>& rotation) const;
 
@@ -24,6 +29,7 @@ class MeanFieldStarts {
 
  private:
   std::vector<MeanFields> by_group_;
+  std::vector<std::pair<std::size_t, MeanField>> others_;
 };
 
 // The weight of a mean field's leading determinant.

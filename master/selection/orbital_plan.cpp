@@ -12,8 +12,7 @@ constexpr double kShareToOptimise = 1.0 / 20;
 constexpr double kShareOfAFirstLook = 1.0 / 50;
 // Orbitals hardly improve beyond this many determinants.
 constexpr double kLargestTrial = 100000;
-// A smaller trial takes no time worth saving, and hides more than it shows. It may thus exceed the selection.
-constexpr double kSmallestTrial = 8000;
+
 constexpr double kMostShareOfFullCi = 0.2;
 // Fewer determinants than this are asked for to look at the given orbitals.
 constexpr double kSmallestSelectionInOtherOrbitals = 200;
@@ -43,7 +42,7 @@ std::uint32_t rounds_within(double effort, const OrbitalFacts& facts) {
 
 std::size_t trial_size(const OrbitalFacts& facts, double share) {
   const double least =
-      std::min(kSmallestTrial, std::max(facts.determinants, kMostShareOfFullCi * facts.full_ci_size));
+      std::min<double>(kSmallestTrial, std::max(facts.determinants, kMostShareOfFullCi * facts.full_ci_size));
   return std::size_t(std::clamp(share * facts.determinants, least, kLargestTrial));
 }
 
@@ -87,7 +86,7 @@ OrbitalPlan plan_orbitals(const OrbitalFacts& facts) {
   };
   if (facts.choice == OrbitalChoice::kOptimise)
     return optimising(!facts.has_start && (is_hard || facts.is_extended), kMostRounds);
-  if (facts.has_start || !facts.has_memory_to_rotate ||
+  if (facts.has_start || !facts.is_repulsive || !facts.has_memory_to_rotate ||
       facts.determinants < kSmallestSelectionInOtherOrbitals)
     return {};
 

@@ -13,7 +13,10 @@ struct OrbitalFacts {
   double full_ci_size = HUGE_VAL;
   int orbitals = 0;
   int electrons = 0;
-  bool has_start = false;           // whose determinants are over the given orbitals
+  bool has_start = false;  // whose determinants are over the given orbitals
+  // An attraction breaks the symmetry of the charges, and optimised orbitals would settle on one of two equal
+  // patterns.
+  bool is_repulsive = true;
   bool must_keep_symmetry = false;  // as only some irreps are asked for
   bool has_memory_to_rotate = true;
   bool has_memory_to_optimise = true;
@@ -43,6 +46,8 @@ std::size_t size_of_check_in_local_orbitals(const OrbitalFacts& facts);
 double cost_of_selection(const OrbitalFacts& facts);
 
 constexpr int kStepsInARound = 4;
+// A smaller trial takes no time worth saving, and hides more than it shows. It may thus exceed the selection.
+constexpr std::size_t kSmallestTrial = 8000;
 
 struct TrialAction {
   enum class Kind : std::uint8_t { kFindNaturalOrbitals, kSelect, kOptimise, kEnlarge, kDrop, kChoose };

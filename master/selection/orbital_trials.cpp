@@ -35,6 +35,12 @@ bool are_alike(const SelectionOrbitals& first, const SelectionOrbitals& second, 
          kLeastOverlap;
 }
 
+bool is_repulsive(const Integrals& integrals) {
+  double sum = 0;
+  for (int p = 0; p < integrals.orbitals; ++p) sum += (*integrals.opposite_spin)(p, p, p, p);
+  return sum >= 0;
+}
+
 Trial natural_trial(const SelectionTask& task, const MeanFields* fields) {
   Trial trial{.standing = {.stage = Stage::kAwaitsNaturalOrbitals}};
   const bool must_begin_as_given =
@@ -92,6 +98,10 @@ std::vector<Trial> local_trials(const SelectionTask& task, const MeanFields& fie
   return trials;
 }
 
+// The mean fields' configurations serve their own states so well that others fall behind unseen. So one trial
+// does without them.
+enum class Starts : std::uint8_t { kWithMeanFields, kSeedsAlone };
+
 class TrialRunner {
  public:
   TrialRunner(const SelectionTask& task, const MeanFieldStarts& mean_fields, const OrbitalPlan& plan,
@@ -109,7 +119,7 @@ class TrialRunner {
       for (const Trial& trial : trials) standings.push_back(trial.standing);
       const auto [action, k] = next_trial_action(standings, plan_);
       if (action == TrialAction::Kind::kChoose) return outcome_of(trials[k]);
-      if (action == TrialAction::Kind::kDrop || !advance(trials[k], action)) {
+      if (action == TrialAction::Kind::kDrop || !advance(k, action)) {
         trials.erase(trials.begin() + std::ptrdiff_t(k));
         continue;
       }
@@ -117,36 +127,8 @@ class TrialRunner {
     }
   }
 
-  // For the evidence alone.
-  void check(SelectionOrbitals orbitals) {
-    Trial trial{.orbitals = std::move(orbitals)};
-    select_in(trial);
-  }
-
- private:
-  // Returns false if the states cannot be found in these orbitals, and others are left to try.
-  bool advance(Trial& trial, TrialAction::Kind action) try {
-    if (action == TrialAction::Kind::kFindNaturalOrbitals) find_natural_orbitals(trial);
-    if (action == TrialAction::Kind::kSelect) select_in(trial);
-    if (action == TrialAction::Kind::kOptimise) optimise(trial);
-    if (action == TrialAction::Kind::kEnlarge) enlarge(trial);
-    return true;
-  } catch (const Error&) {
-    if (state_.trials.size() == 1 || task_.workplace.monitor.stop_requested()) throw;
-    return false;
-  }
-
-  // Only one set of rotated integrals is kept.
-  SelectionProblem& problem_of(const SelectionOrbitals& orbitals) {
-    if (turned_ && turned_by_ == orbitals.rotation) return *turned_;
-    turned_.reset();
-    turned_ = task_.problem.in_orbitals(orbitals);
-    turned_by_ = orbitals.rotation;
-    return *turned_;
-  }
-
   // It goes on from the trial's spaces, if it has any.
-  void select_in(Trial& trial) {
+  void select_in(Trial& trial, Starts starts = Starts::kWithMeanFields) {
     SelectOptions options = options_;
     if (trial.orbitals.rotation.empty()) {
       options.start = task_.options.start;
@@ -161,9 +143,41 @@ class TrialRunner {
     const SelectionTask task{problem_of(trial.orbitals), goal, task_.workplace, options};
     Growth growth{.phase = Phase::kGrowing, .irrep_spaces = trial.irrep_spaces};
     if (growth.irrep_spaces.empty())
-      growth = begin_growth(task, mean_fields_.configurations(trial.orbitals.rotation));
+      growth = begin_growth(task, starts == Starts::kSeedsAlone
+                                      ? std::vector<StartingConfigurations>()
+                                      : mean_fields_.configurations(trial.orbitals.rotation));
     trial.irrep_spaces = run_trial(task, std::move(growth));
     record(trial);
+  }
+
+  ChosenOrbitals outcome_of(const Trial& winner) {
+    ChosenOrbitals chosen{winner.orbitals, std::move(problem_of(winner.orbitals)), {}};
+    const std::size_t room = std::max(kMostHandedOn, 2 * smallest_useful_size(winner.irrep_spaces, true));
+    for (const IrrepSpace& space : winner.irrep_spaces)
+      chosen.starts.push_back({space.group, weighted_determinants(space), room});
+    return chosen;
+  }
+
+ private:
+  // Returns false if the states cannot be found in these orbitals, and others are left to try.
+  bool advance(std::size_t k, TrialAction::Kind action) try {
+    if (action == TrialAction::Kind::kFindNaturalOrbitals) find_natural_orbitals(k);
+    if (action == TrialAction::Kind::kSelect) select_in(state_.trials[k]);
+    if (action == TrialAction::Kind::kOptimise) optimise(state_.trials[k]);
+    if (action == TrialAction::Kind::kEnlarge) enlarge(state_.trials[k]);
+    return true;
+  } catch (const Error&) {
+    if (state_.trials.size() == 1 || task_.workplace.monitor.stop_requested()) throw;
+    return false;
+  }
+
+  // Only one set of rotated integrals is kept.
+  SelectionProblem& problem_of(const SelectionOrbitals& orbitals) {
+    if (turned_ && turned_by_ == orbitals.rotation) return *turned_;
+    turned_.reset();
+    turned_ = task_.problem.in_orbitals(orbitals);
+    turned_by_ = orbitals.rotation;
+    return *turned_;
   }
 
   // In orbitals that mix the irreps, a trial finds the lowest states of all.
@@ -196,8 +210,11 @@ class TrialRunner {
                        trial.standing.energy - trial.standing.fall));
   }
 
-  void find_natural_orbitals(Trial& trial) {
-    select_in(trial);
+  // Where there are rivals, the first selection stays as one too: the second may miss its states.
+  void find_natural_orbitals(std::size_t k) {
+    Trial& trial = state_.trials[k];
+    select_in(trial, plan_.tries_local ? Starts::kSeedsAlone : Starts::kWithMeanFields);
+    const Trial first = trial;
     const Symmetry& symmetry = problem_of(trial.orbitals).symmetry();
     const WaveFunction states = take_wanted_states(trial.irrep_spaces, symmetry);
     NaturalOrbitals natural =
@@ -206,6 +223,7 @@ class TrialRunner {
     trial = {.orbitals = {.kind = OrbitalKind::kNatural,
                           .rotation = followed_by(trial.orbitals.rotation, natural.coefficients),
                           .labels = std::move(natural.labels)}};
+    if (plan_.tries_local) state_.trials.push_back(first);
   }
 
   // The lighter half of the determinants is then chosen anew, for the new orbitals.
@@ -222,16 +240,12 @@ class TrialRunner {
   }
 
   void enlarge(Trial& trial) {
-    trial.standing.size = std::uint64_t(kEnlargement * double(trial.standing.size));
+    // To the size of the others first, which may be that of another run.
+    std::uint64_t largest = 0;
+    for (const Trial& other : state_.trials) largest = std::max(largest, other.standing.size);
+    trial.standing.size =
+        trial.standing.size < largest ? largest : std::uint64_t(kEnlargement * double(largest));
     select_in(trial);
-  }
-
-  ChosenOrbitals outcome_of(const Trial& winner) {
-    ChosenOrbitals chosen{winner.orbitals, std::move(problem_of(winner.orbitals)), {}};
-    const std::size_t room = std::max(kMostHandedOn, 2 * smallest_useful_size(winner.irrep_spaces, true));
-    for (const IrrepSpace& space : winner.irrep_spaces)
-      chosen.starts.push_back({space.group, weighted_determinants(space), room});
-    return chosen;
   }
 
   const SelectionTask& task_;
@@ -255,6 +269,7 @@ OrbitalFacts orbital_facts(const SelectionTask& task, double determinants) {
           .orbitals = problem.orbitals(),
           .electrons = problem.system().electrons[kAlpha] + problem.system().electrons[kBeta],
           .has_start = task.options.start.determinants.size() != 0,
+          .is_repulsive = is_repulsive(problem.system().integrals),
           .must_keep_symmetry = problem.leaves_out_irreps(),
           .has_memory_to_rotate = 2 * bytes_to_rotate(problem.system()) <= left,
           .has_memory_to_optimise = kBytesToOptimise * std::pow(problem.orbitals(), 4) <= left};
@@ -276,18 +291,41 @@ OrbitalPlan plan_for(const SelectionTask& task, const MeanFieldStarts& mean_fiel
   return plan_orbitals(facts);
 }
 
-void check_in_local_orbitals(const SelectionTask& task, const MeanFieldStarts& mean_fields,
-                             double determinants, SelectionState& state) {
+void check_in_local_orbitals(const SelectionTask& task, MeanFieldStarts& mean_fields, double determinants,
+                             SelectionState& state) {
   const MeanFields* const fields = mean_fields.of_lowest_spin();
   if (fields == nullptr) return;
   OrbitalFacts facts = orbital_facts(task, determinants);
   facts.is_strongly_correlated = fields->show_strong_correlation();
   const OrbitalPlan plan{.trial_size = size_of_check_in_local_orbitals(facts)};
   if (plan.trial_size == 0) return;
-  const Localiser localiser(task.problem.system().integrals);
-  TrialRunner(task, mean_fields, plan, state)
-      .check(localised_orbitals(task.problem, localiser, OrbitalKind::kBrokenSymmetry,
-                                fields->lowest.front().densities(), false));
+  // Those orbitals cannot tell some irreps apart, so it takes more states to find the wanted ones.
+  SelectionProblem wider{task.problem.groups};
+  for (Problem& group : wider.groups)
+    group.states.roots += facts.must_keep_symmetry ? group.states.roots + 2 : 0;
+  Trial trial{.orbitals =
+                  localised_orbitals(wider, Localiser(wider.system().integrals), OrbitalKind::kBrokenSymmetry,
+                                     fields->lowest.front().densities(), false)};
+  const SelectionTask check{wider, task.goal, task.workplace, task.options};
+  TrialRunner(check, mean_fields, plan, state).select_in(trial);
+
+  const Matrix orbitals = as_columns(trial.orbitals.rotation);
+  for (const auto& [space, k] : wanted_states(trial.irrep_spaces)) {
+    const DeterminantList& leading = space->states[k].solved.leading.determinants;
+    mean_fields.add(space->group, {orbitals(Eigen::all, orbitals_of(leading.alpha[0])),
+                                   orbitals(Eigen::all, orbitals_of(leading.beta[0]))});
+  }
+}
+
+ChosenOrbitals keep_orbitals(const SelectionTask& task, const MeanFieldStarts& mean_fields,
+                             SelectionState& state) {
+  const MeanFields* const fields = mean_fields.of_lowest_spin();
+  if (fields == nullptr || !fields->show_strong_correlation()) return {{}, task.problem, {}};
+  const OrbitalPlan plan{.trial_size = kSmallestTrial};
+  TrialRunner runner(task, mean_fields, plan, state);
+  Trial trial;
+  runner.select_in(trial, Starts::kSeedsAlone);
+  return runner.outcome_of(trial);
 }
 
 ChosenOrbitals choose_orbitals(const SelectionTask& task, const MeanFieldStarts& mean_fields,

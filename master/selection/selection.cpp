@@ -89,7 +89,8 @@ SelectionState resume(const SelectionTask& task) {
   if (saved->growth.phase != Phase::kFindingStates && size > task.goal.most_determinants)
     throw InputError("the checkpoint {} has {} determinants already: raise {}, or name another folder", name,
                      size, Setting{"max_dets"});
-  task.workplace.monitor.note({"resuming from the checkpoint {}", name});
+  task.workplace.monitor.note({"resuming from the checkpoint {}{}", name,
+                               saved->orbitals ? ", whose orbitals stay: " + saved->orbitals->name() : ""});
   return std::move(*saved);
 }
 
@@ -100,9 +101,12 @@ class Course {
       : task_(task),
         state_(resume(task)),
         resumed_steps_(state_.growth.steps.size()),
-        resumed_iterations_(state_.growth.iterations),
-        expected_size_(task.goal.pt2_below ? std::min(kAssumedSize, double(task.goal.most_determinants))
-                                           : double(task.goal.most_determinants)) {}
+        resumed_iterations_(state_.growth.iterations) {
+    // Trials that are under way go on under the plan that began them.
+    if (state_.trials.empty() || state_.expected_size == 0)
+      state_.expected_size =
+          std::min(task.goal.pt2_below ? kAssumedSize : HUGE_VAL, double(task.goal.most_determinants));
+  }
 
   Selection run() {
     Selection selection;
@@ -111,7 +115,7 @@ class Course {
                       ? select_in({*state_.orbitals, task_.problem.in_orbitals(*state_.orbitals), {}})
                       : select_anew();
     } catch (const Stopped& stop) {
-      selection.solution.why_not = stop.notice();
+      selection.solution.why_not = {"{}, before the first step", stop.notice()};
     }
     selection.solution.costs.resumed_iterations += resumed_iterations_;
     selection.history.resumed_steps = resumed_steps_;
@@ -121,10 +125,10 @@ class Course {
   }
 
  private:
-  const MeanFieldStarts& mean_fields() {
+  MeanFieldStarts& mean_fields() {
     if (mean_fields_) return *mean_fields_;
     const Stopwatch clock;
-    const double cost = cost_of_selection(orbital_facts(task_, expected_size_));
+    const double cost = cost_of_selection(orbital_facts(task_, state_.expected_size));
     // A start that is followed is the user's choice of state, whatever lies below it.
     mean_fields_.emplace(task_.problem, task_.options.follows_start
                                             ? 0
@@ -134,17 +138,25 @@ class Course {
     return *mean_fields_;
   }
 
+  std::vector<StartingConfigurations> with_mean_fields(std::vector<StartingConfigurations> starts,
+                                                       const std::vector<double>& rotation) {
+    for (StartingConfigurations& start : mean_fields().configurations(rotation))
+      starts.push_back(std::move(start));
+    return starts;
+  }
+
   Selection select_anew() {
-    OrbitalPlan plan = plan_for(task_, mean_fields(), expected_size_);
+    OrbitalPlan plan = plan_for(task_, mean_fields(), state_.expected_size);
     if (task_.goal.needs_pt2 || task_.goal.pt2_below) check_if_possible();
-    if (plan.keeps_orbitals() && state_.trials.empty()) {
-      if (!task_.goal.pt2_below) return select_in({{}, task_.problem, {}});
-      if (std::optional<Selection> small = select_until_the_trend_shows()) return std::move(*small);
-      plan = plan_for(task_, mean_fields(), expected_size_);
-      if (plan.keeps_orbitals()) return select_in({{}, task_.problem, {}});
-      state_.orbitals.reset();
-      state_.growth = {};
-    }
+    ChosenOrbitals chosen = chosen_within_memory(plan);
+    if (!plan.keeps_orbitals() || !task_.goal.pt2_below) return select_in(std::move(chosen));
+
+    if (std::optional<Selection> small = select_until_the_trend_shows(std::move(chosen.starts)))
+      return std::move(*small);
+    plan = plan_for(task_, mean_fields(), state_.expected_size);
+    if (plan.keeps_orbitals()) return select_in({{}, task_.problem, {}});
+    state_.orbitals.reset();
+    state_.growth = {};
     return select_in(chosen_within_memory(plan));
   }
 
@@ -152,7 +164,7 @@ class Course {
   void check_if_possible() {
     const Stopwatch clock;
     try {
-      check_in_local_orbitals(task_, mean_fields(), expected_size_, state_);
+      check_in_local_orbitals(task_, mean_fields(), state_.expected_size, state_);
     } catch (const std::bad_alloc&) {
       task_.workplace.executor.drop_worker();
     } catch (const InputError&) {
@@ -162,19 +174,19 @@ class Course {
   }
 
   // Its steps are shown only once they are known to be the result's.
-  std::optional<Selection> select_until_the_trend_shows() {
+  std::optional<Selection> select_until_the_trend_shows(std::vector<StartingConfigurations> starts) {
     SelectOptions silent = task_.options;
     silent.show_step = SelectOptions().show_step;
     const SelectionTask task{task_.problem, task_.goal, task_.workplace, silent, task_.checkpoint};
     state_.orbitals.emplace();
-    state_.growth = begin_growth(task, mean_fields().configurations({}));
+    state_.growth = begin_growth(task, with_mean_fields(std::move(starts), {}));
     std::optional<Selection> selection = run_selection(task, state_, kSizeThatShowsTheTrend);
     if (selection) {
       for (const SelectionStep& step : selection->history.steps) task_.options.show_step(step);
     } else if (const std::vector<SelectionStep>& steps = state_.growth.steps; steps.size() >= 2) {
       // The PT2 falls faster later on than it does at first.
       constexpr double kLargestForecast = 1e6;
-      expected_size_ =
+      state_.expected_size =
           std::min({size_for_pt2(steps[steps.size() - 2], steps.back(), task_.goal.pt2_below.value_or(0)),
                     kLargestForecast, double(task_.goal.most_determinants)});
     }
@@ -185,13 +197,15 @@ class Course {
     const Stopwatch clock;
     const auto as_given = [&] {
       task_.workplace.executor.drop_worker();
-      task_.workplace.monitor.note(
-          {"there is too little memory to change the orbitals, so they stay as given"});
+      if (!plan.keeps_orbitals())
+        task_.workplace.monitor.note(
+            {"there is too little memory to change the orbitals, so they stay as given"});
       return ChosenOrbitals{{}, task_.problem, {}};
     };
     ChosenOrbitals chosen;
     try {
-      chosen = choose_orbitals(task_, mean_fields(), plan, state_);
+      chosen = plan.keeps_orbitals() ? keep_orbitals(task_, mean_fields(), state_)
+                                     : choose_orbitals(task_, mean_fields(), plan, state_);
     } catch (const std::bad_alloc&) {
       if (must_rotate(task_.goal)) throw;
       chosen = as_given();
@@ -212,15 +226,15 @@ class Course {
     if (all_fits(task)) return solve_whole(task);
     if (state_.evidence.empty()) mean_fields();
     if (state_.growth.irrep_spaces.empty()) {
-      for (StartingConfigurations& start : mean_fields().configurations(chosen.orbitals.rotation))
-        chosen.starts.push_back(std::move(start));
       // An old checkpoint may have left only a start, and its costs.
-      Growth saved = std::exchange(state_.growth, begin_growth(task, chosen.starts));
+      Growth saved = std::exchange(
+          state_.growth,
+          begin_growth(task, with_mean_fields(std::move(chosen.starts), chosen.orbitals.rotation)));
       if (saved.awaits_start()) state_.growth.start = std::move(saved.start);
       state_.growth.iterations = saved.iterations;
       state_.growth.products = saved.products;
     }
-    chosen.starts.clear();
+
     return run_selection(task, state_).value();
   }
 
@@ -228,7 +242,7 @@ class Course {
   SelectionState state_;
   std::size_t resumed_steps_;
   std::uint64_t resumed_iterations_;
-  double expected_size_;
+
   std::optional<MeanFieldStarts> mean_fields_;
   double orbital_seconds_ = 0;
 };

@@ -1,7 +1,9 @@
 #include "master/selection/selection_problem.h"
 
+#include <map>
 #include <set>
 
+#include "common/algebra/small_matrices.h"
 #include "common/support/errors.h"
 
 namespace sigmaq {
@@ -32,6 +34,20 @@ void keep_irreps_of(const DeterminantList& start, Problem& whole) {
                      whole.states.multiplicity.value_or(0));
 }
 
+// What becomes of each label that a state can have. Every orbital is made of given ones whose labels become
+// its own.
+std::map<int, int> labels_in_subgroup(const std::vector<int>& given, const SelectionOrbitals& orbitals) {
+  const Matrix sizes = as_columns(orbitals.rotation).cwiseAbs();
+  std::map<int, int> images{{0, 0}};
+  for (Eigen::Index p = 0; p < sizes.rows(); ++p) {
+    Eigen::Index nearest = 0;
+    sizes.row(p).maxCoeff(&nearest);
+    for (const auto& [label, image] : std::map(images))
+      images.emplace(label ^ given[p], image ^ orbitals.labels[nearest]);
+  }
+  return images;
+}
+
 }  // namespace
 
 bool SelectionProblem::leaves_out_irreps() const {
@@ -56,12 +72,17 @@ SelectionProblem SelectionProblem::in_orbitals(const SelectionOrbitals& orbitals
     labelled.irrep_bits = 0;
     labelled.bits = std::bit_width(unsigned(std::ranges::max(orbitals.labels)));
   }
+  const std::map<int, int> images = labels_in_subgroup(symmetry().labels, orbitals);
   for (Problem& group : turned.groups) {
     group.system = rotated;
     group.symmetry = labelled;
     if (orbitals.keeps_symmetry) continue;
+    std::set<int> wanted;
+    for (const Problem::Block& block : group.blocks) wanted.insert(images.at(block.sector.label));
     group.states.irrep = kAllIrreps;
     group = make_problem(rotated, labelled, kFullCi, group.states, SIZE_MAX);
+    std::erase_if(group.blocks,
+                  [&](const Problem::Block& block) { return !wanted.contains(block.sector.label); });
   }
   return turned;
 }

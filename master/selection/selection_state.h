@@ -57,12 +57,15 @@ struct Trial {
 
 // All that a checkpoint holds.
 struct SelectionState {
-  std::vector<Trial> trials{};                  // that still compete
+  double expected_size = 0;     // of the last space, which the choice of orbitals is planned for
+  std::vector<Trial> trials{};  // that still compete
   std::optional<SelectionOrbitals> orbitals{};  // once they are chosen
   std::vector<Evidence> evidence{};             // by group
   Growth growth{};
 
-  static auto fields(auto& m) { return std::tie(m.trials, m.orbitals, m.evidence, m.growth); }
+  static auto fields(auto& m) {
+    return std::tie(m.expected_size, m.trials, m.orbitals, m.evidence, m.growth);
+  }
 };
 
 }  // namespace sigmaq

@@ -12,7 +12,6 @@ constexpr double kLeastGrowth = 1.25;
 
 // However few determinants are asked for, the search for the lowest states may go on towards this many.
 constexpr std::size_t kRoomForGuards = 25000;
-constexpr std::size_t kRoomForGuardsOfATrial = 8000;
 
 // A larger space suits the states that it was grown for so well that no other overtakes them, and among close
 // states a search costs more than all the rest.
@@ -45,8 +44,7 @@ std::array<std::size_t, 3> SizeSeries::for_extrapolation() const {
 StepPlan plan_step(const BeforeStep& facts) {
   const double rough = std::max(facts.tolerance, rough_tolerance(facts.expected_pt2));
   if (facts.phase == Phase::kFindingStates) {
-    const SizeSeries room{
-        0, std::max(facts.sizes.limit, facts.is_trial ? kRoomForGuardsOfATrial : kRoomForGuards)};
+    const SizeSeries room{0, std::max(facts.sizes.limit, kRoomForGuards)};
     const std::size_t next = room.after(facts.size);
     return {.phase = facts.phase,
             .tolerance = rough,

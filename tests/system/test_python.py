@@ -276,7 +276,7 @@ def test_a_wave_function_that_cannot_be_one_is_refused(package, tmp_path):
 
 def test_selection_reports_the_pt2_of_its_space_and_ends_at_full_ci(package):
     model = models.random_model(4, 8, (3, 3))
-    result = package.select(hamiltonian_of(package, model), 400, pt2_error=0)
+    result = package.select(hamiltonian_of(package, model), 400, pt2_error=0, keep_orbitals=True)
     assert 200 < len(result.wave_function.determinants) == result.steps[-1].determinants <= 400
     assert_eigenvectors(model, result)
     space, chosen = models.full_space(model), occupations(result.wave_function.determinants)

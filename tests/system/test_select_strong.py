@@ -159,18 +159,34 @@ def test_the_same_command_gives_the_same_space(tmp_path):
     assert np.array_equal(read_states(tmp_path / "first.wf")[0], read_states(tmp_path / "second.wf")[0])
 
 
-def test_an_interrupted_choice_of_orbitals_goes_on_from_its_last_trial(chain, undisturbed, tmp_path):
-    command = [str(word) for word in (BIN / "sigmaq", "select", chain, *SMALL, "--checkpoint", tmp_path)]
+def interrupt_trials(chain, folder):
+    """Returns the exit status."""
+    command = [str(word) for word in (BIN / "sigmaq", "select", chain, *SMALL, "--checkpoint", folder)]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as master:
         for line in master.stderr:
             if line.startswith("trial of orbitals (broken-symmetry"):
                 master.send_signal(signal.SIGTERM)
                 break
         master.stderr.read()
-    assert master.returncode == 3
-    resumed = sigmaq(*command[1:], "--json", "-")
+    return master.returncode
+
+
+def test_an_interrupted_choice_of_orbitals_goes_on_from_its_last_trial(chain, undisturbed, tmp_path):
+    assert interrupt_trials(chain, tmp_path) == 3
+    resumed = sigmaq("select", chain, *SMALL, "--checkpoint", tmp_path, "--json", "-")
     assert "resuming" in resumed.stderr and "trial of orbitals (natural)" not in resumed.stderr
     assert energies(json.loads(resumed.stdout)) == pytest.approx(energies(undisturbed), abs=1e-9)
+
+
+def test_trials_that_resume_under_another_limit_come_to_an_end(chain, tmp_path):
+    assert interrupt_trials(chain, tmp_path) == 3
+    assert select(chain, "--max-dets", 1500, "--checkpoint", tmp_path, timeout=60)["converged"]
+
+
+def test_an_attraction_is_not_drawn_into_one_pattern_of_charges(tmp_path):
+    dump = write_fcidump(tmp_path / "h", hubbard(8, (4, 4), -8.0))
+    (state,), (right,) = select(dump, "--max-dets", 1000)["states"], energies(solve(dump))
+    assert abs(state["extrapolated"] - right) < 2 * state["extrapolated_error"]
 
 
 def test_slaves_optimise_the_orbitals_too(cluster, chain, full_ci, tmp_path):

@@ -188,7 +188,7 @@ struct [[nodiscard]] Result {
   // [given orbital, own orbital], if the wave function is over natural or optimised orbitals: the same as its
   // determinants' rotation.
   std::vector<double> natural_orbitals{};
-  std::string orbitals{};  // from select: what it chose, such as "natural, then optimised"
+  std::string orbitals{};  // which they are, such as "as given" or "natural, then optimised"
 };
 
 Result solve(const Hamiltonian& hamiltonian, Options options = {}, SpaceChoice space = {});

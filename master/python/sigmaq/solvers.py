@@ -47,7 +47,7 @@ class Result:
     iterations: int
     products: int
     steps: list[Step]  # from select
-    orbitals: str = ""  # from select: what it chose, such as "natural, then optimised"
+    orbitals: str = ""  # such as "as given" or "natural, then optimised"
 
     @property
     def natural_orbitals(self) -> Floats | None:
