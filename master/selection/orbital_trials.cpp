@@ -150,15 +150,38 @@ class TrialRunner {
     record(trial);
   }
 
-  ChosenOrbitals outcome_of(const Trial& winner) {
+  ChosenOrbitals outcome_of(Trial& winner) {
     ChosenOrbitals chosen{winner.orbitals, std::move(problem_of(winner.orbitals)), {}};
     const std::size_t room = std::max(kMostHandedOn, 2 * smallest_useful_size(winner.irrep_spaces, true));
     for (const IrrepSpace& space : winner.irrep_spaces)
       chosen.starts.push_back({space.group, weighted_determinants(space), room});
+    try_lower_spins(winner, chosen);
     return chosen;
   }
 
  private:
+  // Under strong correlation a high spin needs the fewest determinants, and may win for that alone. So each
+  // lower spin gets a trial to itself, whose states are starts and evidence too.
+  void try_lower_spins(Trial& winner, ChosenOrbitals& chosen) {
+    const MeanFields* const fields = mean_fields_.of_lowest_spin();
+    const Problem& whole = chosen.problem.groups.front();
+    if (fields == nullptr || !fields->show_strong_correlation() || whole.states.multiplicity) return;
+    int highest = 0;
+    for (const auto& [space, k] : wanted_states(winner.irrep_spaces))
+      highest = std::max(highest, multiplicity_of(space->states[k].solved));
+    for (int multiplicity = chosen.problem.lowest_multiplicity(); multiplicity < highest; multiplicity += 2)
+      try {
+        const SelectionProblem of_one_spin = chosen.problem.with_multiplicity(multiplicity);
+        const SelectionTask task{of_one_spin, goal_, task_.workplace, options_};
+        Trial trial{.irrep_spaces = run_trial(task, begin_growth(task, {}))};
+        add_evidence(trial);
+        for (const IrrepSpace& space : trial.irrep_spaces)
+          chosen.starts.push_back({space.group, weighted_determinants(space), kMostHandedOn});
+      } catch (const Error&) {
+        // There may be too few such states.
+        if (task_.workplace.monitor.stop_requested()) throw;
+      }
+  }
   // Returns false if the states cannot be found in these orbitals, and others are left to try.
   bool advance(std::size_t k, TrialAction::Kind action) try {
     if (action == TrialAction::Kind::kFindNaturalOrbitals) find_natural_orbitals(k);
@@ -189,21 +212,28 @@ class TrialRunner {
     return std::ranges::count(whole.labels_in_use(), irrep) != 0;
   }
 
-  void record(Trial& trial) {
-    const auto wanted = wanted_states(trial.irrep_spaces);
+  void add_evidence(Trial& trial) {
     std::vector<std::vector<double>> energies(state_.evidence.size());
+    for (const auto& [space, k] : wanted_states(trial.irrep_spaces))
+      if (is_of_a_wanted_irrep(trial, *space, k))
+        energies[space->group].push_back(space->states[k].solved.energy);
+    for (std::size_t group = 0; group < energies.size(); ++group)
+      state_.evidence[group].add_start(energies[group]);
+  }
+
+  void record(Trial& trial) {
+    add_evidence(trial);
+    const auto wanted = wanted_states(trial.irrep_spaces);
     trial.standing.stage = Stage::kSelected;
     trial.standing.share_that_fits = share_within(trial.irrep_spaces, task_.goal.most_determinants);
     trial.standing.energy = 0;
     trial.standing.fall = 0;
     for (const auto& [space, k] : wanted) {
       const IrrepSpace::State& state = space->states[k];
-      if (is_of_a_wanted_irrep(trial, *space, k)) energies[space->group].push_back(state.solved.energy);
+
       trial.standing.energy += state.solved.energy / double(wanted.size());
       trial.standing.fall += fall_of(state) / double(wanted.size());
     }
-    for (std::size_t group = 0; group < energies.size(); ++group)
-      state_.evidence[group].add_start(energies[group]);
     task_.workplace.monitor.progress(
         0, fmt::format("trial of orbitals ({}): {} determinants, energy {:.6f}, with PT2 about {:.6f}",
                        trial.orbitals.name(), total_size(trial.irrep_spaces), trial.standing.energy,

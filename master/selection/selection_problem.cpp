@@ -48,6 +48,16 @@ std::map<int, int> labels_in_subgroup(const std::vector<int>& given, const Selec
   return images;
 }
 
+// Made anew from the system, symmetry and states of `whole`.
+Problem part_in_labels(const Problem& whole, const std::set<int>& labels) {
+  StateChoice states = whole.states;
+  states.irrep = kAllIrreps;
+  Problem part = make_problem(whole.system, whole.symmetry, kFullCi, states, SIZE_MAX);
+  std::erase_if(part.blocks,
+                [&](const Problem::Block& block) { return !labels.contains(block.sector.label); });
+  return part;
+}
+
 }  // namespace
 
 bool SelectionProblem::leaves_out_irreps() const {
@@ -79,12 +89,19 @@ SelectionProblem SelectionProblem::in_orbitals(const SelectionOrbitals& orbitals
     if (orbitals.keeps_symmetry) continue;
     std::set<int> wanted;
     for (const Problem::Block& block : group.blocks) wanted.insert(images.at(block.sector.label));
-    group.states.irrep = kAllIrreps;
-    group = make_problem(rotated, labelled, kFullCi, group.states, SIZE_MAX);
-    std::erase_if(group.blocks,
-                  [&](const Problem::Block& block) { return !wanted.contains(block.sector.label); });
+    group = part_in_labels(group, wanted);
   }
   return turned;
+}
+
+SelectionProblem SelectionProblem::with_multiplicity(int multiplicity) const {
+  SelectionProblem narrowed{groups};
+  for (Problem& group : narrowed.groups) {
+    const std::vector<int> labels = group.labels_in_use();
+    group.states.multiplicity = multiplicity;
+    group = part_in_labels(group, {labels.begin(), labels.end()});
+  }
+  return narrowed;
 }
 
 SelectionProblem make_selection_problem(const System& system, const StateChoice& states,

@@ -20,10 +20,19 @@ struct SelectionProblem {
   std::size_t roots_of_a_group() const { return groups.front().states.roots; }
   std::size_t roots() const { return groups.size() * roots_of_a_group(); }
 
+  // That the M_s of the spaces allows.
+  int lowest_multiplicity() const {
+    const auto [alpha, beta] = groups.front().shape.electrons;
+    return std::abs(alpha - beta) + 1;
+  }
+
   // Whether some irrep of the space is not asked for.
   bool leaves_out_irreps() const;
 
   SelectionProblem in_orbitals(const SelectionOrbitals& orbitals) const;
+
+  // For a problem that asks for no multiplicity: its states of this one. Throws InputError.
+  SelectionProblem with_multiplicity(int multiplicity) const;
 };
 
 // Throws InputError.

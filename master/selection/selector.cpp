@@ -233,10 +233,9 @@ class Selector {
     facts.leaves_room_for_guards =
         plan.leaves_room_for_guards && !(growth_.awaits_start() && size_that_counts() > start);
     const Problem& whole = problem_.groups.front();
-    const auto [alpha, beta] = whole.shape.electrons;
     facts.has_guards = follow_needed_states(
         spaces_, problem_.roots_of_a_group(),
-        whole.states.multiplicity ? std::nullopt : std::optional(std::abs(alpha - beta) + 1));
+        whole.states.multiplicity ? std::nullopt : std::optional(problem_.lowest_multiplicity()));
     facts.has_new_guards = std::ranges::any_of(spaces_, &IrrepSpace::has_new_guards);
     balance(spaces_);
     return facts;
