@@ -52,14 +52,16 @@ class Problem:
     def size(self) -> float:
         orbitals = len(self.one_body)
         in_all_irreps = comb(orbitals, self.electrons[0]) * comb(orbitals, self.electrons[1])
-        return in_all_irreps / (2 ** max(0, len(set(self.irreps or [1])) - 1).bit_length())
+        return in_all_irreps / (1 << (len(set(self.irreps or [1])) - 1).bit_length())
 
 
 def _halves(electrons: int) -> tuple[int, int]:
     return (electrons + 1) // 2, electrons // 2
 
 
-def _in_orbitals(name: str, field: Any, orbitals: Any, active: int, electrons: int, labelled: bool) -> Problem:
+def _in_orbitals(
+    name: str, field: Any, orbitals: Any, active: int, electrons: int, labelled: bool
+) -> Problem:
     space = mcscf.CASCI(field, active, _halves(electrons))
     one_body, core = space.get_h1eff(orbitals)
     two_body = ao2mo.restore(1, space.get_h2eff(orbitals), active)
@@ -110,7 +112,8 @@ def _hydrogens(random: Random, spacings: tuple[float, float]) -> Problem:
     molecule = gto.M(atom=[("H", place) for place in places], basis="sto-3g", spin=atoms % 2, verbose=0)
     field = scf.RHF(molecule).run(level_shift=0.2)
     orbitals = lo.orth_ao(molecule, "lowdin") if is_local else field.mo_coeff
-    name = f"H{atoms} {'ring' if is_ring else 'chain'}, {spacing:.2f} Å, {'localised' if is_local else 'canonical'}"
+    shape = "ring" if is_ring else "chain"
+    name = f"H{atoms} {shape}, {spacing:.2f} Å, {'localised' if is_local else 'canonical'}"
     return _in_orbitals(name, field, orbitals, atoms, atoms, labelled=False)
 
 
@@ -129,7 +132,9 @@ def _hubbard(random: Random, repulsions: tuple[float, float]) -> Problem:
     electrons = sites - int(random.choice([0, 0, 1, 2]))
     name = f"Hubbard {shape}, {electrons} on {sites}, U = {repulsion:.1f}, {'sites' if is_local else 'bands'}"
     # An FCIDUMP leaves out zeros, and a band at zero would look like a missing integral.
-    return Problem(name, orbitals.T @ hopping @ orbitals + 0.1 * np.eye(sites), two_body, 0, _halves(electrons))
+    return Problem(
+        name, orbitals.T @ hopping @ orbitals + 0.1 * np.eye(sites), two_body, 0, _halves(electrons)
+    )
 
 
 def _metal_dimer(random: Random) -> Problem:

@@ -54,12 +54,16 @@ def assert_covers(result, expected):
         assert abs(state["extrapolated"] - right["energy"]) < 3 * state["extrapolated_error"] < 0.03
 
 
-@pytest.mark.parametrize("trap", [trap for trap in TRAPS if "faults" in trap.file], ids=lambda trap: trap.file[10:])
+@pytest.mark.parametrize(
+    "trap", [trap for trap in TRAPS if "faults" in trap.file], ids=lambda trap: trap.file[10:]
+)
 def test_selections_that_used_to_end_in_a_wrong_state(shared, trap):
     result = select(shared / "workloads" / trap.file, *trap.options.split())
     assert of_states(result, "s2") == pytest.approx(trap.spins_squared, abs=1e-3)
     for state, right in zip(result["states"], trap.energies, strict=True):
-        assert right is None or abs(state["extrapolated"] - right) < 3 * state["extrapolated_error"] + LAST_DIGIT
+        assert (
+            right is None or abs(state["extrapolated"] - right) < 3 * state["extrapolated_error"] + LAST_DIGIT
+        )
 
 
 def test_the_lowest_states_are_found_in_local_orbitals_and_keep_their_irreps(chain, full_ci):
@@ -146,7 +150,9 @@ def test_each_irrep_and_multiplicity_gets_its_roots_in_one_run(tmp_path):
 def test_a_sparse_hamiltonian_grows_as_fast_as_a_dense_one(tmp_path):
     """Each determinant of two electrons on a chain has four neighbours."""
     model = hubbard(60, (1, 1), 1.0, periodic=False)
-    result = select(write_fcidump(tmp_path / "h", model), "--keep-orbitals", "--multiplicity", 3, "--max-dets", 3400)
+    result = select(
+        write_fcidump(tmp_path / "h", model), "--keep-orbitals", "--multiplicity", 3, "--max-dets", 3400
+    )
     sizes = [step["determinants"] for step in result["steps"]]
     assert sizes[-1] == 3400 and len(sizes) <= 6
 

@@ -1,12 +1,13 @@
-"""What earlier releases stored still opens. The files in stored/irreps must never be written again."""
+"""What earlier releases stored still opens. The files in the folder `stored` must never be written again."""
 
+import json
 import shutil
 from pathlib import Path
 
 import pytest
 from exact import exact_energies
 from models import random_model
-from programs import energies, select, solve
+from programs import energies, select, sigmaq, solve
 
 STORED = Path(__file__).parent / "stored" / "irreps"
 INTEGRALS = STORED / "fcidump.gz"
@@ -21,12 +22,21 @@ def test_a_solves_checkpoint_resumes_and_ends_at_the_lowest_states_of_all_irreps
     assert energies(result) == pytest.approx(LOWEST, abs=1e-8)
 
 
-@pytest.mark.parametrize("name", ["select-1", "select-2"])
+@pytest.mark.parametrize("name", ["select-1", "select-2", "select-3"])
 def test_a_selections_checkpoint_resumes_and_ends_at_the_lowest_states_of_all_irreps(bin_dir, tmp_path, name):
     folder = shutil.copytree(STORED / name, tmp_path / name)
     result = select(INTEGRALS, "--roots", 3, "--pt2-below", 1e-11, "--checkpoint", folder)
     assert result["resumed_iterations"] > 3
     assert energies(result) == pytest.approx(LOWEST, abs=1e-8)
+
+
+def test_a_selections_checkpoint_resumes_between_two_trials_of_orbitals(bin_dir, tmp_path):
+    folder = shutil.copytree(STORED.parent / "trials-3", tmp_path / "saved")
+    dump = folder / "fcidump.gz"
+    done = sigmaq("select", dump, "--max-dets", 1200, "--checkpoint", folder, "--json", "-")
+    assert "resuming" in done.stderr and "trial of orbitals (natural)" not in done.stderr
+    (state,) = json.loads(done.stdout)["states"]
+    assert abs(state["extrapolated"] - energies(solve(dump))[0]) < 3 * state["extrapolated_error"] < 0.03
 
 
 def test_a_wave_function_of_version_2_opens_with_its_rotation(bin_dir):

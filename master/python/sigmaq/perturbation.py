@@ -48,7 +48,9 @@ def perturbed_states(
         hamiltonian: Hamiltonian, guess: WaveFunction, limit: int, follows: bool
     ) -> dict[int, State]:
         own: dict[str, Any] = {"roots": len(guess.coefficients), "guess": guess, "follows_guess": follows}
-        return _counterparts(states, select(hamiltonian, limit, keep_orbitals=True, **options | sampling | own))
+        return _counterparts(
+            states, select(hamiltonian, limit, keep_orbitals=True, **options | sampling | own)
+        )
 
     # A guess that fills max_dets and is followed keeps its space. A penalty would widen the gaps of its PT2.
     if roots.method.penalty:

@@ -182,10 +182,10 @@ def select(
     extrapolation to full CI, unless `needs_pt2` is false. With several multiplicities or irreps, each
     combination gets `roots` states. Raises InputError or NotConvergedError.
     """
-    multiplicity, multiplicities = _one_or_several(multiplicity)
-    irrep, irreps = _one_or_several(irrep)
+    one_spin, multiplicities = _one_or_several(multiplicity)
+    one_irrep, irreps = _one_or_several(irrep)
     options = _options(
-        space, roots, multiplicity, irrep, tol, max_iterations, guess, follows_guess, checkpoint, scratch
+        space, roots, one_spin, one_irrep, tol, max_iterations, guess, follows_guess, checkpoint, scratch
     )
     options |= {"multiplicities": multiplicities, "irreps": irreps}
     options |= {"keep_orbitals": keep_orbitals, "optimise_orbitals": optimise_orbitals}

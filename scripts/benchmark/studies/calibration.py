@@ -83,7 +83,9 @@ def _judge(seed: int, inputs: Inputs, settings: Settings) -> list[Verdict]:
             energy = Deviation(abs(state["extrapolated"] - right["energy"]), uncertainty)
         if state["excitation_ev_extrapolated"] is not None:
             error = abs(state["excitation_ev_extrapolated"] - right["excitation_ev"])
-            excitation = Deviation(error / HARTREE_IN_EV, state["excitation_ev_extrapolated_error"] / HARTREE_IN_EV)
+            excitation = Deviation(
+                error / HARTREE_IN_EV, state["excitation_ev_extrapolated_error"] / HARTREE_IN_EV
+            )
         verdicts.append(Verdict(is_wrong, energy, excitation))
     return verdicts
 
@@ -92,7 +94,9 @@ def _coverage(what: str, case: str, deviations: list[Deviation]) -> Iterator[Tar
     within = statistics.fmean(each.in_uncertainties <= 2 for each in deviations)
     yield Target(f"calibration: share of {what} within two uncertainties", case, within, least=0.95)
     worst = max(each.in_uncertainties for each in deviations)
-    yield Target(f"calibration: largest error of {what}, in uncertainties", case, worst, most=4, is_check=True)
+    yield Target(
+        f"calibration: largest error of {what}, in uncertainties", case, worst, most=4, is_check=True
+    )
 
 
 def _calibration(case: str, seeds: list[int], inputs: Inputs, settings: Settings) -> Iterator[Target]:
@@ -113,7 +117,9 @@ def _calibration(case: str, seeds: list[int], inputs: Inputs, settings: Settings
     yield Target("calibration: wrong states", case, wrong, most=0, is_check=True)
     yield Target("calibration: share that is extrapolated", case, len(energies) / len(verdicts), least=0.9)
     yield from _coverage("energies", case, energies)
-    ratio = statistics.median(each.uncertainty for each in energies) / statistics.median(each.error for each in energies)
+    ratio = statistics.median(each.uncertainty for each in energies) / statistics.median(
+        each.error for each in energies
+    )
     yield Target("calibration: median uncertainty over median error", case, ratio, most=3)
     yield Target("calibration: excitation energies", case, len(excitations))
     yield from _coverage("excitation energies", case, excitations)

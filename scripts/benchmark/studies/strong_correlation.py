@@ -34,10 +34,20 @@ class Trap:
 
 TRAPS = [
     Trap("../faults/h10_3.0.fcidump.gz", "--max-dets 20000", [-4.668300], [0]),
-    Trap("../faults/h10_1.8.fcidump.gz", "--max-dets 8000 --roots 3 --irrep all", [None, -4.799445, -4.781541], [0, 2, 2]),
+    Trap(
+        "../faults/h10_1.8.fcidump.gz",
+        "--max-dets 8000 --roots 3 --irrep all",
+        [None, -4.799445, -4.781541],
+        [0, 2, 2],
+    ),
     Trap("../faults/cr2_2.8_local.fcidump.gz", "--multiplicity 1 --max-dets 1e5", [-2086.382031], [0]),
     Trap("../faults/cr2_2.8.fcidump.gz", "--multiplicity 1 --pt2-below 1e-3", [-2086.382031], [0]),
-    Trap("../faults/cr2_2.8.fcidump.gz", "--irrep all --roots 3 --max-dets 3e4", [-2086.382031, -2086.381951, -2086.381797], [0, 2, 6]),
+    Trap(
+        "../faults/cr2_2.8.fcidump.gz",
+        "--irrep all --roots 3 --max-dets 3e4",
+        [-2086.382031, -2086.381951, -2086.381797],
+        [0, 2, 6],
+    ),
     Trap("fe2s2_30e20o.fcidump.gz", "--max-dets 1e5", [FE2S2], [0]),
     Trap("../faults/distant_bond.fcidump", "--max-dets 5000", [-0.978701], [0]),
 ]
@@ -56,12 +66,16 @@ def _traps(inputs: Inputs, settings: Settings) -> Iterator[Target]:
             if value is None:
                 value, uncertainty = state["energy"] + state["pt2"], abs(state["pt2"])
             deviation = abs(value - exact) / (uncertainty + LAST_DIGIT)
-            yield Target("traps: error in uncertainties", f"{case}, state {k + 1}", deviation, most=3, is_check=True)
+            yield Target(
+                "traps: error in uncertainties", f"{case}, state {k + 1}", deviation, most=3, is_check=True
+            )
         yield Target("traps: seconds", case, done.seconds)
 
 
 def _iron_sulphur(inputs: Inputs, settings: Settings) -> Iterator[Target]:
-    result, done = run_sigmaq(settings, "select", inputs.workload("fe2s2_30e20o.fcidump.gz"), "--max-dets", 3_000_000)
+    result, done = run_sigmaq(
+        settings, "select", inputs.workload("fe2s2_30e20o.fcidump.gz"), "--max-dets", 3_000_000
+    )
     case, (state,) = "fe2s2_30e20o", result["states"]
     yield Target("[2Fe-2S]: ⟨S²⟩", case, state["s2"], most=0.01, is_check=True)
     error = float("inf") if state["extrapolated"] is None else abs(state["extrapolated"] - FE2S2)
@@ -72,12 +86,21 @@ def _iron_sulphur(inputs: Inputs, settings: Settings) -> Iterator[Target]:
 
 def _benzene(sizes: list[int], inputs: Inputs, settings: Settings) -> Iterator[Target]:
     writer: Command = [settings.peers["pyscf"], inputs.workload("make_benzene.py")]
-    integrals = inputs.cached("benzene.fcidump", lambda path: processes.run([*writer, path], settings.threads))
+    integrals = inputs.cached(
+        "benzene.fcidump", lambda path: processes.run([*writer, path], settings.threads)
+    )
     for size in sizes:
-        result, done = run_sigmaq(settings, "select", integrals, "--max-dets", size, "--memory", 8_000_000_000)
+        result, done = run_sigmaq(
+            settings, "select", integrals, "--max-dets", size, "--memory", 8_000_000_000
+        )
         case, (state,) = f"{size:,} determinants, {result['orbitals']}", result["states"]
         correlation = 1000 * (state["energy"] - BENZENE_HARTREE_FOCK)
-        yield Target("benzene: variational correlation energy, mEh", case, correlation, most=-750 if size >= 2e6 else None)
+        yield Target(
+            "benzene: variational correlation energy, mEh",
+            case,
+            correlation,
+            most=-750 if size >= 2e6 else None,
+        )
         yield Target("benzene: the same with PT2", case, correlation + 1000 * state["pt2"])
         if state["extrapolated"] is not None:
             extrapolated = state["extrapolated"] - BENZENE_HARTREE_FOCK
@@ -99,16 +122,28 @@ def _cost_of_choosing(inputs: Inputs, settings: Settings) -> Iterator[Target]:
     ]:
         command: Command = ["select", inputs.integrals(Space(case)), *limit.split()]
         ratios = [
-            run_sigmaq(settings, *command)[1].seconds / run_sigmaq(settings, *command, "--keep-orbitals")[1].seconds
+            run_sigmaq(settings, *command)[1].seconds
+            / run_sigmaq(settings, *command, "--keep-orbitals")[1].seconds
             for _ in range(REPEATS)
         ]
-        yield Target("choice of orbitals: time over --keep-orbitals", f"{case} {limit}", statistics.median(ratios), most=1.15)
+        yield Target(
+            "choice of orbitals: time over --keep-orbitals",
+            f"{case} {limit}",
+            statistics.median(ratios),
+            most=1.15,
+        )
 
 
 STUDIES = [
     Study("selection_traps", "selection", _traps),
     Study("selection_choice", "selection", _cost_of_choosing),
     Study("selection_fe2s2", "selection", _iron_sulphur, slow=True),
-    Study("selection_benzene_small", "selection", partial(_benzene, [1000, 10_000, 100_000, 500_000]), ("pyscf",), slow=True),
+    Study(
+        "selection_benzene_small",
+        "selection",
+        partial(_benzene, [1000, 10_000, 100_000, 500_000]),
+        ("pyscf",),
+        slow=True,
+    ),
     Study("selection_benzene", "selection", partial(_benzene, [2_000_000]), ("pyscf",), slow=True),
 ]
