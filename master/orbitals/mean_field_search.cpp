@@ -153,11 +153,10 @@ class MeanFieldSearch {
           .push_back(std::move(field));
     for (std::vector<MeanField>* kind : {&found_.lowest, &found_.high_spin}) {
       std::ranges::stable_sort(*kind, {}, &MeanField::energy);
-      const auto repeats =
-          std::ranges::unique(*kind, [&, least = resolution()](const auto& kept, const auto& next) {
-            return next.energy - kept.energy < least;
-          });
-      kind->erase(repeats.begin(), repeats.end());
+      const auto is_repeat = [least = resolution()](const MeanField& kept, const MeanField& next) {
+        return next.energy - kept.energy < least;
+      };
+      kind->erase(std::unique(kind->begin(), kind->end(), is_repeat), kind->end());
       kind->resize(std::min(kind->size(), kKeptSolutions));
     }
   }

@@ -137,12 +137,12 @@ std::vector<IrrepSpace> spaces_of_start(const SelectionProblem& problem, const W
     for (const int label : labels_of(problem.groups[group])) {
       if (space.sector_of({label, 0}).size() == 0) continue;
       WaveFunction part = moved_into(space, label, guess);
-      irrep_spaces.push_back(
-          {.group = group,
-           .label = label,
-           .weights = std::vector(std::min(part.states.size(), problem.roots_of_a_group()), 1.0),
-           .is_closed = true,
-           .wave_function = std::move(part)});
+      const std::size_t followed = std::min(part.states.size(), problem.roots_of_a_group());
+      irrep_spaces.push_back({.group = group,
+                              .label = label,
+                              .weights = std::vector(followed, 1.0),
+                              .is_closed = true,
+                              .wave_function = std::move(part)});
     }
   return irrep_spaces;
 }

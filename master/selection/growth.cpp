@@ -43,6 +43,7 @@ Choice add_best_candidates(const std::vector<IrrepSpace*>& irrep_spaces, std::si
 
 std::vector<const ScoredList*> addresses_of(const std::vector<ScoredList>& lists) {
   std::vector<const ScoredList*> addresses;
+  addresses.reserve(lists.size());
   for (const ScoredList& list : lists) addresses.push_back(&list);
   return addresses;
 }
@@ -106,6 +107,7 @@ Choice grow(const std::vector<IrrepSpace*>& irrep_spaces, std::size_t size, bool
 
 bool shrink(std::vector<IrrepSpace>& irrep_spaces, std::size_t size, const SelectionProblem& problem) {
   std::vector<ScoredList> lists;
+  lists.reserve(irrep_spaces.size());
   for (const IrrepSpace& irrep_space : irrep_spaces) lists.push_back(weighted_determinants(irrep_space));
   const std::vector<const ScoredList*> offered = addresses_of(lists);
   Choice choice = choose_determinants(offered, size, problem.is_restricted());

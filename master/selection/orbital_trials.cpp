@@ -116,6 +116,7 @@ class TrialRunner {
   ChosenOrbitals run() {
     for (std::vector<Trial>& trials = state_.trials;;) {
       std::vector<TrialStanding> standings;
+      standings.reserve(trials.size());
       for (const Trial& trial : trials) standings.push_back(trial.standing);
       const auto [action, k] = next_trial_action(standings, plan_);
       if (action == TrialAction::Kind::kChoose) return outcome_of(trials[k]);

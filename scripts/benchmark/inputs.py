@@ -105,8 +105,8 @@ class Inputs:
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-                write(Path(scratch, name))
-                Path(scratch, name).rename(path)
+                write(Path(scratch, path.name))
+                Path(scratch, path.name).rename(path)
         return path
 
     def _unpacked(self, path: Path) -> Path:
