@@ -3,10 +3,19 @@
 #include <algorithm>
 
 namespace sigmaq {
+namespace {
 
-void Evidence::add_start(const std::vector<double>& energies) {
-  other_starts.resize(std::max(other_starts.size(), energies.size()), HUGE_VAL);
-  for (std::size_t k = 0; k < energies.size(); ++k) other_starts[k] = std::min(other_starts[k], energies[k]);
+void keep_lower(std::vector<double>& by_state, std::vector<double> offered) {
+  std::ranges::sort(offered);
+  by_state.resize(std::max(by_state.size(), offered.size()), HUGE_VAL);
+  for (std::size_t k = 0; k < offered.size(); ++k) by_state[k] = std::min(by_state[k], offered[k]);
+}
+
+}  // namespace
+
+void Evidence::add_start(std::vector<double> energies, std::vector<double> likely) {
+  keep_lower(other_starts, std::move(energies));
+  keep_lower(likely_bounds, std::move(likely));
 }
 
 UpperBound Evidence::bound_on(std::size_t state) const {
@@ -17,6 +26,7 @@ UpperBound Evidence::bound_on(std::size_t state) const {
   if (state == 0) offer(mean_field, "a mean field");
   if (state == 0) offer(higher_spin, "a mean field of higher spin");
   if (state < other_starts.size()) offer(other_starts[state], "a selection from another start");
+  if (state < likely_bounds.size()) lowest.likely = likely_bounds[state];
   return lowest;
 }
 

@@ -12,6 +12,7 @@ namespace sigmaq {
 struct UpperBound {
   double energy = HUGE_VAL;
   std::string_view source{};  // such as "a mean field"
+  double likely = HUGE_VAL;   // see Evidence::likely_bounds
 };
 
 // The bounds for the states of one group.
@@ -20,9 +21,16 @@ struct Evidence {
   double higher_spin = HUGE_VAL;       // likewise, of a mean field with a higher M_s
   std::vector<double> other_starts{};  // by state: the lowest variational energy of any trial
 
-  static auto fields(auto& m) { return std::tie(m.mean_field, m.higher_spin, m.other_starts); }
+  // The same with half of the trial's renormalised PT2. That is not proven to be a bound, so it refutes
+  // nothing, and only widens an uncertainty.
+  std::vector<double> likely_bounds{};
 
-  void add_start(const std::vector<double>& energies);
+  static auto fields(auto& m) {
+    return std::tie(m.mean_field, m.higher_spin, m.other_starts, m.likely_bounds);
+  }
+
+  // Each has a number for every state of a trial, in any order.
+  void add_start(std::vector<double> energies, std::vector<double> likely);
   UpperBound bound_on(std::size_t state) const;
 };
 

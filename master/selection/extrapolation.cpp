@@ -149,8 +149,8 @@ Extrapolation extrapolate(std::span<const SelectionStep::State> history, const U
                                 : !may_reach(history.back(), bound);
   if (is_above) return {.why_not = fmt::format("{} lies lower, at {:.6f}", bound.source, bound.energy)};
   if (found.full_ci)
-    found.full_ci->error =
-        std::hypot(full_ci->error, std::max(0.0, full_ci->value - kRounding - bound.energy));
+    found.full_ci->error = std::hypot(
+        full_ci->error, std::max(0.0, full_ci->value - kRounding - std::min(bound.energy, bound.likely)));
   return found;
 }
 

@@ -214,12 +214,16 @@ class TrialRunner {
   }
 
   void add_evidence(Trial& trial) {
-    std::vector<std::vector<double>> energies(state_.evidence.size());
-    for (const auto& [space, k] : wanted_states(trial.irrep_spaces))
-      if (is_of_a_wanted_irrep(trial, *space, k))
-        energies[space->group].push_back(space->states[k].solved.energy);
-    for (std::size_t group = 0; group < energies.size(); ++group)
-      state_.evidence[group].add_start(energies[group]);
+    for (std::size_t group = 0; group < state_.evidence.size(); ++group) {
+      std::vector<double> energies;
+      std::vector<double> likely;
+      for (const auto& [space, k] : wanted_states(trial.irrep_spaces)) {
+        if (space->group != group || !is_of_a_wanted_irrep(trial, *space, k)) continue;
+        energies.push_back(space->states[k].solved.energy);
+        likely.push_back(energies.back() - fall_of(space->states[k]) / 2);
+      }
+      state_.evidence[group].add_start(std::move(energies), std::move(likely));
+    }
   }
 
   void record(Trial& trial) {

@@ -65,6 +65,14 @@ TEST(Extrapolation, ABoundJustBelowWidensTheUncertaintyAndOneFarBelowRefutesIt) 
   EXPECT_EQ(refuted.why_not, "a mean field of higher spin lies lower, at -76.100000");
 }
 
+TEST(Extrapolation, ATrialThatHeadsLowerWidensTheUncertaintyButRefutesNothing) {
+  Evidence evidence;
+  evidence.add_start({-75.5, -75.9}, {-75.6, -76.1});
+  const EnergyEstimate found = estimate_of(extrapolate(steps_on(straight), evidence.bound_on(0)));
+  EXPECT_NEAR(found.value, -76, 1e-9);
+  EXPECT_NEAR(found.error, 0.1, 1e-3);
+}
+
 TEST(Extrapolation, AVanishingPt2DoesNotOutweighABound) {
   EXPECT_FALSE(
       extrapolate(std::vector<SelectionStep::State>{{-1, {0, 0}}}, {-1.001, "a mean field"}).full_ci);

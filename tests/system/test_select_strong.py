@@ -12,7 +12,7 @@ from benchmark.stored_states import read_states
 from benchmark.studies.strong_correlation import LAST_DIGIT, TRAPS
 from cluster import succeeds
 from models import full_space, hubbard, random_model, write_fcidump
-from programs import BIN, energies, select, sigmaq, solve
+from programs import BIN, ROOT, energies, select, sigmaq, solve
 from test_select import of_states
 
 pytest_plugins = ["cluster"]
@@ -122,6 +122,14 @@ def test_an_irrep_that_is_asked_for_keeps_the_symmetry(chain, tmp_path):
     assert energies(result) == pytest.approx(energies(solve(chain, "--irrep", 2)), abs=1e-3)
     again = solve(chain, "--dets", tmp_path / "out.wf", "--irrep", 2)
     assert energies(again) == pytest.approx(energies(result), abs=1e-8)
+
+
+def test_a_high_spin_does_not_win_an_irrep_by_being_compact(pyscf_python, tmp_path):
+    """In this irrep of Cr2 a quintet is lowest, and the state with S = 4 needs far fewer determinants."""
+    writer = ROOT / "scripts" / "benchmark" / "calibration_problems.py"
+    subprocess.run([pyscf_python, writer, tmp_path, "199"], check=True, timeout=120)
+    problem = [tmp_path / "199.fcidump", "--irrep", 8]
+    assert_covers(select(*problem, "--max-dets", 20000), solve(*problem)["states"])
 
 
 def test_optimised_orbitals_beat_natural_ones_and_those_the_given(tmp_path):

@@ -19,9 +19,8 @@ from benchmark.studies import Study
 from benchmark.targets import Target
 
 FOLDER = "calibration-1"  # in the cache: raise the number when a seed comes to mean another problem
-SEEDS = range(240)
-HELD_OUT = [seed for seed in SEEDS if seed % 3 == 2]  # for judging, never for tuning
-TUNING = [seed for seed in SEEDS if seed not in HELD_OUT]
+TUNING = range(240)
+HELD_OUT = range(240, 360)  # for judging: once one of these has shaped the code, move on to new seeds
 EXACT_TO = 1e-8  # hartree: the accuracy of the full CI, at its residual
 HARTREE_IN_EV = 27.211386245988
 
@@ -99,7 +98,7 @@ def _coverage(what: str, case: str, deviations: list[Deviation]) -> Iterator[Tar
     )
 
 
-def _calibration(case: str, seeds: list[int], inputs: Inputs, settings: Settings) -> Iterator[Target]:
+def _calibration(case: str, seeds: range, inputs: Inputs, settings: Settings) -> Iterator[Target]:
     folder = settings.cache / FOLDER
     folder.mkdir(parents=True, exist_ok=True)
     if missing := [seed for seed in seeds if not (folder / f"{seed}.json").exists()]:
