@@ -15,7 +15,7 @@ constexpr std::size_t kRoomForGuards = 25000;
 
 // A larger space suits the states that it was grown for so well that no other overtakes them, and among close
 // states a search costs more than all the rest.
-constexpr std::size_t kLargestSearchedSpace = 500000;
+constexpr std::size_t kLargestSearchedSpace = 200000;
 
 double growth_factor(const SizeSeries& sizes) {
   const double range = double(sizes.limit) / double(std::max<std::size_t>(sizes.least, 1));

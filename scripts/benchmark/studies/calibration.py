@@ -120,6 +120,9 @@ def _calibration(case: str, seeds: range, inputs: Inputs, settings: Settings) ->
         each.error for each in energies
     )
     yield Target("calibration: median uncertainty over median error", case, ratio, most=3)
+    # The errors span many decades, so that ratio of two medians varies much more between sets than this does.
+    typical = statistics.median(each.in_uncertainties for each in energies)
+    yield Target("calibration: median error, in uncertainties", case, typical)
     yield Target("calibration: excitation energies", case, len(excitations))
     yield from _coverage("excitation energies", case, excitations)
 

@@ -24,7 +24,7 @@ N2, N2_ELECTRONS = Space("n2_ccpvdz"), 10
 DICE_ITERATIONS = 3  # at each threshold
 DICE_NO_PT2 = ["sampleN 200", "nPTiter 0"]
 SETTLED = 1e-5  # hartree; Dice is not charged for last iterations that gain less
-GROWTHS = np.arange(1, 2, 0.05)  # sigmaq's determinants over Dice's; a coarser step would cost sigmaq time
+GROWTHS = np.arange(0.5, 2, 0.05)  # sigmaq's determinants over Dice's; a coarser step would cost sigmaq time
 
 
 def _against_pyscf(inputs: Inputs, settings: Settings) -> Iterator[Target]:
@@ -108,7 +108,9 @@ def _size(case: str, size: int, options: Command, inputs: Inputs, settings: Sett
     name = " ".join(map(str, [case, *options]))
     # The last configurations may be too large for the room that is left.
     yield Target("selection: determinants", name, result["determinants"], least=0.9999 * size)
-    yield Target("selection: energy", name, result["states"][0]["energy"])
+    for key in ("energy", "pt2", "extrapolated", "extrapolated_error"):
+        if result["states"][0][key] is not None:
+            yield Target(f"selection: {key}", name, result["states"][0][key])
     yield Target("selection: seconds", name, done.seconds)
     yield Target("selection: peak GB", name, done.peak_bytes / 1e9)
 
@@ -120,7 +122,7 @@ STUDIES = [
     Study("selection_dice_small", "selection", partial(_against_dice, [1e-3, 5e-4]), peers=("dice",)),
     Study("selection_dice", "selection", partial(_against_dice, [1e-3, 1e-4, 2e-5]), peers=("dice",)),
     Study("selection_n2", "selection", partial(_size, "n2_ccpvdz", 1_320_000, [])),
-    Study("selection_natural", "selection", partial(_size, "n2_ccpvdz", 1_320_000, ["--natural-orbitals"])),
+    Study("selection_kept", "selection", partial(_size, "n2_ccpvdz", 1_320_000, ["--keep-orbitals"])),
     Study("selection_h2o", "selection", _extrapolation),
     Study("selection_c2", "selection", partial(_size, "c2_72orb", 300_000, [])),
     Study("selection_cr2", "selection", partial(_size, "cr2_24e30o", 5_000_000, []), slow=True),
