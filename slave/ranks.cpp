@@ -11,6 +11,7 @@
 #include <thread>
 #include <utility>
 
+#include "common/support/cores.h"
 #include "common/support/stopwatch.h"
 
 namespace sigmaq {
@@ -32,20 +33,14 @@ void undo_default_binding() {
     sched_setaffinity(0, sizeof launcher, &launcher);
 }
 
-cpu_set_t own_cores() {
-  cpu_set_t cores{};
-  sched_getaffinity(0, sizeof cores, &cores);
-  return cores;
-}
-
 // Fails where a cgroup confines each rank, or OpenMP has already pinned its threads to this rank's cores.
 bool take_over(const std::vector<cpu_set_t>& others) {
-  const cpu_set_t before = own_cores();
+  if (omp_get_num_places() != 0) return false;
+  const cpu_set_t before = cores_of_openmp();
   cpu_set_t all = before;
   for (const cpu_set_t& cores : others) CPU_OR(&all, &all, &cores);
-  if (is_set("OMP_PROC_BIND") || is_set("OMP_PLACES")) return false;
   sched_setaffinity(0, sizeof all, &all);
-  if (const cpu_set_t granted = own_cores(); CPU_EQUAL(&granted, &all)) return true;
+  if (const cpu_set_t granted = cores_of_openmp(); CPU_EQUAL(&granted, &all)) return true;
   sched_setaffinity(0, sizeof before, &before);
   return false;
 }
@@ -98,7 +93,7 @@ Ranks::Ranks() : state_(std::make_unique<State>()) {
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
   MPI_Comm_size(MPI_COMM_WORLD, &state_->launched);
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &state_->node);
-  state_->cores_on_node = gathered(own_cores(), state_->node);
+  state_->cores_on_node = gathered(cores_of_openmp(), state_->node);
 }
 
 Ranks::~Ranks() {
@@ -118,9 +113,9 @@ int Ranks::size() const { return int(state_->threads.size()); }
 const std::vector<int>& Ranks::threads() const { return state_->threads; }
 
 Resources Ranks::fair_resources() const {
-  Resources resources = allowed_resources();
+  Resources resources = allowed_resources(cores_of_openmp());
   if (launched() == 1) return resources;
-  const cpu_set_t own = own_cores();
+  const cpu_set_t own = cores_of_openmp();
   const auto shares_a_core = [&](cpu_set_t other) {
     CPU_AND(&other, &other, &own);
     return CPU_COUNT(&other) > 0;

@@ -1,13 +1,12 @@
 #include "common/net/wire.h"
 
-#include <sched.h>
-
 #include <atomic>
 #include <bit>
 #include <system_error>
 
 #include "common/net/process.h"
 #include "common/protocol/codec.h"
+#include "common/support/resources.h"
 
 namespace sigmaq {
 namespace {
@@ -70,8 +69,7 @@ zmq::socket_t dealer_for(zmq::context_t& context, const JobFile& job_file, const
 }
 
 int lanes_here() {
-  cpu_set_t cores{};
-  sched_getaffinity(0, sizeof cores, &cores);
+  const cpu_set_t cores = cores_of_this_thread();
   return int(std::bit_floor(std::clamp<std::size_t>(CPU_COUNT(&cores), 1, kMostLanes)));
 }
 

@@ -1,7 +1,6 @@
 #include "common/support/resources.h"
 
 #include <malloc.h>
-#include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -77,10 +76,15 @@ void share_one_heap_under_ulimit() {
   if (allowed_address_space() != HUGE_VAL) mallopt(M_ARENA_MAX, 1);
 }
 
-Resources allowed_resources() {
-  cpu_set_t mask;
-  double cores = sched_getaffinity(0, sizeof mask, &mask) == 0 ? CPU_COUNT(&mask)
-                                                               : double(sysconf(_SC_NPROCESSORS_ONLN));
+cpu_set_t cores_of_this_thread() {
+  cpu_set_t cores{};
+  sched_getaffinity(0, sizeof cores, &cores);
+  return cores;
+}
+
+Resources allowed_resources(const cpu_set_t& mask) {
+  // The mask is empty on a machine with more cores than it can hold.
+  double cores = CPU_COUNT(&mask) != 0 ? CPU_COUNT(&mask) : double(sysconf(_SC_NPROCESSORS_ONLN));
   double memory = double(sysconf(_SC_PHYS_PAGES)) * double(sysconf(_SC_PAGE_SIZE));
   for (const auto& folder : cgroup_folders()) {
     for (const char* name : {"memory.max", "memory.limit_in_bytes"})

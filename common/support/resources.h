@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sched.h>
+
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -13,8 +15,11 @@ struct Resources {
   std::size_t memory = 0;  // bytes
 };
 
-// What the machine, the affinity mask, the cgroup, the batch job and ulimit leave to this process.
-Resources allowed_resources();
+// Its affinity mask. Programs that compute want cores_of_openmp instead.
+cpu_set_t cores_of_this_thread();
+
+// What the machine, those cores, the cgroup, the batch job and ulimit leave to this process.
+Resources allowed_resources(const cpu_set_t& mask = cores_of_this_thread());
 
 // For programs, before they start threads. A heap for each would use up what `ulimit -v` allows.
 void share_one_heap_under_ulimit();

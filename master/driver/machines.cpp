@@ -2,6 +2,7 @@
 
 #include <omp.h>
 
+#include "common/support/cores.h"
 #include "common/support/large_vector.h"
 #include "master/remote/remote_executor.h"
 
@@ -10,10 +11,10 @@ namespace {
 
 // Reading the limits takes as long as a small solve does, and CASSCF makes hundreds of those a second.
 Resources recently_allowed_resources() {
-  thread_local Resources allowed = allowed_resources();
+  thread_local Resources allowed = allowed_resources(cores_of_openmp());
   thread_local Stopwatch age;
   if (age.seconds() > 1) {
-    allowed = allowed_resources();
+    allowed = allowed_resources(cores_of_openmp());
     age = {};
   }
   return allowed;
