@@ -7,14 +7,32 @@
 #include "common/support/errors.h"
 
 namespace sigmaq {
+namespace {
+
+// NFS shares a lock between nodes only on a regular file that is open for writing. The file is never removed,
+// or two runs could each lock one of that name.
+int open_lock_file(const std::filesystem::path& folder) {
+  const std::filesystem::path file = folder / "sigmaq.lock";
+  const int descriptor = open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+  // In a folder that a group shares, it may be a colleague's.
+  return descriptor < 0 && errno == EACCES ? open(file.c_str(), O_RDONLY | O_CLOEXEC) : descriptor;
+}
+
+void flush_names_in(const std::filesystem::path& folder) {
+  const int descriptor = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor < 0) return;
+  fsync(descriptor);
+  close(descriptor);
+}
+
+}  // namespace
 
 CheckpointFolder::CheckpointFolder(std::filesystem::path folder, std::string_view manifest,
                                    const ContainerFormat& format)
     : path_(std::move(folder)), manifest_(manifest), format_(format) {
   std::error_code error;
   std::filesystem::create_directories(path_, error);
-  if (error || access(path_.c_str(), W_OK) != 0 ||
-      (lock_ = open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
+  if (error || access(path_.c_str(), W_OK) != 0 || (lock_ = open_lock_file(path_)) < 0)
     throw InputError("cannot keep a checkpoint in {}: {}", path_.string(),
                      error ? error.message() : std::strerror(errno));
   // Some cluster file systems have no locks, which is no reason to refuse.
@@ -59,12 +77,12 @@ void CheckpointFolder::blaming_damage(const std::function<void()>& read) const {
 
 void CheckpointFolder::save(const Hash& fingerprint, const std::function<void(Encoder&)>& encode) const {
   // After a power cut, the manifest must not be found without its files, nor the old one without its own.
-  fsync(lock_);
+  flush_names_in(path_);
   ContainerWriter manifest(path_ / manifest_, format_);
   manifest.put(fingerprint);
   encode(manifest);
   manifest.commit();
-  fsync(lock_);
+  flush_names_in(path_);
 }
 
 void CheckpointFolder::remove_files(const std::function<bool(const std::string&)>& is_stale) const {

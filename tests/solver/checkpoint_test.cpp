@@ -64,7 +64,7 @@ TEST_F(SavedSearch, OnlyTheLastStateIsKeptAndItComesBackWhole) {
     save(checkpoint, -1);
     save(checkpoint, -2);
   }
-  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 4);
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 5);
   EXPECT_EQ(open().saved_spin_penalty(), 0.25);
   const SearchState saved = load();
   EXPECT_EQ(saved.products, 9U);

@@ -1,6 +1,7 @@
 """A master that is killed or stopped resumes from --checkpoint."""
 
 import json
+import os
 import resource
 import shutil
 import signal
@@ -100,6 +101,43 @@ def test_a_foreign_or_damaged_checkpoint_is_refused_by_name_and_left_alone(sigma
     expect_refusal("is damaged", fcidump)
     vector.unlink()
     expect_refusal("is damaged", fcidump)
+
+
+# Between two nodes of NFS, only the lock of a regular file that is open for writing holds.
+NFS_FLOCK = """
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+int flock(int file, int how) {
+  struct stat about;
+  fstat(file, &about);
+  int is_shared = S_ISREG(about.st_mode) && (fcntl(file, F_GETFL) & O_ACCMODE) != O_RDONLY;
+  return is_shared ? syscall(SYS_flock, file, how) : 0;
+}
+"""
+
+
+@pytest.mark.parametrize(
+    "command", [["solve"], ["select", "--max-dets", "20000"]], ids=lambda words: words[0]
+)
+def test_a_second_run_is_kept_out_under_the_rules_of_nfs(sigmaq, fcidump, tmp_path, command):
+    library = tmp_path / "nfs.so"
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "-xc", "-", "-o", library], input=NFS_FLOCK.encode(), check=True
+    )
+    on_nfs = os.environ | {"LD_PRELOAD": str(library), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    arguments = [*command, fcidump, "--checkpoint", tmp_path / "saved"]
+    with subprocess.Popen(
+        [BIN / "sigmaq", *arguments], stderr=subprocess.PIPE, text=True, env=on_nfs
+    ) as first:
+        try:
+            next(line for line in first.stderr if "energy" in line)
+            first.send_signal(signal.SIGSTOP)
+            second = sigmaq(*arguments, env=on_nfs)
+        finally:
+            first.kill()
+    assert second.returncode == 2 and "is in use by another solve" in second.stderr
 
 
 def test_a_checkpoint_of_format_1_still_resumes(solve, tmp_path):
