@@ -29,7 +29,7 @@ constexpr double kForSlope = 0.2;
 constexpr double kForSquaredSlope = 1.2;
 constexpr double kForBend = 0.4;
 constexpr double kForUnseenBend = 0.4;
-constexpr double kForWeightOutside = 4;
+constexpr double kForWeightOutside = 6;
 // An earlier slope counts as steep by this share, up to the limit below.
 constexpr double kShareOfEarlierSlopes = 0.8;
 constexpr double kMostFromEarlierSlopes = 1.2;

@@ -24,7 +24,7 @@ constexpr std::uint32_t kFewestRoundsForLocalOrbitals = 3;
 // Strong correlation is worth this many operations, a few seconds' worth, however small the selection.
 constexpr double kLeastEffort = 1e11;
 
-// A round that gains less than this share of what is still missing ends the optimisation.
+// A round that gains less than this share of what the selection itself will miss ends the optimisation.
 constexpr double kNegligibleGain = 0.02;
 constexpr double kRounding = 1e-7;  // of the energies of trials
 // A trial is dropped if it trails by more than this many times its last gain, or this share of its fall
@@ -46,13 +46,14 @@ std::size_t trial_size(const OrbitalFacts& facts, double share) {
   return std::size_t(std::clamp(share * facts.determinants, least, kLargestTrial));
 }
 
-bool has_converged(const TrialStanding& trial, std::uint32_t most_rounds) {
-  return trial.rounds >= most_rounds ||
-         (trial.rounds > 0 && trial.last_gain <= kNegligibleGain * trial.fall + kRounding);
+bool has_converged(const TrialStanding& trial, const OrbitalPlan& plan) {
+  return trial.rounds >= plan.most_rounds ||
+         (trial.rounds > 0 &&
+          trial.last_gain <= kNegligibleGain * plan.share_of_fall_left * trial.fall + kRounding);
 }
 
-double gain_to_come(const TrialStanding& trial, std::uint32_t most_rounds) {
-  if (has_converged(trial, most_rounds)) return 0;
+double gain_to_come(const TrialStanding& trial, const OrbitalPlan& plan) {
+  if (has_converged(trial, plan)) return 0;
   return trial.rounds == 0 ? kShareToCatchUp * trial.fall : kRoundsToCatchUp * trial.last_gain;
 }
 
@@ -78,11 +79,14 @@ OrbitalPlan plan_orbitals(const OrbitalFacts& facts) {
     return {.tries_natural = true, .trial_size = trial_size(facts, kShareIfAskedFor)};
   const bool is_hard = facts.is_strongly_correlated || !facts.suits_mean_field;
   const auto optimising = [&](bool tries_local, std::uint32_t rounds) {
+    const std::size_t size = trial_size(facts, kShareToOptimise);
+    // A PT2 falls about as the cube root of the size, or faster.
     return OrbitalPlan{.tries_natural = true,
                        .tries_local = tries_local,
-                       .trial_size = trial_size(facts, kShareToOptimise),
+                       .trial_size = size,
                        .most_rounds = rounds,
-                       .most_trial_size = 4 * trial_size(facts, kShareToOptimise)};
+                       .most_trial_size = 4 * size,
+                       .share_of_fall_left = std::cbrt(std::min(1.0, double(size) / facts.determinants))};
   };
   if (facts.choice == OrbitalChoice::kOptimise)
     return optimising(!facts.has_start && (is_hard || facts.is_extended), kMostRounds);
@@ -133,14 +137,14 @@ TrialAction next_trial_action(std::span<const TrialStanding> trials, const Orbit
   const std::size_t leader = place_of(std::ranges::min_element(trials, {}, merit_of));
   const std::size_t lowest = place_of(std::ranges::min_element(trials, {}, &TrialStanding::energy));
   for (std::size_t k = 0; k < trials.size(); ++k) {
-    const double at_best = merit_of(trials[k]) - gain_to_come(trials[k], plan.most_rounds);
+    const double at_best = merit_of(trials[k]) - gain_to_come(trials[k], plan);
     if (k != leader && k != lowest && at_best >= merit_of(trials[leader])) return {Kind::kDrop, k};
   }
   // The one that has had the fewest rounds goes next, and of those the best.
   std::optional<std::size_t> next;
   const auto turn_of = [&](std::size_t k) { return std::pair(trials[k].rounds, merit_of(trials[k])); };
   for (std::size_t k = 0; k < trials.size(); ++k)
-    if (!has_converged(trials[k], plan.most_rounds) && (!next || turn_of(k) < turn_of(*next))) next = k;
+    if (!has_converged(trials[k], plan) && (!next || turn_of(k) < turn_of(*next))) next = k;
   if (next) return {Kind::kOptimise, *next};
   if (leader != lowest && trials[lowest].size < plan.most_trial_size) return {Kind::kEnlarge, lowest};
   return {Kind::kChoose, leader};

@@ -31,6 +31,7 @@ struct OrbitalPlan {
   std::size_t trial_size = 0;
   std::uint32_t most_rounds = 0;    // of optimisation
   std::size_t most_trial_size = 0;  // for trials that the energy with and without PT2 ranks differently
+  double share_of_fall_left = 1;    // of a trial's, at the size of the selection itself
 
   bool keeps_orbitals() const { return !tries_natural && !tries_local; }
 };

@@ -141,7 +141,7 @@ STUDIES = [
     Study(
         "selection_benzene_small",
         "selection",
-        partial(_benzene, [1000, 10_000, 100_000, 500_000]),
+        partial(_benzene, [1000, 10_000, 100_000, 300_000, 500_000, 1_000_000]),
         ("pyscf",),
         slow=True,
     ),
