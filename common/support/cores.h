@@ -13,13 +13,14 @@ namespace sigmaq {
 // pinned the first before main, and that thread's own mask shows a single place.
 inline cpu_set_t cores_of_openmp() {
   if (omp_get_num_places() == 0) return cores_of_this_thread();
+  constexpr auto kBindToPrimary = omp_proc_bind_t(2);  // compilers differ in their name for it
   cpu_set_t cores{};
   for (int place = 0; place < omp_get_num_places(); ++place) {
     std::vector<int> numbers(omp_get_place_num_procs(place));
     omp_get_place_proc_ids(place, numbers.data());
     for (const int core : numbers) CPU_SET(core, &cores);
     // All threads then share the first one's place.
-    if (omp_get_proc_bind() == omp_proc_bind_primary) break;
+    if (omp_get_proc_bind() == kBindToPrimary) break;
   }
   return cores;
 }

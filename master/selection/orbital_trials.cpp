@@ -98,6 +98,23 @@ std::vector<Trial> local_trials(const SelectionTask& task, const MeanFields& fie
   return trials;
 }
 
+int highest_multiplicity(Trial& trial) {
+  int highest = 0;
+  for (const auto& [space, k] : wanted_states(trial.irrep_spaces))
+    highest = std::max(highest, multiplicity_of(space->states[k].solved));
+  return highest;
+}
+
+// For a trial that a selection can do without. There may be no such states, or no room for them.
+void if_possible(const SelectionTask& task, const std::function<void()>& run) try {
+  run();
+} catch (const std::bad_alloc&) {
+  task.workplace.executor.drop_worker();
+} catch (const Error&) {
+  if (task.workplace.monitor.stop_requested()) throw;
+  task.workplace.executor.drop_worker();
+}
+
 // The mean fields' configurations serve their own states so well that others fall behind unseen. So one trial
 // does without them.
 enum class Starts : std::uint8_t { kWithMeanFields, kSeedsAlone };
@@ -167,22 +184,19 @@ class TrialRunner {
     const MeanFields* const fields = mean_fields_.of_lowest_spin();
     const Problem& whole = chosen.problem.groups.front();
     if (fields == nullptr || !fields->show_strong_correlation() || whole.states.multiplicity) return;
-    int highest = 0;
-    for (const auto& [space, k] : wanted_states(winner.irrep_spaces))
-      highest = std::max(highest, multiplicity_of(space->states[k].solved));
+    const int highest =
+        winner.irrep_spaces.empty() ? multiplicity_before_natural_ : highest_multiplicity(winner);
     for (int multiplicity = chosen.problem.lowest_multiplicity(); multiplicity < highest; multiplicity += 2)
-      try {
+      if_possible(task_, [&] {
         const SelectionProblem of_one_spin = chosen.problem.with_multiplicity(multiplicity);
         const SelectionTask task{of_one_spin, goal_, task_.workplace, options_};
-        Trial trial{.irrep_spaces = run_trial(task, begin_growth(task, {}))};
+        Trial trial{.orbitals = winner.orbitals, .irrep_spaces = run_trial(task, begin_growth(task, {}))};
         add_evidence(trial);
         for (const IrrepSpace& space : trial.irrep_spaces)
           chosen.starts.push_back({space.group, weighted_determinants(space), kMostHandedOn});
-      } catch (const Error&) {
-        // There may be too few such states.
-        if (task_.workplace.monitor.stop_requested()) throw;
-      }
+      });
   }
+
   // Returns false if the states cannot be found in these orbitals, and others are left to try.
   bool advance(std::size_t k, TrialAction::Kind action) try {
     if (action == TrialAction::Kind::kFindNaturalOrbitals) find_natural_orbitals(k);
@@ -250,6 +264,7 @@ class TrialRunner {
     Trial& trial = state_.trials[k];
     select_in(trial, plan_.tries_local ? Starts::kSeedsAlone : Starts::kWithMeanFields);
     const Trial first = trial;
+    multiplicity_before_natural_ = highest_multiplicity(trial);
     const Symmetry& symmetry = problem_of(trial.orbitals).symmetry();
     const WaveFunction states = take_wanted_states(trial.irrep_spaces, symmetry);
     NaturalOrbitals natural =
@@ -291,6 +306,7 @@ class TrialRunner {
   SelectOptions options_;
   std::optional<SelectionProblem> turned_;
   std::vector<double> turned_by_;
+  int multiplicity_before_natural_ = 0;  // the highest of the trial that gave the natural orbitals
 };
 
 }  // namespace
@@ -338,18 +354,20 @@ void check_in_local_orbitals(const SelectionTask& task, MeanFieldStarts& mean_fi
   SelectionProblem wider{task.problem.groups};
   for (Problem& group : wider.groups)
     group.states.roots += facts.must_keep_symmetry ? group.states.roots + 2 : 0;
-  Trial trial{.orbitals =
-                  localised_orbitals(wider, Localiser(wider.system().integrals), OrbitalKind::kBrokenSymmetry,
-                                     fields->lowest.front().densities(), false)};
-  const SelectionTask check{wider, task.goal, task.workplace, task.options};
-  TrialRunner(check, mean_fields, plan, state).select_in(trial);
+  if_possible(task, [&] {
+    Trial trial{.orbitals = localised_orbitals(wider, Localiser(wider.system().integrals),
+                                               OrbitalKind::kBrokenSymmetry,
+                                               fields->lowest.front().densities(), false)};
+    const SelectionTask check{wider, task.goal, task.workplace, task.options};
+    TrialRunner(check, mean_fields, plan, state).select_in(trial);
 
-  const Matrix orbitals = as_columns(trial.orbitals.rotation);
-  for (const auto& [space, k] : wanted_states(trial.irrep_spaces)) {
-    const DeterminantList& leading = space->states[k].solved.leading.determinants;
-    mean_fields.add(space->group, {orbitals(Eigen::all, orbitals_of(leading.alpha[0])),
-                                   orbitals(Eigen::all, orbitals_of(leading.beta[0]))});
-  }
+    const Matrix orbitals = as_columns(trial.orbitals.rotation);
+    for (const auto& [space, k] : wanted_states(trial.irrep_spaces)) {
+      const DeterminantList& leading = space->states[k].solved.leading.determinants;
+      mean_fields.add(space->group, {orbitals(Eigen::all, orbitals_of(leading.alpha[0])),
+                                     orbitals(Eigen::all, orbitals_of(leading.beta[0]))});
+    }
+  });
 }
 
 ChosenOrbitals keep_orbitals(const SelectionTask& task, const MeanFieldStarts& mean_fields,
@@ -357,10 +375,17 @@ ChosenOrbitals keep_orbitals(const SelectionTask& task, const MeanFieldStarts& m
   const MeanFields* const fields = mean_fields.of_lowest_spin();
   if (fields == nullptr || !fields->show_strong_correlation()) return {{}, task.problem, {}};
   const OrbitalPlan plan{.trial_size = kSmallestTrial};
-  TrialRunner runner(task, mean_fields, plan, state);
-  Trial trial;
-  runner.select_in(trial, Starts::kSeedsAlone);
-  return runner.outcome_of(trial);
+  // The user's start may be large, and joins the selection itself.
+  const SelectOptions without_start{.most_iterations = task.options.most_iterations};
+  const SelectionTask from_seeds{task.problem, task.goal, task.workplace, without_start};
+  ChosenOrbitals chosen{{}, task.problem, {}};
+  if_possible(task, [&] {
+    TrialRunner runner(from_seeds, mean_fields, plan, state);
+    Trial trial;
+    runner.select_in(trial, Starts::kSeedsAlone);
+    chosen = runner.outcome_of(trial);
+  });
+  return chosen;
 }
 
 ChosenOrbitals choose_orbitals(const SelectionTask& task, const MeanFieldStarts& mean_fields,

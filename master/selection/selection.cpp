@@ -147,7 +147,7 @@ class Course {
 
   Selection select_anew() {
     OrbitalPlan plan = plan_for(task_, mean_fields(), state_.expected_size);
-    if (task_.goal.needs_pt2 || task_.goal.pt2_below) check_if_possible();
+    if (task_.goal.needs_pt2 || task_.goal.pt2_below) check_in_other_orbitals();
     ChosenOrbitals chosen = chosen_within_memory(plan);
     if (!plan.keeps_orbitals() || !task_.goal.pt2_below) return select_in(std::move(chosen));
 
@@ -160,16 +160,10 @@ class Course {
     return select_in(chosen_within_memory(plan));
   }
 
-  // A selection can do without this evidence, where it cannot be had.
-  void check_if_possible() {
+  void check_in_other_orbitals() {
+    MeanFieldStarts& starts = mean_fields();
     const Stopwatch clock;
-    try {
-      check_in_local_orbitals(task_, mean_fields(), state_.expected_size, state_);
-    } catch (const std::bad_alloc&) {
-      task_.workplace.executor.drop_worker();
-    } catch (const InputError&) {
-      task_.workplace.executor.drop_worker();
-    }
+    check_in_local_orbitals(task_, starts, state_.expected_size, state_);
     orbital_seconds_ += clock.seconds();
   }
 

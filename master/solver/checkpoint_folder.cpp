@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/support/errors.h"
@@ -12,10 +13,14 @@ namespace {
 // NFS shares a lock between nodes only on a regular file that is open for writing. The file is never removed,
 // or two runs could each lock one of that name.
 int open_lock_file(const std::filesystem::path& folder) {
+  constexpr mode_t kReadAndWrite = 0666;
   const std::filesystem::path file = folder / "sigmaq.lock";
-  const int descriptor = open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-  // In a folder that a group shares, it may be a colleague's.
-  return descriptor < 0 && errno == EACCES ? open(file.c_str(), O_RDONLY | O_CLOEXEC) : descriptor;
+  const int descriptor = open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, kReadAndWrite);
+  // In a folder that a group shares, it may be a colleague's, and colleagues must be able to write it.
+  if (descriptor < 0) return errno == EACCES ? open(file.c_str(), O_RDONLY | O_CLOEXEC) : descriptor;
+  if (struct stat about{}; stat(folder.c_str(), &about) == 0)
+    fchmod(descriptor, about.st_mode & kReadAndWrite);
+  return descriptor;
 }
 
 void flush_names_in(const std::filesystem::path& folder) {

@@ -96,6 +96,13 @@ def test_a_tiny_pt2_in_delocalised_orbitals_is_not_believed(tmp_path, choice):
         assert abs(state["extrapolated"] - right) < 2 * state["extrapolated_error"]
 
 
+def test_a_trial_that_has_no_room_for_the_spin_partners_does_not_end_the_selection(tmp_path):
+    """One configuration of these 16 spins has 12,870 determinants, and a trial holds 8,000."""
+    dump = write_fcidump(tmp_path / "h", hubbard(16, (8, 8), 20.0, periodic=False))
+    result = select(dump, "--keep-orbitals", "--multiplicity", 1, "--max-dets", 30000)
+    assert result["determinants"] > 12870 and of_states(result, "s2") == pytest.approx([0], abs=1e-3)
+
+
 def test_densities_and_the_wave_function_go_with_the_inputs_orbitals(chain, tmp_path):
     result = select(chain, *SMALL, "--rdm", tmp_path, "--output", tmp_path / "out.wf")
     assert result["natural_orbitals"]
