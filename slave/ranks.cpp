@@ -36,11 +36,11 @@ void undo_default_binding() {
 // Fails where a cgroup confines each rank, or OpenMP has already pinned its threads to this rank's cores.
 bool take_over(const std::vector<cpu_set_t>& others) {
   if (omp_get_num_places() != 0) return false;
-  const cpu_set_t before = cores_of_openmp();
+  const cpu_set_t before = cores_of_this_thread();
   cpu_set_t all = before;
   for (const cpu_set_t& cores : others) CPU_OR(&all, &all, &cores);
   sched_setaffinity(0, sizeof all, &all);
-  if (const cpu_set_t granted = cores_of_openmp(); CPU_EQUAL(&granted, &all)) return true;
+  if (const cpu_set_t granted = cores_of_this_thread(); CPU_EQUAL(&granted, &all)) return true;
   sched_setaffinity(0, sizeof before, &before);
   return false;
 }
@@ -113,9 +113,9 @@ int Ranks::size() const { return int(state_->threads.size()); }
 const std::vector<int>& Ranks::threads() const { return state_->threads; }
 
 Resources Ranks::fair_resources() const {
-  Resources resources = allowed_resources(cores_of_openmp());
-  if (launched() == 1) return resources;
   const cpu_set_t own = cores_of_openmp();
+  Resources resources = allowed_resources(own);
+  if (launched() == 1) return resources;
   const auto shares_a_core = [&](cpu_set_t other) {
     CPU_AND(&other, &other, &own);
     return CPU_COUNT(&other) > 0;

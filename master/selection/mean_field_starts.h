@@ -17,6 +17,10 @@ class MeanFieldStarts {
   // Those of the lowest multiplicity that is asked for, or null.
   const MeanFields* of_lowest_spin() const { return by_group_.empty() ? nullptr : &by_group_.front(); }
 
+  bool show_strong_correlation() const {
+    return !by_group_.empty() && by_group_.front().show_strong_correlation();
+  }
+
   // A further start: a determinant in orbitals of its own.
   void add(std::size_t group, MatrixBySpin occupied) {
     others_.emplace_back(group, MeanField{.occupied = std::move(occupied)});

@@ -181,9 +181,7 @@ class TrialRunner {
   // Under strong correlation a high spin needs the fewest determinants, and may win for that alone. So each
   // lower spin gets a trial to itself, whose states are starts and evidence too.
   void try_lower_spins(Trial& winner, ChosenOrbitals& chosen) {
-    const MeanFields* const fields = mean_fields_.of_lowest_spin();
-    const Problem& whole = chosen.problem.groups.front();
-    if (fields == nullptr || !fields->show_strong_correlation() || whole.states.multiplicity) return;
+    if (!mean_fields_.show_strong_correlation() || chosen.problem.groups.front().states.multiplicity) return;
     const int highest =
         winner.irrep_spaces.empty() ? multiplicity_before_natural_ : highest_multiplicity(winner);
     for (int multiplicity = chosen.problem.lowest_multiplicity(); multiplicity < highest; multiplicity += 2)
@@ -228,10 +226,11 @@ class TrialRunner {
   }
 
   void add_evidence(Trial& trial) {
+    const auto wanted = wanted_states(trial.irrep_spaces);
     for (std::size_t group = 0; group < state_.evidence.size(); ++group) {
       std::vector<double> energies;
       std::vector<double> likely;
-      for (const auto& [space, k] : wanted_states(trial.irrep_spaces)) {
+      for (const auto& [space, k] : wanted) {
         if (space->group != group || !is_of_a_wanted_irrep(trial, *space, k)) continue;
         energies.push_back(space->states[k].solved.energy);
         likely.push_back(energies.back() - fall_of(space->states[k]) / 2);
@@ -249,7 +248,6 @@ class TrialRunner {
     trial.standing.fall = 0;
     for (const auto& [space, k] : wanted) {
       const IrrepSpace::State& state = space->states[k];
-
       trial.standing.energy += state.solved.energy / double(wanted.size());
       trial.standing.fall += fall_of(state) / double(wanted.size());
     }
@@ -263,7 +261,7 @@ class TrialRunner {
   void find_natural_orbitals(std::size_t k) {
     Trial& trial = state_.trials[k];
     select_in(trial, plan_.tries_local ? Starts::kSeedsAlone : Starts::kWithMeanFields);
-    const Trial first = trial;
+    std::optional<Trial> rival = plan_.tries_local ? std::optional(trial) : std::nullopt;
     multiplicity_before_natural_ = highest_multiplicity(trial);
     const Symmetry& symmetry = problem_of(trial.orbitals).symmetry();
     const WaveFunction states = take_wanted_states(trial.irrep_spaces, symmetry);
@@ -273,7 +271,7 @@ class TrialRunner {
     trial = {.orbitals = {.kind = OrbitalKind::kNatural,
                           .rotation = followed_by(trial.orbitals.rotation, natural.coefficients),
                           .labels = std::move(natural.labels)}};
-    if (plan_.tries_local) state_.trials.push_back(first);
+    if (rival) state_.trials.push_back(std::move(*rival));
   }
 
   // The lighter half of the determinants is then chosen anew, for the new orbitals.
@@ -372,8 +370,7 @@ void check_in_local_orbitals(const SelectionTask& task, MeanFieldStarts& mean_fi
 
 ChosenOrbitals keep_orbitals(const SelectionTask& task, const MeanFieldStarts& mean_fields,
                              SelectionState& state) {
-  const MeanFields* const fields = mean_fields.of_lowest_spin();
-  if (fields == nullptr || !fields->show_strong_correlation()) return {{}, task.problem, {}};
+  if (!mean_fields.show_strong_correlation()) return {{}, task.problem, {}};
   const OrbitalPlan plan{.trial_size = kSmallestTrial};
   // The user's start may be large, and joins the selection itself.
   const SelectOptions without_start{.most_iterations = task.options.most_iterations};

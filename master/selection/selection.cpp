@@ -191,9 +191,8 @@ class Course {
     const Stopwatch clock;
     const auto as_given = [&] {
       task_.workplace.executor.drop_worker();
-      if (!plan.keeps_orbitals())
-        task_.workplace.monitor.note(
-            {"there is too little memory to change the orbitals, so they stay as given"});
+      task_.workplace.monitor.note(
+          {"there is too little memory to change the orbitals, so they stay as given"});
       return ChosenOrbitals{{}, task_.problem, {}};
     };
     ChosenOrbitals chosen;

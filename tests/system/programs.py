@@ -28,6 +28,13 @@ def sigmaq(*arguments, timeout=300, **options):
     return subprocess.run(command, capture_output=True, text=True, timeout=timeout, check=False, **options)
 
 
+def environment_with_library(source, folder):
+    """Under it, the functions of this C source take the place of the system's."""
+    library = folder / "preloaded.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", library], input=source.encode(), check=True)
+    return os.environ | {"LD_PRELOAD": str(library), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+
+
 def _result_of(command, *arguments, status=0, **options):
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder) / "result.json"

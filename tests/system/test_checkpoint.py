@@ -1,7 +1,6 @@
 """A master that is killed or stopped resumes from --checkpoint."""
 
 import json
-import os
 import resource
 import shutil
 import signal
@@ -11,7 +10,7 @@ from pathlib import Path
 import pytest
 from exact import exact_energies
 from models import hubbard, write_fcidump
-from programs import BIN, energies
+from programs import BIN, energies, environment_with_library
 
 
 @pytest.fixture(scope="module")
@@ -122,11 +121,7 @@ int flock(int file, int how) {
     "command", [["solve"], ["select", "--max-dets", "20000"]], ids=lambda words: words[0]
 )
 def test_a_second_run_is_kept_out_under_the_rules_of_nfs(sigmaq, fcidump, tmp_path, command):
-    library = tmp_path / "nfs.so"
-    subprocess.run(
-        ["cc", "-shared", "-fPIC", "-xc", "-", "-o", library], input=NFS_FLOCK.encode(), check=True
-    )
-    on_nfs = os.environ | {"LD_PRELOAD": str(library), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    on_nfs = environment_with_library(NFS_FLOCK, tmp_path)
     arguments = [*command, fcidump, "--checkpoint", tmp_path / "saved"]
     with subprocess.Popen(
         [BIN / "sigmaq", *arguments], stderr=subprocess.PIPE, text=True, env=on_nfs

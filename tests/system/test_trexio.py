@@ -2,7 +2,6 @@
 
 import fcntl
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -15,7 +14,7 @@ import programs
 import pytest
 from exact import exact_energies, hamiltonian
 from models import Model, full_space, hubbard, random_model, write_fcidump
-from programs import energies, select, sigmaq, solve
+from programs import energies, environment_with_library, select, sigmaq, solve
 
 MODEL = random_model(1, 5, (2, 2))
 SPACE = full_space(MODEL)
@@ -463,14 +462,8 @@ def test_a_file_that_a_writer_has_locked_is_not_called_damaged(library, tmp_path
 
 def test_a_file_system_without_locks_is_named_with_its_remedy(library, tmp_path):
     source = "#include <errno.h>\nint flock(int file, int how) { errno = ENOLCK; return -1; }"
-    subprocess.run(
-        ["cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "no.so"], input=source.encode(), check=True
-    )
+    lockless = environment_with_library(source, tmp_path)
     path = libtrexio.write(library, tmp_path / "in.h5", fields_of(MODEL))
-    lockless = os.environ | {
-        "LD_PRELOAD": str(tmp_path / "no.so"),
-        "ASAN_OPTIONS": "verify_asan_link_order=0",
-    }
     cause = "refuses HDF5's lock (No locks available): set HDF5_USE_FILE_LOCKING=FALSE"
     assert_refused(sigmaq("solve", path, env=lockless), cause)
     dump = write_fcidump(tmp_path / "h", MODEL)
