@@ -97,8 +97,9 @@ void* obtain(std::size_t bytes) {
 void* allocate_large(std::size_t bytes) {
   MemoryBudget::charge(pool_of(bytes), bytes);
   if (void* const block = obtain(bytes)) return block;
-  MemoryBudget::refund(pool_of(bytes), bytes);
   release_freed_memory();
+  if (void* const block = obtain(bytes)) return block;
+  MemoryBudget::refund(pool_of(bytes), bytes);
   throw std::bad_alloc();
 }
 

@@ -73,7 +73,11 @@ double memory_under_ulimit(double threads) {
 }  // namespace
 
 void share_one_heap_under_ulimit() {
-  if (allowed_address_space() != HUGE_VAL) mallopt(M_ARENA_MAX, 1);
+  if (allowed_address_space() == HUGE_VAL) return;
+  mallopt(M_ARENA_MAX, 1);
+  // Large blocks that were freed within the heap would keep address space that large vectors cannot use.
+  constexpr int kLargestInHeap = 128 << 10;
+  mallopt(M_MMAP_THRESHOLD, kLargestInHeap);
 }
 
 cpu_set_t cores_of_this_thread() {

@@ -84,6 +84,8 @@ class Selector {
   bool step_back() {
     task_.workplace.executor.drop_worker();
     for (IrrepSpace& space : spaces_) space.candidates = {};
+    // Under `ulimit -v`, the vectors that the failed step has freed still take the heap's address space.
+    release_freed_memory();
     if (stop_keeping_tables(problem_)) return true;
     const std::size_t size = total_size(spaces_);
     std::vector<SelectionStep>& steps = growth_.steps;
