@@ -1,7 +1,7 @@
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI REQUIRED COMPONENTS CXX)
 sigmaq_room(slave
-  SOURCES forwarder.cpp group_client.cpp group_worker.cpp ranks.cpp slave.cpp
+  SOURCES forwarder.cpp group_client.cpp group_worker.cpp pulses.cpp ranks.cpp slave.cpp
   USES sigmaq_jobs sigmaq_net
   PRIVATELY_USES MPI::MPI_CXX)
 # The tests' toy slave has the same command line.

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <cstdlib>
-#include <numeric>
 
 #include "common/cli/program.h"
 #include "common/cli/progress.h"
@@ -47,7 +46,9 @@ int run_group(const options::variables_map& given, const WorkerFactory& factory)
   }
   slave.resources = *resources;
   slave.ranks = ranks.launched();
-  slave.threads = std::accumulate(ranks.threads().begin(), ranks.threads().end(), 0);
+  slave.threads = ranks.threads();
+  slave.seats = ranks.seats();
+  slave.silent_rank = [&] { return ranks.silent_rank(); };
   slave.abandon_task = exit_during_task;
   show_note(fmt::format("{} of {} ranks compute; the one on {} has {} threads and {}", ranks.size(),
                         ranks.launched(), host_name(), resources->threads,

@@ -32,21 +32,29 @@ class GroupClient {
   struct Collect {
     bool is_last = false;  // the stream is to end
   };
-  using Chore = std::variant<Prepare, Run, Release, OpenStream, Collect>;
+  struct TakeStep {
+    Buffer program;
+    std::vector<Buffer> pieces;
+  };
+  using Chore = std::variant<Prepare, Run, Release, OpenStream, Collect, TakeStep>;
 
   // It refuses a job whose data alone would not fit in `memory`.
   GroupClient(PeerId id, std::string host, std::uint32_t ranks, std::uint32_t threads, std::uint64_t memory,
               const Tuning& tuning = {});
 
+  // By default it is one seat.
+  void set_seats(std::vector<Resources> seats);
+
   void receive(const Envelope& envelope, Seconds now, Mail& out);
   void advance(Seconds now, Mail& out);
 
-  // Before the next call, Prepare is answered with prepared(), Run with finished() and Collect with
-  // collected(); or any chore with failed().
+  // Before the next call, Prepare is answered with prepared(), Run with finished(), Collect with
+  // collected() and TakeStep with answered(); or any chore with failed().
   std::optional<Chore> next_chore();
   void prepared();
   void finished(const BlobRef& result, Buffer data);
   void collected(Bytes parcel);
+  void answered(const NamedBlob& result, const std::vector<NamedBlob>& pieces);
   void failed(std::string_view error);
 
   // Ends any stream. Returns true once all that it yielded is stored, or that has taken too long.
@@ -58,6 +66,9 @@ class GroupClient {
   bool needs_input() const;
   bool should_stream() const;
   std::optional<Chore> next_stream_chore();
+  bool has_new_step() const;
+  void keep_step(Seconds now);
+  std::optional<Chore> next_step();
   UnitRange next_piece() const;
   std::uint64_t bytes_ordered() const;
 
@@ -72,6 +83,8 @@ class GroupClient {
   Repeater<GroupReport> reports_;
   std::uint64_t sequence_ = 0;
   std::uint64_t begun_round_ = 0;
+  std::uint64_t begun_step_ = 0;
+  bool takes_step_ = false;
   int failures_in_a_row_ = 0;
   Forwarder forwarder_;
   std::uint64_t streams_opened_ = 0;

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <numeric>
+#include <deque>
 #include <utility>
 
 #include "common/net/process.h"
@@ -21,12 +21,16 @@ enum class Verb : std::uint8_t {
   kCollect,
   kFinishStream,
   kDropStream,
+  kTakePieces,
+  kTakeStep,
+  kSendPiece,
   kRelease,
   kDismiss
 };
 
-// The data of `sizes` follows as broadcasts. A follower answers kPrepare, kRun and kOpenStream with its
-// error, or ""; and kCollect and kFinishStream with that and then its parcel.
+// The data of `sizes` follows as broadcasts. A follower answers kPrepare, kRun, kOpenStream and kTakePieces
+// with its error, or ""; kCollect and kFinishStream with that and then its parcel; and kTakeStep with that,
+// its answer and the sizes of its pieces.
 struct Command {
   Verb verb = Verb::kDismiss;
   UnitRange units{};
@@ -54,9 +58,9 @@ void command_followers(const Ranks& ranks, Verb verb, UnitRange units = {}, std:
 }
 
 UnitRange part_of_rank(UnitRange units, int rank, const Ranks& ranks) {
-  const std::vector<int>& threads = ranks.threads();
-  const int before = std::accumulate(threads.begin(), threads.begin() + rank, 0);
-  return part_of(units, before, before + threads[rank], std::accumulate(threads.begin(), threads.end(), 0));
+  int before = 0;
+  for (const Resources& seat : std::span(ranks.seats()).first(rank)) before += seat.threads;
+  return part_of(units, before, before + ranks.seats()[rank].threads, ranks.threads());
 }
 
 // A rank that throws must still answer, or the others would wait for ever.
@@ -154,6 +158,35 @@ class GroupWorker : public Worker {
     return stream;
   }
 
+  void take_pieces(std::span<const ByteView> pieces) override {
+    command_followers(ranks_, Verb::kTakePieces, {}, {}, pieces);
+    throw_first_error(ranks_, error_of(ranks_, [&] { own_->take_pieces(pieces); }));
+  }
+
+  StepYield take_step(ByteView program, Seat seat) override {
+    const std::array<ByteView, 2> data{program, std::as_bytes(std::span(&seat.holder, 1))};
+    command_followers(ranks_, Verb::kTakeStep, {}, {}, data);
+    StepYield yield;
+    std::string error = error_of(ranks_, [&] { yield = own_->take_step(program, seat); });
+    std::vector<Bytes> replies(ranks_.size());
+    for (int rank = 1; rank < ranks_.size(); ++rank) {
+      if (const Bytes answer = ranks_.hear(rank); error.empty()) error = text_of(answer);
+      replies[rank] = ranks_.hear(rank);
+    }
+    if (!error.empty()) throw std::runtime_error(error);
+    for (int rank = 1; rank < ranks_.size(); ++rank) {
+      ByteReader reply(replies[rank]);
+      yield.answer.add(reply.get<StepAnswer>());
+      for (const auto size : reply.get_array<std::uint64_t>()) {
+        // The room comes first: a follower must not be left sending to a rank that has run out of memory.
+        const std::span<std::byte> room = yield.room_for(size);
+        tell_follower(ranks_, rank, {.verb = Verb::kSendPiece});
+        ranks_.receive(rank, room);
+      }
+    }
+    return yield;
+  }
+
  private:
   const Ranks& ranks_;
   std::unique_ptr<Worker> own_;
@@ -175,6 +208,7 @@ void follow_first_rank(const Ranks& ranks, const WorkerFactory& factory, const R
   std::unique_ptr<Worker> worker;
   std::unique_ptr<Stream> stream;
   WritableBuffer result;
+  std::deque<Bytes> pieces;
   std::string error;
   const auto answer = [&] { ranks.tell(0, std::as_bytes(std::span(error))); };
   while (true) {
@@ -222,6 +256,25 @@ void follow_first_rank(const Ranks& ranks, const WorkerFactory& factory, const R
       }
       case Verb::kDropStream:
         stream.reset();
+        break;
+      case Verb::kTakePieces:
+        error = error_of(ranks, [&] { worker->take_pieces(data); });
+        answer();
+        break;
+      case Verb::kTakeStep: {
+        StepYield yield;
+        const Seat seat{ByteReader(data.at(1)).get<HolderId>(), std::uint64_t(ranks.rank())};
+        error = error_of(ranks, [&] { yield = worker->take_step(data[0], seat); });
+        answer();
+        std::vector<std::uint64_t> sizes;
+        pieces.clear();
+        for (Bytes& piece : yield.pieces) sizes.push_back(pieces.emplace_back(std::move(piece)).size());
+        ranks.tell(0, bytes_of_values(yield.answer, sizes));
+        break;
+      }
+      case Verb::kSendPiece:
+        ranks.send(0, pieces.front());
+        pieces.pop_front();
         break;
       case Verb::kRelease:
         worker.reset();

@@ -13,6 +13,7 @@
 
 #include "common/support/cores.h"
 #include "common/support/stopwatch.h"
+#include "slave/pulses.h"
 
 namespace sigmaq {
 namespace {
@@ -77,7 +78,9 @@ void sleep_until_rung(sem_t* doorbell, double seconds) {
 struct Ranks::State {
   int launched = 1;
   int rank = 0;
-  std::vector<int> threads;
+  std::vector<Resources> seats;
+  bool allows_threads = false;
+  std::optional<Pulses> pulses;
   std::vector<cpu_set_t> cores_on_node;  // of each rank there
   MPI_Comm node = MPI_COMM_NULL;
   MPI_Comm team = MPI_COMM_NULL;
@@ -90,7 +93,8 @@ Ranks::Ranks() : state_(std::make_unique<State>()) {
   undo_default_binding();
   setenv("OMPI_MCA_mpi_yield_when_idle", "1", 0);
   int provided = 0;
-  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
+  state_->allows_threads = provided == MPI_THREAD_MULTIPLE;
   MPI_Comm_size(MPI_COMM_WORLD, &state_->launched);
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &state_->node);
   state_->cores_on_node = gathered(cores_of_openmp(), state_->node);
@@ -98,6 +102,7 @@ Ranks::Ranks() : state_(std::make_unique<State>()) {
 
 Ranks::~Ranks() {
   if (state_->node == MPI_COMM_NULL) return;
+  state_->pulses.reset();
   // The ranks that sleep spend the group's whole life here.
   MPI_Request everyone = MPI_REQUEST_NULL;
   MPI_Ibarrier(MPI_COMM_WORLD, &everyone);
@@ -109,8 +114,18 @@ Ranks::~Ranks() {
 
 int Ranks::launched() const { return state_->launched; }
 int Ranks::rank() const { return state_->rank; }
-int Ranks::size() const { return int(state_->threads.size()); }
-const std::vector<int>& Ranks::threads() const { return state_->threads; }
+int Ranks::size() const { return int(state_->seats.size()); }
+const std::vector<Resources>& Ranks::seats() const { return state_->seats; }
+
+int Ranks::threads() const {
+  int sum = 0;
+  for (const Resources& seat : seats()) sum += seat.threads;
+  return sum;
+}
+
+std::optional<int> Ranks::silent_rank() const {
+  return state_->pulses ? state_->pulses->silent_rank() : std::nullopt;
+}
 
 Resources Ranks::fair_resources() const {
   const cpu_set_t own = cores_of_openmp();
@@ -127,7 +142,7 @@ Resources Ranks::fair_resources() const {
 }
 
 std::optional<Resources> Ranks::form_team(Resources own, bool pool) {
-  state_->threads = {own.threads};
+  state_->seats = {own};
   if (launched() == 1) return own;
   int place = 0;
   MPI_Comm_rank(state_->node, &place);
@@ -141,7 +156,8 @@ std::optional<Resources> Ranks::form_team(Resources own, bool pool) {
   MPI_Comm_split(MPI_COMM_WORLD, computes ? 0 : MPI_UNDEFINED, 0, &state_->team);
   if (!computes) return std::nullopt;
   MPI_Comm_rank(state_->team, &state_->rank);
-  state_->threads = gathered(own.threads, state_->team);
+  state_->seats = gathered(own, state_->team);
+  if (size() > 1 && state_->allows_threads) state_->pulses.emplace(state_->team);
 
   MPI_Comm near = MPI_COMM_NULL;
   MPI_Comm_split_type(state_->team, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &near);

@@ -29,7 +29,11 @@ class Ranks {
   // From here on, ranks are those of the team.
   int rank() const;
   int size() const;
-  const std::vector<int>& threads() const;  // of each
+  const std::vector<Resources>& seats() const;  // of each
+  int threads() const;                          // of all together
+
+  // On rank 0: a rank that is frozen, or whose node is. Any thread may ask.
+  std::optional<int> silent_rank() const;
 
   // A short note. MPI's own waits spin, so hear() is the one place to wait for long: it sleeps.
   void tell(int rank, ByteView note) const;

@@ -12,6 +12,7 @@ class Slave {
   Slave(const SlaveOptions& options, const WorkerFactory& factory)
       : options_(options), factory_(factory), session_(options.destination, options.monitor) {
     client_.emplace(session_.id(), host_name(), options.ranks, options.threads, options.resources.memory);
+    if (!options.seats.empty()) client_->set_seats(options.seats);
     session_.start([this](const Mail& in, Seconds now, Mail& out) { return step(in, now, out); },
                    [this](Session::Lock& lock) { abandon_long_task(lock); });
   }
@@ -41,8 +42,18 @@ class Slave {
 
   bool step(const Mail& in, Seconds now, Mail& out) {
     for (const Envelope& envelope : in) client_->receive(envelope, now, out);
-    client_->advance(now, out);
+    if (!has_frozen_rank()) client_->advance(now, out);
     return !options_.monitor.stop_requested() || !client_->leave(now);
+  }
+
+  // The group then falls silent, as if all of it were frozen, and so the others take over unless the rank
+  // returns.
+  bool has_frozen_rank() {
+    const std::optional<int> rank = options_.silent_rank();
+    if (rank && !silent_rank_) options_.monitor.note({"rank {} does not answer", *rank});
+    if (!rank && silent_rank_) options_.monitor.note({"rank {} answers again", *silent_rank_});
+    silent_rank_ = rank;
+    return rank.has_value();
   }
 
   void abandon_long_task(Session::Lock& lock) {
@@ -96,12 +107,32 @@ class Slave {
     return [parcel = std::move(parcel)](GroupClient& client) mutable { client.collected(std::move(parcel)); };
   }
 
+  Outcome perform(GroupClient::TakeStep& chore) {
+    // Other ranks get a few pieces at a time, so that they never hold all.
+    constexpr std::size_t kBytesAtOnce = 8 << 20;
+    while (!chore.pieces.empty()) {
+      std::vector<ByteView> some;
+      std::size_t bytes = 0;
+      for (auto piece = chore.pieces.rbegin(); piece != chore.pieces.rend() && bytes < kBytesAtOnce; ++piece)
+        bytes += some.emplace_back(piece->view).size();
+      worker_->take_pieces(some);
+      chore.pieces.resize(chore.pieces.size() - some.size());
+    }
+    StepYield yield = worker_->take_step(chore.program.view, {session_.id(), 0});
+    std::vector<NamedBlob> pieces;
+    for (Bytes& piece : yield.pieces) pieces.emplace_back(std::move(piece));
+    return [result = NamedBlob(bytes_of_values(yield.answer)), pieces](GroupClient& client) {
+      client.answered(result, pieces);
+    };
+  }
+
   const SlaveOptions& options_;
   const WorkerFactory& factory_;
   std::unique_ptr<Worker> worker_;
   std::unique_ptr<Stream> stream_;
   std::optional<GroupClient> client_;
   bool busy_ = false;
+  std::optional<int> silent_rank_;
   Session session_;  // last, so that its thread ends before the rest does
 };
 

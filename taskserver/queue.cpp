@@ -13,6 +13,7 @@ namespace {
 std::uint64_t bytes_needed(const MasterReport& report, const Tuning& tuning) {
   std::uint64_t bytes = report.round.input.size + report.round.result_bytes;
   if (report.stream) bytes += report.stream->start.size + 2 * tuning.batch_bytes;
+  if (report.step) bytes += 2 * report.step->bytes_of_pieces;
   for (const BlobRef& blob : report.job.blobs) bytes += blob.size;
   return bytes;
 }
@@ -74,6 +75,7 @@ void Queue::hear(const Envelope& envelope, const GroupReport& report, Seconds no
   group.report = report;
   if (scheduler_) scheduler_->update(group.id, report);
   if (collector_) collector_->update(group.id, report, now);
+  if (switchboard_) switchboard_->update(group.id, report, now);
 }
 
 void Queue::hear(const Envelope& envelope, const Goodbye& goodbye) {
@@ -96,6 +98,7 @@ void Queue::drop_group(PeerId group, const char* why, bool crashed) {
   groups_.erase(place);
   if (scheduler_) scheduler_->remove(group, crashed);
   if (collector_) collector_->remove(group);
+  if (switchboard_) switchboard_->remove(group);
 }
 
 void Queue::drop_silent_peers(Seconds now) {
@@ -124,14 +127,23 @@ const Queue::Master* Queue::active_master() const {
 void Queue::choose_job(Seconds now) {
   const Master* master = active_master();
   if (master == nullptr || !master->report.stream) collector_.reset();
+  if (master == nullptr || !master->report.step) switchboard_.reset();
   if (master == nullptr) return scheduler_.reset();
   // An open-ended job keeps its id when its master is started again.
   if (!scheduler_ || scheduler_->job() != master->report.job.id || scheduler_->master() != master->id) {
     collector_.reset();
+    switchboard_.reset();
     scheduler_.emplace(master->id, master->report.job.id, next_task_id_ += std::uint64_t(1) << 32, tuning_);
     for (const auto& [id, group] : groups_) scheduler_->update(id, group.report);
   }
   scheduler_->update(master->report, now);
+  if (master->report.step) {
+    if (!switchboard_) {
+      switchboard_.emplace(master->id, master->report.job.id, now, tuning_);
+      for (const auto& [id, group] : groups_) switchboard_->update(id, group.report, now);
+    }
+    switchboard_->update(*master->report.step, now);
+  }
   if (!master->report.stream) return;
   if (!collector_) {
     collector_.emplace(master->report.job.id, memory_, now, tuning_);
@@ -152,19 +164,28 @@ void Queue::order_group(Group& group, const Master* active, Seconds now, Mail& o
       active == nullptr
           ? Assignment()
           : Assignment(scheduler_->job(), scheduler_->task_of(group.id),
-                       collector_ ? std::optional(collector_->order_for(group.id)) : std::nullopt);
+                       collector_ ? std::optional(collector_->order_for(group.id)) : std::nullopt,
+                       switchboard_ ? std::optional(switchboard_->order_for(group.id)) : std::nullopt);
   if (!group.orders.is_due(assignment, now, tuning_.heartbeat)) return;
-  const auto& [job, task, stream] = assignment;
-  out.push_back({group.id, GroupOrder{active == nullptr ? JobSpec() : active->report.job, task, stream}});
+  const auto& [job, task, stream, step] = assignment;
+  out.push_back(
+      {group.id, GroupOrder{active == nullptr ? JobSpec() : active->report.job, task, stream, step}});
+  if (step && (!group.report.answer || group.report.answer->number != step->number)) {
+    store_.enclose(step->program, out.back());
+    for (const auto& [piece, holder] : step->inputs)
+      if (holder != group.id) store_.enclose(piece, out.back());
+  }
   if (task) store_.enclose(task->input, out.back());
 }
 
-MasterOrder Queue::order_for(const Master& master, const Master* active) const {
+MasterOrder Queue::order_for(const Master& master, const Master* active, Seconds now) const {
   MasterOrder order;
   order.job = master.report.job.id;
   if (&master == active) {
     scheduler_->fill(order);
     if (collector_) order.stream = collector_->news();
+    if (switchboard_)
+      order.step = switchboard_->news([&](PeerId group) { return scheduler_->is_usable(group); }, now);
   } else if (bytes_needed(master.report, tuning_) > memory_) {
     order.failure = fmt::format("the job needs {} on the task server, whose memory limit is {}",
                                 format_bytes(double(bytes_needed(master.report, tuning_))),
@@ -177,6 +198,20 @@ MasterOrder Queue::order_for(const Master& master, const Master* active) const {
   return order;
 }
 
+void Queue::order_master(Master& master, const Master* active, Seconds now, Mail& out) {
+  MasterOrder order = order_for(master, active, now);
+  const bool can_wait = &master == active && switchboard_ && switchboard_->awaits_answers();
+  if (!master.orders.is_due(order, now, tuning_.heartbeat, can_wait)) return;
+  Envelope envelope{master.id, {}};
+  for (const Offer& offer : order.offers) store_.enclose(offer.result, envelope);
+  for (const Delivery& delivery : order.stream.deliveries) store_.enclose(delivery.batch.data, envelope);
+  if (order.step)
+    for (const HolderNews& group : order.step->groups)
+      if (group.answer) store_.enclose(*group.answer, envelope);
+  envelope.message = std::move(order);
+  out.push_back(std::move(envelope));
+}
+
 void Queue::advance(Seconds now, Mail& out) {
   drop_silent_peers(now);
   choose_job(now);
@@ -185,6 +220,7 @@ void Queue::advance(Seconds now, Mail& out) {
     keep_blobs(*active, now);
     scheduler_->advance(store_, now);
     if (collector_) collector_->advance(store_, now);
+    if (switchboard_) switchboard_->advance(store_, now);
   }
   for (auto& [id, group] : groups_) order_group(group, active, now, out);
   for (Master& master : masters_) {
@@ -193,13 +229,7 @@ void Queue::advance(Seconds now, Mail& out) {
         keep_blobs(master, now);
       continue;
     }
-    MasterOrder order = order_for(master, active);
-    if (!master.orders.is_due(order, now, tuning_.heartbeat)) continue;
-    Envelope envelope{master.id, {}};
-    for (const Offer& offer : order.offers) store_.enclose(offer.result, envelope);
-    for (const Delivery& delivery : order.stream.deliveries) store_.enclose(delivery.batch.data, envelope);
-    envelope.message = std::move(order);
-    out.push_back(std::move(envelope));
+    order_master(master, active, now, out);
   }
   for (auto& [id, tunnel] : tunnels_)
     if (tunnel.orders.is_due(Signal::kAlive, now, tuning_.heartbeat)) out.push_back({id, Signal::kAlive});
@@ -225,6 +255,7 @@ Status Queue::status(Seconds now) const {
     job.seconds = now - master.job_start;
     job.seconds_left = report.seconds_left;
     if (&master == active && scheduler_) scheduler_->fill(job, now);
+    if (&master == active && switchboard_) switchboard_->fill(job);
     if (!report.stream) continue;
     job.stream = {report.stream->progress, report.threads};
     if (&master == active && collector_) job.stream->threads += collector_->news().threads;
@@ -238,6 +269,7 @@ Status Queue::status(Seconds now) const {
     shown.tasks_done = group.report.tasks_done;
     shown.state =
         group.report.streaming ? "streaming" : kPhaseNames.at(std::size_t(group.report.activity.phase));
+    if (switchboard_) switchboard_->fill(shown);
     if (scheduler_) scheduler_->fill(shown);
   }
   for (const auto& [id, tunnel] : tunnels_)

@@ -11,6 +11,7 @@
 #include "common/net/repeater.h"
 #include "taskserver/collector.h"
 #include "taskserver/scheduler.h"
+#include "taskserver/switchboard.h"
 
 namespace sigmaq {
 
@@ -47,7 +48,8 @@ class Queue {
     bool connected = true;
     Seconds job_start = 0;
   };
-  using Assignment = std::tuple<JobId, std::optional<Task>, std::optional<StreamOrder>>;
+  using Assignment =
+      std::tuple<JobId, std::optional<Task>, std::optional<StreamOrder>, std::optional<StepOrder>>;
   using Group = Peer<GroupReport, Assignment>;
   using Tunnel = Peer<TunnelReport, Signal>;
 
@@ -60,7 +62,8 @@ class Queue {
   void choose_job(Seconds now);
   void keep_blobs(const Master& master, Seconds now);
   void order_group(Group& group, const Master* active, Seconds now, Mail& out);
-  MasterOrder order_for(const Master& master, const Master* active) const;
+  MasterOrder order_for(const Master& master, const Master* active, Seconds now) const;
+  void order_master(Master& master, const Master* active, Seconds now, Mail& out);
 
   std::uint64_t next_task_id_;
   std::uint64_t memory_;
@@ -70,7 +73,8 @@ class Queue {
   std::map<PeerId, Group> groups_;
   std::map<PeerId, Tunnel> tunnels_;
   std::optional<Scheduler> scheduler_;
-  std::optional<Collector> collector_;  // beside the scheduler, while its job is open-ended
+  std::optional<Collector> collector_;      // beside the scheduler, while its job is open-ended
+  std::optional<Switchboard> switchboard_;  // or resident
   bool stopping_ = false;
   std::uint64_t groups_lost_ = 0;
   std::vector<std::string> notes_;

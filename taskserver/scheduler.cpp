@@ -41,7 +41,7 @@ void Scheduler::update(const MasterReport& report, Seconds now) {
   if (report.round.number != round_.number) open_round();
   round_ = report.round;
   distrusted_ = report.distrusted;
-  streams_ = report.stream && report.stream->open;
+  has_other_work_ = (report.stream && report.stream->open) || report.step;
   if (report.threads == 0) return;
   Member& master = enrol(master_, report.host, report.threads);
   master.prepared = true;
@@ -248,7 +248,7 @@ void Scheduler::dispatch(Seconds now) {
 }
 
 std::string Scheduler::reason_to_fail() const {
-  if (round_.missing.empty() && !streams_) return "";
+  if (round_.missing.empty() && !has_other_work_) return "";
   for (const Crash& crash : crashes_) {
     const UnitRange unit{crash.units.first, crash.units.first + 1};
     const auto held_it = [&](const Crash& other) {
@@ -326,7 +326,7 @@ void Scheduler::fill(GroupStatus& status) const {
   if (!member.trouble.empty()) status.state = printable("not used: " + member.trouble);
   if (member.trouble.empty() && !member.prepared) status.state = "preparing";
   if (member.lease) status.units = member.lease->task.units;
-  status.units_per_second = member.units_per_second;
+  if (member.units_per_second > 0) status.units_per_second = member.units_per_second;
 }
 
 }  // namespace sigmaq

@@ -27,6 +27,9 @@ class Scheduler {
   void advance(BlobStore& store, Seconds now);
 
   std::optional<Task> task_of(PeerId worker) const;
+  bool is_usable(PeerId group) const {
+    return members_.contains(group) && members_.at(group).trouble.empty();
+  }
   void fill(MasterOrder& order) const;
   void fill(JobStatus& status, Seconds now) const;
   void fill(GroupStatus& status) const;
@@ -93,7 +96,7 @@ class Scheduler {
   double speed_of_a_thread_ = 1;
   bool cost_is_measured_ = false;
   bool dispatched_ = false;
-  bool streams_ = false;
+  bool has_other_work_ = false;  // a stream or steps
   Seconds advanced_at_ = 0;
   Seconds hold_until_ = 0;
   Seconds hopeful_at_ = 0;

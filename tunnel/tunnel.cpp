@@ -21,13 +21,13 @@ class Tunnel {
       const Seconds now = clock_.now();
       for (Envelope& envelope : uplink_.receive(now)) {
         if (is_signal(envelope.message, Signal::kTerminate)) return hub_ ? hub_->dismiss_peers(0.7) : void();
-        relay_.from_above(std::move(envelope), now, down);
+        relay_.from_above(std::move(envelope), now, up, down);
       }
       notes_.update(uplink_, now, options_.monitor);
       listen_with_current_keys();
       if (hub_)
         for (Envelope& envelope : hub_->receive(now)) relay_.from_below(std::move(envelope), now, up, down);
-      relay_.advance(now, up);
+      relay_.advance(now, up, down);
       for (Envelope& envelope : up) uplink_.send(std::move(envelope));
       for (const Envelope& envelope : down) hub_->send(envelope);
       wait();

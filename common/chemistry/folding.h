@@ -14,6 +14,19 @@ inline double weight_in_sector(const Space& part, Determinant determinant) {
   return part.sector.flip == 0 || determinant.alpha == determinant.beta ? 1 : std::numbers::sqrt2 / 2;
 }
 
+// Calls visit(row, places in it), on all threads, for each row that holds some of the functions.
+template <class Visit>
+void for_each_row_of(const Space& part, Interval functions, const Visit& visit) {
+  const auto runs = part.split_rows(part.rows_holding(functions), 1 << 14);
+  parallel_for(runs.size(), [&](std::size_t run) {
+    for (auto row = std::uint32_t(runs[run].first); row < runs[run].last; ++row) {
+      const std::size_t first = part.row_start[row];
+      const Interval own = functions.within({first, part.row_start[row + 1]});
+      if (!own.empty()) visit(row, Interval{own.first - first, own.last - first});
+    }
+  });
+}
+
 // A determinant of a function: its place among the unfolded ones, and its weight.
 struct Term {
   std::size_t place;

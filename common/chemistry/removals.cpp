@@ -18,7 +18,7 @@ void for_each_removal(std::span<const std::uint16_t> occupied, int electrons, Vi
 }
 
 // The remainders that one table numbers. Shares never meet, so threads fill them at once, each in its cache.
-struct Share {
+struct RemainderShare {
   LargeVector<std::uint32_t> numbers;  // one for each removal, in the order of the strings
   std::vector<std::uint32_t> parents;  // by number: how many strings share it; later its final number
 };
@@ -46,7 +46,7 @@ class RemovalFinder {
     number_remainders();
     Removals removals;
     const std::uint32_t fewest = electrons_ == 1 ? 1 : 2;
-    for (Share& share : shares_)
+    for (RemainderShare& share : shares_)
       for (std::uint32_t& entry : share.parents) entry = entry >= fewest ? removals.remainders++ : kNoString;
     std::vector<std::uint64_t>& start = removals.of_string.start;
     start.resize(strings_.size() + 1);
@@ -95,7 +95,8 @@ class RemovalFinder {
       });
     });
     parallel_for(shares_.size(), [&](std::size_t s) {
-      Share share{LargeVector<std::uint32_t>(first_.back()[s]), std::vector<std::uint32_t>(first_.back()[s])};
+      RemainderShare share{LargeVector<std::uint32_t>(first_.back()[s]),
+                           std::vector<std::uint32_t>(first_.back()[s])};
       StringTable table(orbitals_);
       for (std::size_t i = 0; i < share.numbers.size(); ++i)
         ++share.parents[share.numbers[i] = table.insert({&remainders[(offset[s] + i) * words], words})];
@@ -123,7 +124,7 @@ class RemovalFinder {
   std::vector<std::uint16_t> occupied_;
   std::vector<Interval> runs_;
   std::vector<std::vector<std::size_t>> first_;  // by run and share: where its removals start
-  std::vector<Share> shares_;
+  std::vector<RemainderShare> shares_;
 };
 
 }  // namespace

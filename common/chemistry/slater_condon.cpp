@@ -109,8 +109,7 @@ Diagonal::Diagonal(const Integrals& integrals, const Space& space)
   });
 }
 
-void Diagonal::fill_row(const Space& part, std::uint32_t row, double* values) const {
-  if (part.betas(row).empty()) return;
+void Diagonal::fill_row(const Space& part, std::uint32_t row, Interval places, double* values) const {
   std::array<double, kMostOrbitals> field;
   std::fill_n(field.begin(), orbitals_, 0.0);
   for_each_orbital(part.string(kAlpha, row), [&](int p) {
@@ -118,19 +117,17 @@ void Diagonal::fill_row(const Space& part, std::uint32_t row, double* values) co
     for (int r = 0; r < orbitals_; ++r) field[r] += coulomb_[p * orbitals_ + r];
   });
   const std::size_t electrons = part.electrons(kBeta);
-  for (const std::uint32_t beta : part.betas(row)) {
+  for (const std::uint32_t beta : part.betas(row).subspan(places.first, places.size())) {
     double sum = energy_[kAlpha][row] + energy_[kBeta][beta];
     for (std::size_t i = 0; i < electrons; ++i) sum += field[beta_orbitals_[beta * electrons + i]];
     *values++ = sum;
   }
 }
 
-Vector Diagonal::of(const Space& part) const {
-  Vector diagonal(part.size());
-  const auto runs = part.split_rows({0, part.rows()}, 1 << 14);
-  parallel_for(runs.size(), [&](std::size_t run) {
-    for (auto row = std::uint32_t(runs[run].first); row < runs[run].last; ++row)
-      fill_row(part, row, diagonal.data() + part.row_start[row]);
+Vector Diagonal::of(const Space& part, Interval functions) const {
+  Vector diagonal(functions.size());
+  for_each_row_of(part, functions, [&](std::uint32_t row, Interval places) {
+    fill_row(part, row, places, &diagonal[part.row_start[row] + places.first - functions.first]);
   });
   return diagonal;
 }

@@ -31,8 +31,8 @@ class Diagonal {
  public:
   Diagonal(const Integrals& integrals, const Space& space);
 
-  void fill_row(const Space& part, std::uint32_t row, double* values) const;
-  Vector of(const Space& part) const;
+  void fill_row(const Space& part, std::uint32_t row, Interval places, double* values) const;
+  Vector of(const Space& part, Interval functions) const;
 
  private:
   int orbitals_;

@@ -30,6 +30,14 @@ StringSet::StringSet(const StringList& strings, const Symmetry& symmetry)
   if (!keys.empty()) electrons_ = electrons_in(strings[0]);
 }
 
+Interval Share::of(std::span<const std::uint64_t> starts) const {
+  const auto boundary = [&](double fraction) -> std::size_t {
+    if (fraction >= 1) return starts.size() - 1;
+    return std::ranges::lower_bound(starts, std::uint64_t(fraction * double(starts.back()))) - starts.begin();
+  };
+  return {boundary(from), boundary(to)};
+}
+
 std::size_t Space::place_in_row(std::uint32_t row, std::uint32_t beta) const {
   const auto ids = betas(row);
   if (ids.empty() || beta <= ids.front()) return 0;

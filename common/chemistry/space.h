@@ -43,6 +43,16 @@ struct Interval {
   bool empty() const { return first >= last; }
   bool contains(std::size_t i) const { return i - first < last - first; }
   Interval within(Interval other) const { return {std::max(first, other.first), std::min(last, other.last)}; }
+  bool operator==(const Interval&) const = default;
+};
+
+// The part of something that lies between two fractions of it. Adjacent shares leave no gap.
+struct Share {
+  double from = 0;
+  double to = 1;
+
+  // Among items of unequal size. `starts` says where each begins, and where the last ends.
+  Interval of(std::span<const std::uint64_t> starts) const;
 };
 
 struct Determinant {

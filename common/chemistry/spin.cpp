@@ -3,37 +3,11 @@
 #include <cmath>
 #include <numeric>
 
-#include "common/chemistry/removals.h"
 #include "common/chemistry/space_builders.h"
 #include "common/support/parallel.h"
 
 namespace sigmaq {
 namespace {
-
-// For each string with one more alpha electron than the space has, the rows that S₊ can turn into it.
-Lists<Removal> rows_by_raised_string(const Space& space) {
-  StringTable raised(space.orbitals());
-  Removals steps;
-  std::vector<Word> reachable(words_for(space.orbitals()));
-  std::vector<Word> string(reachable.size());
-  for (std::uint32_t row = 0; row < space.rows(); ++row) {
-    const String alpha = space.string(kAlpha, row);
-    for (std::size_t w = 0; w < reachable.size(); ++w) {
-      Word any = 0;
-      for (const std::uint32_t beta : space.betas(row)) any |= space.string(kBeta, beta)[w];
-      reachable[w] = any & ~alpha[w];
-    }
-    for_each_orbital(reachable, [&](int p) {
-      std::ranges::copy(alpha, string.begin());
-      toggle(string, p);
-      steps.of_string.items.push_back(
-          {raised.insert(string), std::uint32_t(2 * p + electrons_below(alpha, p) % 2)});
-    });
-    steps.of_string.close_list();
-  }
-  steps.remainders = std::uint32_t(raised.size());
-  return steps.parents();
-}
 
 // Two strings as one key.
 class PairTable {
@@ -74,50 +48,6 @@ Integrals with_spin_penalty(const Integrals& integrals, double strength, int bet
   result.opposite_spin = std::make_shared<const TwoBodyIntegrals>(
       integrals.orbitals, Permutations{false, plain.permutations().of_electrons}, entries);
   return result;
-}
-
-double raised_norm(const Space& space, std::span<const double> x) {
-  const Lists<Removal> batches = rows_by_raised_string(space);
-  const Removals lowered = find_removals(*space.strings[kBeta], space.symmetry, 1);
-  const StringList& beta_strings = space.strings[kBeta]->list();
-  struct alignas(64) Scratch {
-    std::vector<double> image;  // by beta remainder
-    std::vector<std::uint32_t> touched;
-    std::vector<std::uint32_t> places;
-    double sum = 0;
-  };
-  std::vector<Scratch> scratches(omp_get_max_threads());
-  parallel_runs(batches.size(), 32, [&](std::size_t first, std::size_t last) {
-    auto& [image, touched, places, sum] = scratches[omp_get_thread_num()];
-    image.resize(lowered.remainders);
-    for (std::size_t batch = first; batch < last; ++batch) {
-      for (const Removal row : batches[batch]) {
-        const auto betas = space.betas(row.other);
-        const double* coefficients = &x[space.row_start[row.other]];
-        if (places.size() < betas.size()) places.resize(betas.size());
-        std::size_t count = 0;
-        for (std::uint32_t i = 0; i < betas.size(); ++i) {
-          places[count] = i;
-          count += occupies(beta_strings[betas[i]], row.removed()) ? 1 : 0;
-        }
-        for (const std::uint32_t i : std::span(places).first(count)) {
-          const Removal step =
-              lowered.of_string[betas[i]][electrons_below(beta_strings[betas[i]], row.removed())];
-          image[step.other] += (1 - 2 * int((step.tag ^ row.tag) & 1)) * coefficients[i];
-          touched.push_back(step.other);
-        }
-      }
-      double squares = 0;
-      for (const std::uint32_t remainder : touched) {
-        squares += image[remainder] * image[remainder];
-        image[remainder] = 0;
-      }
-      sum += squares;
-      touched.clear();
-    }
-  });
-  return std::accumulate(scratches.begin(), scratches.end(), 0.0,
-                         [](double total, const Scratch& scratch) { return total + scratch.sum; });
 }
 
 double count_spin_partners(String alpha, String beta, int alpha_electrons) {

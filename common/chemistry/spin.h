@@ -13,9 +13,6 @@ namespace sigmaq {
 // those of each higher spin S' by strength × (S'(S' + 1) - S(S + 1)).
 Integrals with_spin_penalty(const Integrals& integrals, double strength, int beta_electrons);
 
-// ‖S₊x‖² over a space that is not folded. ⟨S²⟩ is this plus M_s(M_s + 1).
-double raised_norm(const Space& space, std::span<const double> x);
-
 // How many determinants with `alpha_electrons` have the same spatial occupations as (alpha, beta).
 double count_spin_partners(String alpha, String beta, int alpha_electrons);
 void for_each_spin_partner(String alpha, String beta, int alpha_electrons,

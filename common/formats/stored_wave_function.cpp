@@ -47,20 +47,41 @@ WaveFunction read_states(ContainerReader file) {
 
 }  // namespace
 
-void store_wave_function(const std::filesystem::path& path, const WaveFunction& wave_function) {
-  const DeterminantList& list = wave_function.determinants;
-  std::vector<double> energies;
-  for (const WaveFunction::State& state : wave_function.states) energies.push_back(state.energy);
+void store_wave_function(const std::filesystem::path& path, const StatesInParts& states,
+                         const OrbitalOrigin& origin) {
   ContainerWriter file(path, kWaveFunctionFormat);
   file.put(std::uint32_t(0));  // the version has 64 bits here
   file.restart_hash();
-  write_checked<std::uint64_t>(file, {std::uint64_t(list.alpha.orbitals()), list.size(), energies.size()});
-  write_checked(file, energies);
-  write_checked(file, list.alpha.bits());
-  write_checked(file, list.beta.bits());
-  for (const WaveFunction::State& state : wave_function.states) write_checked(file, state.coefficients);
-  file.put(wave_function.origin);
+  write_checked<std::uint64_t>(file,
+                               {std::uint64_t(states.orbitals), states.determinants, states.energies.size()});
+  write_checked(file, states.energies);
+  for (const auto strings : {&DeterminantList::alpha, &DeterminantList::beta}) {
+    states.read(std::nullopt, [&](const DeterminantList& list, std::span<const double>) {
+      file.put_items((list.*strings).bits());
+    });
+    file.put_hash();
+  }
+  for (std::size_t k = 0; k < states.energies.size(); ++k) {
+    states.read(k, [&](const DeterminantList&, std::span<const double> coefficients) {
+      file.put_items(coefficients);
+    });
+    file.put_hash();
+  }
+  file.put(origin);
   file.commit();
+}
+
+void store_wave_function(const std::filesystem::path& path, const WaveFunction& wave_function) {
+  const DeterminantList& list = wave_function.determinants;
+  StatesInParts whole{
+      list.alpha.orbitals(),
+      list.size(),
+      {},
+      [&](std::optional<std::size_t> k, const StatesInParts::Visit& visit) {
+        visit(list, k ? std::span(wave_function.states[*k].coefficients) : std::span<const double>());
+      }};
+  for (const WaveFunction::State& state : wave_function.states) whole.energies.push_back(state.energy);
+  store_wave_function(path, whole, wave_function.origin);
 }
 
 WaveFunction load_wave_function(ByteStream& stream) try {

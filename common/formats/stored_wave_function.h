@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string_view>
 
-#include "common/chemistry/wave_function.h"
+#include "common/chemistry/states_in_parts.h"
 #include "common/formats/byte_stream.h"
 
 namespace sigmaq {
@@ -12,6 +12,8 @@ namespace sigmaq {
 constexpr std::string_view kStoredMagic = "\x89sigmaq wave\r\n\x1a\n";
 
 void store_wave_function(const std::filesystem::path& path, const WaveFunction& wave_function);
+void store_wave_function(const std::filesystem::path& path, const StatesInParts& states,
+                         const OrbitalOrigin& origin);
 
 // Throws InputError for a file that is damaged, or from a later release.
 WaveFunction load_wave_function(ByteStream& stream);

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "common/jobs/job.h"
+#include "common/jobs/holders.h"
 #include "common/support/memory_budget.h"
 #include "common/support/monitor.h"
 
@@ -41,6 +41,8 @@ class Executor {
   virtual void run_round(const Round& round, std::span<std::byte> result) = 0;
   // Frees this process's worker. No round may follow before the next job.
   virtual void drop_worker() = 0;
+  // For a job that has steps in place of rounds. Only an executor with slaves has them.
+  virtual Holders& holders() { throw std::logic_error("there are no holders without slaves"); }
 };
 
 // Runs every round as one task in this process, and opens no socket.

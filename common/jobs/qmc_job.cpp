@@ -12,17 +12,11 @@ class QmcWorker : public Worker {
  public:
   explicit QmcWorker(SamplingPlan plan) : plan_(std::move(plan)) {}
 
-  void begin_round(ByteView /*input*/) override { refuse_rounds(); }
-  std::size_t result_size(UnitRange /*units*/) const override { refuse_rounds(); }
-  void run(UnitRange /*units*/, std::span<std::byte> /*result*/) override { refuse_rounds(); }
-
   std::unique_ptr<Stream> open_stream(ByteView start, std::uint64_t id) override {
     return open_qmc_stream(plan_, ByteReader(start).get<QmcStart>(), id);
   }
 
  private:
-  [[noreturn]] static void refuse_rounds() { throw std::runtime_error("a QMC job has no rounds"); }
-
   SamplingPlan plan_;
 };
 

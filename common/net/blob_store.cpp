@@ -51,7 +51,15 @@ std::size_t BlobStore::chunk_size(const BlobRef& blob, std::uint64_t index) cons
 
 void BlobStore::enclose(const BlobRef& blob, Envelope& envelope) const {
   if (blob.size == 0 || blob.size > tuning_.enclosed_bytes) return;
+  std::size_t bytes = blob.size;
+  for (const Bytes& earlier : envelope.enclosed) bytes += earlier.size();
+  if (bytes > kMostEnclosedInAll || envelope.enclosed.size() == kMostListItems) return;
   if (const Buffer* data = find(blob)) envelope.enclosed.emplace_back(data->view.begin(), data->view.end());
+}
+
+void BlobStore::enclose(const Answer& answer, Envelope& envelope) const {
+  enclose(answer.result, envelope);
+  for (const BlobRef& piece : answer.pieces) enclose(piece, envelope);
 }
 
 void BlobStore::receive(const Envelope& envelope, Seconds now, Mail& out) {

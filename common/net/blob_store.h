@@ -9,6 +9,14 @@
 
 namespace sigmaq {
 
+// A blob that has been hashed, which is too slow to do under a session's lock.
+struct NamedBlob {
+  explicit NamedBlob(Bytes bytes) : data(Buffer::adopt(std::move(bytes))), name(BlobRef::of(data.view)) {}
+
+  Buffer data;
+  BlobRef name;
+};
+
 // Holds blobs, pulls the ones that it lacks, and serves each chunk as soon as it has it. The receiver asks
 // for every chunk, so a transfer resumes after any loss and nobody is sent more than they can take.
 // It has no socket and no clock.
@@ -31,6 +39,7 @@ class BlobStore {
 
   // Adds the blob to the envelope if it is small and here.
   void enclose(const BlobRef& blob, Envelope& envelope) const;
+  void enclose(const Answer& answer, Envelope& envelope) const;
   // Takes a Chunk, a GetChunk, and whatever another message encloses.
   void receive(const Envelope& envelope, Seconds now, Mail& out);
   void advance(Seconds now, Mail& out);

@@ -36,18 +36,30 @@ auto fields(Is<Receipt> auto& m) { return std::tie(m.group, m.number); }
 auto fields(Is<StreamSpec> auto& m) { return std::tie(m.start, m.open, m.receipts, m.progress); }
 auto fields(Is<StreamNews> auto& m) { return std::tie(m.deliveries, m.threads, m.drained, m.stopping); }
 auto fields(Is<StreamOrder> auto& m) { return std::tie(m.start, m.open, m.stored); }
+auto fields(Is<Resources> auto& m) { return std::tie(m.threads, m.memory); }
+auto fields(Is<Holding> auto& m) { return std::tie(m.holder, m.share); }
+auto fields(Is<StepInput> auto& m) { return std::tie(m.piece, m.holder); }
+auto fields(Is<StepSpec> auto& m) {
+  return std::tie(m.number, m.bytes_of_pieces, m.holders, m.program, m.inputs);
+}
+auto fields(Is<StepOrder> auto& m) { return std::tie(m.number, m.program, m.inputs); }
+auto fields(Is<Answer> auto& m) { return std::tie(m.number, m.result, m.pieces, m.error); }
+auto fields(Is<HolderNews> auto& m) {
+  return std::tie(m.id, m.host, m.seats, m.is_prepared, m.seconds, m.answer);
+}
+auto fields(Is<StepNews> auto& m) { return std::tie(m.number, m.knows_all, m.groups); }
 auto fields(Is<MasterReport> auto& m) {
   return std::tie(m.sequence, m.host, m.title, m.threads, m.job, m.round, m.activity, m.distrusted,
-                  m.seconds_left, m.stream);
+                  m.seconds_left, m.stream, m.step);
 }
 auto fields(Is<MasterOrder> auto& m) {
-  return std::tie(m.job, m.helpers, m.queued, m.task, m.offers, m.troubles, m.failure, m.stream);
+  return std::tie(m.job, m.helpers, m.queued, m.task, m.offers, m.troubles, m.failure, m.stream, m.step);
 }
 auto fields(Is<GroupReport> auto& m) {
   return std::tie(m.sequence, m.host, m.ranks, m.threads, m.job, m.prepared, m.refusal, m.activity,
-                  m.tasks_done, m.streaming, m.batch);
+                  m.tasks_done, m.streaming, m.batch, m.seats, m.answer);
 }
-auto fields(Is<GroupOrder> auto& m) { return std::tie(m.job, m.task, m.stream); }
+auto fields(Is<GroupOrder> auto& m) { return std::tie(m.job, m.task, m.stream, m.step); }
 auto fields(Is<TunnelReport> auto& m) { return std::tie(m.host, m.cached_bytes, m.served_bytes); }
 auto fields(Is<GetChunk> auto& m) { return std::tie(m.blob, m.index); }
 auto fields(Is<Chunk> auto& m) { return std::tie(m.blob, m.index); }
@@ -76,6 +88,10 @@ bool is_valid(Phase phase) { return phase <= Phase::kFailed; }
 bool is_valid(Signal signal) { return signal <= Signal::kTerminate; }
 bool is_valid(const UnitRange& units) { return units.first <= units.last && units.last <= kMostUnits; }
 bool is_valid(const BlobRef& blob) { return blob.size <= kMostBlobBytes; }
+bool is_valid(const Resources& seat) {
+  return seat.threads >= 1 && seat.threads <= kMostThreads * int(kMostListItems);
+}
+bool is_valid(const StepSpec& step) { return step.bytes_of_pieces <= kMostBlobBytes; }
 bool is_valid(const Task& task) { return task.pieces >= 1 && task.pieces <= kMostPieces; }
 bool is_valid(const Activity& activity) { return activity.pieces.size() <= activity.task.pieces; }
 bool is_valid(const GroupReport& report) { return report.ranks >= 1 && report.threads >= 1; }
@@ -123,14 +139,6 @@ std::span<const msgpack::object> items_of(const msgpack::object& in, std::option
   return {in.via.array.ptr, in.via.array.size};
 }
 
-template <std::size_t... Index>
-Message blank_message(std::size_t type, std::index_sequence<Index...> /*all*/) {
-  Message message;
-  if (!((type == Index && (message.emplace<Index>(), true)) || ...))
-    throw MalformedMessage("a message is of no known type");
-  return message;
-}
-
 template <class T>
 void unpack_value(const msgpack::object& in, T& value) {
   if constexpr (Structure<T>) {
@@ -138,7 +146,8 @@ void unpack_value(const msgpack::object& in, T& value) {
     std::apply([&](auto&... field) { (unpack_value(*item++, field), ...); }, fields(value));
   } else if constexpr (std::same_as<T, Message>) {
     const auto items = items_of(in, 2);
-    value = blank_message(items[0].as<std::size_t>(), std::make_index_sequence<std::variant_size_v<T>>());
+    if (!emplace_alternative(value, items[0].as<std::size_t>()))
+      throw MalformedMessage("a message is of no known type");
     std::visit([&](auto& body) { unpack_value(items[1], body); }, value);
   } else if constexpr (List<T>) {
     for (const auto& item : items_of(in)) unpack_value(item, value.emplace_back());
@@ -153,7 +162,7 @@ void unpack_value(const msgpack::object& in, T& value) {
 }
 
 Envelope unpack_header(ByteView header) {
-  constexpr std::size_t kMostDepth = 10;
+  constexpr std::size_t kMostDepth = 12;
   const msgpack::unpack_limit limit(kMostListItems, 0, kMostTextBytes, kMostEnclosedBytes, 0, kMostDepth);
   std::size_t offset = 0;
   const auto next = [&] {

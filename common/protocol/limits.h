@@ -7,14 +7,16 @@ namespace sigmaq {
 
 using Seconds = double;
 
-constexpr std::uint32_t kProtocolVersion = 2;
+constexpr std::uint32_t kProtocolVersion = 3;
 
 constexpr std::size_t kMostFrameBytes = std::size_t(1) << 20;
 constexpr std::size_t kMostTextBytes = 400;
 constexpr std::size_t kMostListItems = 1024;
-constexpr std::size_t kMostEnclosedBytes = 256;
+constexpr std::size_t kMostEnclosedBytes = std::size_t(8) << 10;
+constexpr std::size_t kMostEnclosedInAll = kMostFrameBytes / 4;
 constexpr std::uint32_t kMostPieces = 8;
 constexpr std::uint32_t kMostUnits = 1 << 16;
+constexpr std::uint32_t kUnitsOfAStep = 1000;  // only for the status
 constexpr std::uint64_t kMostBlobBytes = std::uint64_t(1) << 40;
 constexpr std::size_t kMostPeers = 20'000;
 constexpr std::size_t kMostMasters = 64;

@@ -10,6 +10,7 @@
 #include "common/protocol/buffer.h"
 #include "common/protocol/limits.h"
 #include "common/protocol/unit_set.h"
+#include "common/support/resources.h"
 
 // A control message holds its sender's whole state, not a change to it, so one that is lost, late or repeated
 // is put right by the next.
@@ -130,6 +131,63 @@ struct StreamOrder {
   bool operator==(const StreamOrder&) const = default;
 };
 
+struct Holding {
+  PeerId holder = 0;  // a group, or the master
+  UnitRange share;    // of kUnitsOfAStep
+  bool operator==(const Holding&) const = default;
+};
+
+struct StepInput {
+  BlobRef piece;
+  PeerId holder = 0;  // which has yielded it
+  bool operator==(const StepInput&) const = default;
+};
+
+// The master's side of a resident job.
+struct StepSpec {
+  std::uint64_t number = 0;           // rising; a step may have no holders
+  std::uint64_t bytes_of_pieces = 0;  // the most that any step yields
+  std::vector<Holding> holders;
+  BlobRef program;
+  std::vector<StepInput> inputs;
+  bool operator==(const StepSpec&) const = default;
+};
+
+// Its program is empty for a group that is not among the step's holders.
+struct StepOrder {
+  std::uint64_t number = 0;
+  BlobRef program;
+  std::vector<StepInput> inputs;
+  bool operator==(const StepOrder&) const = default;
+};
+
+// To a group's latest step, which it takes only once.
+struct Answer {
+  std::uint64_t number = 0;
+  BlobRef result;
+  std::vector<BlobRef> pieces;
+  std::string error;
+  bool operator==(const Answer&) const = default;
+};
+
+struct HolderNews {
+  PeerId id = 0;
+  std::string host;
+  std::vector<Resources> seats;
+  bool is_prepared = false;
+  std::optional<Seconds> seconds;  // that it took to answer the step
+  std::optional<Answer> answer;
+  bool operator==(const HolderNews&) const = default;
+};
+
+// The server's side.
+struct StepNews {
+  std::uint64_t number = 0;
+  bool knows_all = true;  // a server that has just restarted may not have heard from every group
+  std::vector<HolderNews> groups;
+  bool operator==(const StepNews&) const = default;
+};
+
 struct MasterReport {
   std::uint64_t sequence = 0;
   std::string host;
@@ -141,6 +199,7 @@ struct MasterReport {
   std::vector<PeerId> distrusted;
   std::optional<Seconds> seconds_left;
   std::optional<StreamSpec> stream{};
+  std::optional<StepSpec> step{};
   bool operator==(const MasterReport&) const = default;
 };
 
@@ -153,6 +212,7 @@ struct MasterOrder {
   std::vector<std::string> troubles;  // why groups are not used
   std::string failure;
   StreamNews stream{};
+  std::optional<StepNews> step{};
   bool operator==(const MasterOrder&) const = default;
 };
 
@@ -168,6 +228,8 @@ struct GroupReport {
   std::uint64_t tasks_done = 0;
   bool streaming = false;
   std::optional<Batch> batch{};
+  std::vector<Resources> seats{};  // of the ranks that compute
+  std::optional<Answer> answer{};
   bool operator==(const GroupReport&) const = default;
 };
 
@@ -175,6 +237,7 @@ struct GroupOrder {
   JobSpec job;
   std::optional<Task> task;
   std::optional<StreamOrder> stream{};
+  std::optional<StepOrder> step{};
   bool operator==(const GroupOrder&) const = default;
 };
 

@@ -51,4 +51,13 @@ std::unique_ptr<DensityKernel> make_density_kernel(const Space& space, int elect
   return make_list_density(std::make_shared<const ListIndex>(space, electrons));
 }
 
+DensityMatrices one_body_matrices(DensityKernel& kernel, const Space& space, const StatePair& states) {
+  const DensityLayout layout(space, 1, states.transition);
+  Vector table(layout.size());
+  kernel.load(states, layout);
+  kernel.sum_shares({0, 1}, 1, table.size(), table.data());
+  const DensityTable whole(space, 1, states, layout, std::move(table));
+  return {space.orbitals(), whole.overlap(), {whole.one_body(kAlpha), whole.one_body(kBeta)}, {}};
+}
+
 }  // namespace sigmaq

@@ -32,6 +32,9 @@ class DensityKernel {
 // The space must outlive the kernel.
 std::unique_ptr<DensityKernel> make_density_kernel(const Space& space, int electrons);
 
+// By a kernel for one electron.
+DensityMatrices one_body_matrices(DensityKernel& kernel, const Space& space, const StatePair& states);
+
 // The two designs that it chooses between. The first uses any groups that `index` has kept.
 std::unique_ptr<DensityKernel> make_list_density(std::shared_ptr<const ListIndex> index);
 std::unique_ptr<DensityKernel> make_product_density(const Space& space, int electrons);

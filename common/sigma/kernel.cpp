@@ -63,20 +63,20 @@ double space_bytes(const KernelShape& shape) {
          (shape.is_product ? 0 : 4 * all_determinants(shape));
 }
 
-std::unique_ptr<Kernel> make_kernel(const Integrals& integrals, const Space& space, int widest,
-                                    const Resources& resources, Summation summation) {
-  const KernelShape shape = shape_of(space);
-  if (suits_product_kernel(integrals, shape)) return make_product_kernel(integrals, space);
-  const double spare =
-      double(resources.memory) - least_kernel_memory(integrals, shape, widest, resources.threads);
-  return make_list_kernel(integrals, space, std::size_t(std::max(spare, 0.0)), summation);
+std::unique_ptr<Kernel> make_kernel(const Integrals& integrals, const Space& space, double spare_memory,
+                                    Summation summation) {
+  if (suits_product_kernel(integrals, shape_of(space))) return make_product_kernel(integrals, space);
+  return make_list_kernel(integrals, space, std::size_t(std::max(spare_memory, 0.0)), summation);
 }
 
-double least_kernel_memory(const Integrals& integrals, const KernelShape& shape, int width, int threads) {
-  const double vector = 8 * largest_sector(shape);
+KernelMemory least_kernel_memory(const Integrals& integrals, const KernelShape& shape, int width,
+                                 int threads) {
+  const double vector = sizeof(double) * largest_sector(shape);
+  const double trials = width * sizeof(Short) * largest_sector(shape);
+  const double always = double(pair_table_allowance(integrals)) + trials;
   if (suits_product_kernel(integrals, shape))
-    return double(pair_table_allowance(integrals)) + product_table_bytes(integrals, shape) +
-           2 * width * vector + std::min(vector, threads * 16e6);
+    return {always + product_table_bytes(integrals, shape) + std::min(vector, threads * 16e6), width * vector,
+            width * vector - trials};
   // Spins with equal counts share their tables.
   const double for_a_pair = shape.electrons[kAlpha] == shape.electrons[kBeta] ? 8 : 24;
   double removals = 0;
@@ -85,8 +85,9 @@ double least_kernel_memory(const Integrals& integrals, const KernelShape& shape,
                 (24 * shape.electrons[spin] + for_a_pair * pairs_among(shape.electrons[spin]));
   const double batches =
       std::min(threads, shape.electrons[kAlpha] + 1) * (shape.electrons[kBeta] + 2.0 * width) * vector / 8;
-  return double(pair_table_allowance(integrals)) + removals + batches +
-         (2 + (1 + std::min(threads, kMostSigmaCopies)) * width) * vector;
+  // The places of the columns are as long as a vector, and so is the diagonal.
+  return {always + removals + batches + vector, (1 + std::min(threads, kMostSigmaCopies) * width) * vector,
+          width * vector - trials};
 }
 
 }  // namespace sigmaq

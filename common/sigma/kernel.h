@@ -4,6 +4,7 @@
 
 #include "common/chemistry/integrals.h"
 #include "common/chemistry/space_builders.h"
+#include "common/sigma/trial_vector.h"
 #include "common/simd/group_products.h"
 #include "common/support/resources.h"
 
@@ -28,6 +29,8 @@ class Kernel {
   // `x` holds, for each function of `part`, the coefficients of `width` vectors: at most kWidestBlock.
   // `part` is a sector of the kernel's space, and must outlive the products that follow.
   virtual void load(const Space& part, Vector x, int width) = 0;
+  // The same for rounded vectors, which are read in place.
+  virtual void load(const Space& part, std::span<const TrialVector> vectors) = 0;
 
   // Assigns those rows of σ, laid out like x.
   virtual void multiply(Interval functions, double* sigma) = 0;
@@ -39,9 +42,9 @@ class Kernel {
 // is exact. That costs about three of the sixteen digits.
 enum class Summation : std::uint8_t { kFastest, kReproducible };
 
-// The arguments must outlive the kernel. Its index gets the memory beyond least_kernel_memory.
-std::unique_ptr<Kernel> make_kernel(const Integrals& integrals, const Space& space, int widest,
-                                    const Resources& resources, Summation summation = Summation::kFastest);
+// The arguments must outlive the kernel. Its index gets what is spare beyond least_kernel_memory.
+std::unique_ptr<Kernel> make_kernel(const Integrals& integrals, const Space& space, double spare_memory,
+                                    Summation summation = Summation::kFastest);
 
 struct KernelShape {
   SpaceSize size;
@@ -53,8 +56,17 @@ struct KernelShape {
 KernelShape shape_of(const Space& space);
 double space_bytes(const KernelShape& shape);
 
-// An estimate of the bytes that a kernel needs with no index kept.
-double least_kernel_memory(const Integrals& integrals, const KernelShape& shape, int width, int threads);
+// An estimate of the bytes that a kernel needs with no index kept, its x and σ included.
+struct KernelMemory {
+  double fixed;        // whichever rows it multiplies, by rounded vectors
+  double for_rows;     // if those are all rows
+  double for_doubles;  // if the vectors are not rounded
+
+  double in_all() const { return fixed + for_rows + for_doubles; }
+};
+
+KernelMemory least_kernel_memory(const Integrals& integrals, const KernelShape& shape, int width,
+                                 int threads);
 
 // The two designs that make_kernel chooses between. The list kernel needs two electrons or more.
 std::unique_ptr<Kernel> make_list_kernel(const Integrals& integrals, const Space& space,

@@ -1,7 +1,6 @@
 // Pair groups. Two determinants are coupled only if they become the same without two of their electrons, so
 // the determinants are grouped by every such remainder and V acts inside each group.
 #include <cmath>
-#include <cstring>
 #include <list>
 #include <map>
 #include <mutex>
@@ -45,11 +44,7 @@ class ListKernel : public Kernel {
   }
 
   void load(const Space& part, Vector x, int width) override {
-    part_ = &part;
-    width_ = width;
-    stride_ = int(std::bit_ceil(unsigned(width)));
-    open_label(part.sector.label);
-    if (!is_folded()) label_->batches.find_columns();
+    open(part, width);
     if (!is_folded() && stride_ == width) return x_.swap(x);
     const Space& unfolded = label_->batches.space();
     x_.clear();
@@ -68,6 +63,12 @@ class ListKernel : public Kernel {
     };
     if (width == kWidestBlock) return for_each_unfolded(part, unfolded, unfolded.row_start, copy_widest);
     for_each_unfolded(part, unfolded, unfolded.row_start, copy);
+  }
+
+  void load(const Space& part, std::span<const TrialVector> vectors) override {
+    open(part, int(vectors.size()));
+    trials_ = vectors;
+    x_ = Vector();
   }
 
   void multiply(Interval functions, double* sigma) override {
@@ -100,28 +101,35 @@ class ListKernel : public Kernel {
     std::array<Vector, 3> scratch;  // by kind
   };
 
+  struct KnownDiagonal {
+    Interval functions;
+    Vector values;
+  };
+
   bool is_folded() const { return part_->sector.flip != 0; }
 
-  void open_label(int label) {
-    if (!diagonals_.contains(label)) {
-      // Only one label's own data is counted in the least memory; that of others must fit beside the index.
-      const std::int64_t bytes =
-          label_ == nullptr ? 0 : std::int64_t(2 * sizeof(double) * label_diagonal_->size());
+  void open(const Space& part, int width) {
+    part_ = &part;
+    width_ = width;
+    stride_ = int(std::bit_ceil(unsigned(width)));
+    trials_ = {};
+    const int label = part.sector.label;
+    if (!diagonals_.contains(part.sector) && !diagonals_.empty()) {
+      // Only one sector's own data is counted in the least memory; that of others must fit beside the index.
+      const auto bytes = std::int64_t(2 * sizeof(double) * diagonals_.begin()->second.values.size());
       Allowance& allowance = index_->allowance;
       allowance -= bytes;
       charged_ += bytes;
       if (allowance < 0) index_->labels.clear(), diagonals_.clear(), allowance += std::exchange(charged_, 0);
-      Space unfolded = space_.sector_of({label, 0});
-      Vector diagonal = diagonal_.of(unfolded);
-      index_->labels.emplace(label, ListIndex::OfLabel{{index_->tables, std::move(unfolded)}, {}});
-      diagonals_.emplace(label, std::move(diagonal));
     }
+    if (!index_->labels.contains(label))
+      index_->labels.emplace(label, ListIndex::OfLabel{{index_->tables, space_.sector_of({label, 0})}, {}});
     label_ = &index_->labels.at(label);
-    label_diagonal_ = &diagonals_.at(label);
+    if (!is_folded()) label_->batches.find_columns();
   }
 
-  // An index reaches a little past the rows that it was asked for, since a group's share drifts from round to
-  // round. One that no longer covers its task grows; far-away tasks get their own.
+  // An index reaches a little past its rows, so that it also serves the sector with the other flip. One that
+  // does not cover its task grows; far-away tasks get their own.
   GroupIndex& index_for(Interval rows) {
     std::list<GroupIndex>& indexes = label_->indexes[is_folded() ? 1 : 0];
     GroupIndex* best = nullptr;
@@ -134,7 +142,7 @@ class ListKernel : public Kernel {
     if (best != nullptr) return *best;
     const std::size_t first = part_->row_start[rows.first];
     const std::size_t last = part_->row_start[rows.last];
-    const std::size_t margin = (last - first) / 32;
+    const std::size_t margin = (last - first) / 256;
     Interval covered =
         part_->rows_holding({first - std::min(first, margin), std::min(part_->size(), last + margin)});
     if (last - first == part_->size()) covered = {0, part_->rows()};
@@ -146,13 +154,46 @@ class ListKernel : public Kernel {
     return indexes.emplace_back(label_->batches, TargetRows{covered, is_folded()}, index_->allowance);
   }
 
+  // Returns how many determinants there are in the functions of those rows.
+  std::size_t lay_out_sums(Interval rows) {
+    const Space& unfolded = label_->batches.space();
+    summed_places_.assign(rows.last, {});
+    summed_start_.assign(rows.last, 0);
+    std::size_t size = 0;
+    for (auto row = std::uint32_t(is_folded() ? 0 : rows.first); row < rows.last; ++row) {
+      Interval& places = summed_places_[row] = {0, unfolded.betas(row).size()};
+      if (row < rows.first) places.first = unfolded.place_in_row(row, std::uint32_t(rows.first));
+      if (is_folded() && rows.last < unfolded.rows())
+        places.last = unfolded.place_in_row(row, std::uint32_t(rows.last));
+      summed_start_[row] = size - places.first;
+      size += places.size();
+    }
+    return size;
+  }
+
+  void multiply_diagonal(Interval functions, double* sigma) {
+    KnownDiagonal& known = diagonals_[part_->sector];
+    if (known.functions != functions) known = {functions, diagonal_.of(*part_, functions)};
+    const Space& unfolded = label_->batches.space();
+    for_each_row_of(*part_, functions, [&](std::uint32_t row, Interval places) {
+      const std::size_t first = part_->row_start[row] - functions.first;
+      for (int v = 0; v < width_; ++v)
+        for (std::size_t i = places.first; i < places.last; ++i) {
+          const std::size_t place = unfolded.row_start[row] + i;
+          const double x = trials_.empty() ? x_[place * stride_ + v] /
+                                                 weight_in_sector(*part_, {row, part_->betas(row)[i]})
+                                           : widened(trials_[v].numbers()[place]);
+          sigma[(first + i) * width_ + v] = known.values[first + i] * x;
+        }
+    });
+  }
+
   template <int kStride>
   void multiply_with(Interval functions, double* sigma) {
     const Interval rows = part_->rows_holding(functions);
     GroupIndex& index = index_for(rows);
-    const Space& unfolded = label_->batches.space();
-    summed_ = {is_folded() ? 0 : unfolded.row_start[rows.first], unfolded.row_start[rows.last]};
-    parallel_for(sums_.size(), [&](std::size_t copy) { sums_[copy].assign(summed_.size() * kStride, 0.0); });
+    const std::size_t summed = lay_out_sums(rows);
+    parallel_for(sums_.size(), [&](std::size_t copy) { sums_[copy].assign(summed * kStride, 0.0); });
     for (const PairKind kind : kPairKinds)
       parallel_for(index.runs(kind).size(), [&](std::size_t run) {
         ThreadData& data = threads_[omp_get_thread_num()];
@@ -160,26 +201,43 @@ class ListKernel : public Kernel {
           if (index.groups_of(kind, batch, data.work) != nullptr) multiply_batch<kStride>(kind, batch, data);
       });
 
-    // Adds up the copies of σ and the diagonal, and folds them.
-    const double mirrored = is_folded() ? 2 : 1;
+    // Adds the copies of σ to the diagonal's part, and folds them.
+    multiply_diagonal(functions, sigma);
+    const double factor = (is_folded() ? 2 : 1) * (trials_.empty() ? 1 : trials_.front().weight());
     const auto collect = [&](std::size_t function, const auto& terms) {
       if (!functions.contains(function)) return;
       std::array<double, kStride> total{};
       for (const Term& term : terms) {
-        const double* x = &x_[term.place * kStride];
-        std::array<double, kStride> off_diagonal{};
-        for (const Vector& copy : sums_) {
-          const double* sums = &copy[(term.place - summed_.first) * kStride];
-          for (int v = 0; v < kStride; ++v) off_diagonal[v] += sums[v];
-        }
-        for (int v = 0; v < kStride; ++v)
-          total[v] += term.weight * ((*label_diagonal_)[term.place] * x[v] + mirrored * off_diagonal[v]);
+        std::array<double, kStride> of_term{};
+        for (const Vector& copy : sums_)
+          for (int v = 0; v < kStride; ++v) of_term[v] += copy[term.place * kStride + v];
+        for (int v = 0; v < kStride; ++v) total[v] += term.weight * of_term[v];
       }
       double* out = sigma + (function - functions.first) * width_;
-      if (width_ == kStride) return void(std::memcpy(out, total.data(), sizeof total));
-      for (int v = 0; v < width_; ++v) out[v] = total[v];
+      for (int v = 0; v < (kStride <= 2 ? kStride : width_); ++v) out[v] += factor * total[v];
     };
-    for_each_function(*part_, unfolded, unfolded.row_start, rows, collect);
+    for_each_function(*part_, label_->batches.space(), summed_start_, rows, collect);
+  }
+
+  // Lays some determinants of a row out for multiply_groups.
+  template <int kStride>
+  void gather(std::size_t row, std::size_t first, std::size_t count, double* local) const {
+    if (trials_.empty()) {
+      const double* x = x_.data() + first * kStride;
+#pragma omp simd
+      for (std::size_t i = 0; i < count; ++i)
+        for (int v = 0; v < kStride; ++v)
+          local[2 * kStride * i + v] = x[kStride * i + v], local[2 * kStride * i + kStride + v] = 0;
+      return;
+    }
+    std::array<const Short*, kStride> x;
+    for (int v = 0; v < kStride; ++v) x[v] = trials_[std::min(v, width_ - 1)].numbers() + first;
+#pragma omp simd
+    for (std::size_t i = 0; i < count; ++i)
+      for (int v = 0; v < kStride; ++v)
+        local[2 * kStride * i + v] = widened(x[v][i]), local[2 * kStride * i + kStride + v] = 0;
+    if (const auto place = unmirrored_place(*part_, row))
+      for (int v = 0; v < kStride; ++v) local[2 * kStride * *place + v] *= kUnmirroredFactor;
   }
 
   // A batch's x and σ are gathered side by side, so that its groups work in cache and apart from other
@@ -189,28 +247,29 @@ class ListKernel : public Kernel {
     const std::size_t size = std::size_t(batch.size) * 2 * kStride;
     if (data.batch.size() < size) data.batch = Vector(), data.batch.resize(size);
     double* next = data.batch.data();
-    label_->batches.for_each_run(kind, batch.id, [&](std::size_t, std::size_t first, std::size_t count) {
-      const double* x = x_.data() + first * kStride;
-      double* local = std::exchange(next, next + 2 * kStride * count);
-#pragma omp simd
-      for (std::size_t i = 0; i < count; ++i)
-        for (int v = 0; v < kStride; ++v)
-          local[2 * kStride * i + v] = x[kStride * i + v], local[2 * kStride * i + kStride + v] = 0;
+    label_->batches.for_each_run(kind, batch.id, [&](std::size_t row, std::size_t first, std::size_t count) {
+      gather<kStride>(row, first, count, std::exchange(next, next + 2 * kStride * count));
     });
     pairs_.of_kind[kind]->multiply(batch.groups, kStride, data.batch.data(), data.scratch[kind]);
     const std::size_t copy = omp_get_thread_num() % sums_.size();
     // Only opposite-spin batches overlap.
     const bool must_lock = kind == kOppositeSpins && threads_.size() > sums_.size();
+    const std::uint64_t* const row_start = label_->batches.space().row_start.data();
     next = data.batch.data();
     label_->batches.for_each_run(kind, batch.id, [&](std::size_t row, std::size_t first, std::size_t count) {
       const double* local = std::exchange(next, next + 2 * kStride * count);
-      if (!summed_.contains(first)) return;
+      if (row >= summed_places_.size()) return;
+      const std::size_t place = first - row_start[row];
+      const Interval wanted = summed_places_[row].within({place, place + count});
+      if (wanted.empty()) return;
       std::unique_lock turn(row_locks_[(row * kMostSigmaCopies + copy) % row_locks_.size()], std::defer_lock);
       if (must_lock) turn.lock();
       const double rounder = rounder_;
-      double* sums = sums_[copy].data() + (first - summed_.first) * kStride;
+      double* sums = sums_[copy].data() + (summed_start_[row] + wanted.first) * kStride;
+      local += 2 * kStride * (wanted.first - place);
+      const std::size_t length = wanted.size();
 #pragma omp simd
-      for (std::size_t i = 0; i < count; ++i)
+      for (std::size_t i = 0; i < length; ++i)
         for (int v = 0; v < kStride; ++v)
           sums[kStride * i + v] += (local[2 * kStride * i + kStride + v] + rounder) - rounder;
     });
@@ -222,8 +281,8 @@ class ListKernel : public Kernel {
   Diagonal diagonal_;
   std::shared_ptr<ListIndex> index_;
   PairIntegralsByKind pairs_;
-  std::int64_t charged_ = 0;         // to the allowance, for the data of labels
-  std::map<int, Vector> diagonals_;  // by label
+  std::int64_t charged_ = 0;  // to the allowance, for the data of labels
+  std::map<Sector, KnownDiagonal> diagonals_;
   std::vector<ThreadData> threads_;
   std::vector<Vector> sums_;
   std::vector<std::mutex> row_locks_{4096};
@@ -231,11 +290,13 @@ class ListKernel : public Kernel {
 
   const Space* part_ = nullptr;
   ListIndex::OfLabel* label_ = nullptr;
-  const Vector* label_diagonal_ = nullptr;
   int width_ = 0;
-  int stride_ = 0;   // the width, padded to a power of two
-  Vector x_;         // unfolded
-  Interval summed_;  // the determinants that sums_ hold
+  int stride_ = 0;                       // the width, padded to a power of two
+  Vector x_;                             // unfolded
+  std::span<const TrialVector> trials_;  // in place of x_
+  // By row, up to the last that is multiplied: the places that sums_ hold, and where place 0 would lie there.
+  std::vector<Interval> summed_places_;
+  std::vector<std::uint64_t> summed_start_;
 };
 
 }  // namespace

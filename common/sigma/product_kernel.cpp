@@ -25,6 +25,7 @@ class ProductKernel : public Kernel {
   void load(const Space& part, Vector x, int width) override {
     part_ = &part;
     width_ = width;
+    trials_ = {};
     const Space unfolded = space_.sector_of({part.sector.label, 0});
     row_start_.assign(1, 0);
     for (std::uint32_t row = 0; row < space_.rows(); ++row)
@@ -45,20 +46,32 @@ class ProductKernel : public Kernel {
                       });
   }
 
+  void load(const Space& part, std::span<const TrialVector> vectors) override {
+    part_ = &part;
+    width_ = int(vectors.size());
+    trials_ = vectors;
+    x_ = Vector();
+    row_start_ = space_.sector_of({part.sector.label, 0}).row_start;
+  }
+
   void multiply(Interval functions, double* sigma) override {
     const std::vector<Interval> blocks = split_into_blocks(functions);
     parallel_for(blocks.size() * width_, [&](std::size_t job) {
       const Interval rows = blocks[job / width_];
       const std::size_t v = job % width_;
       Scratch& scratch = scratches_[omp_get_thread_num()];
-      multiply_block(rows, x_.data() + v * row_start_.back(), scratch);
+      if (trials_.empty())
+        multiply_block(rows, x_.data() + v * row_start_.back(), scratch);
+      else
+        multiply_block(rows, trials_[v].numbers(), scratch);
+      const double weight = trials_.empty() ? 1 : trials_[v].weight();
       for (auto row = std::uint32_t(rows.first); row < rows.last; ++row) {
         const std::size_t first = part_->row_start[row];
         const Interval wanted = functions.within({first, part_->row_start[row + 1]});
         const double* values = &scratch.sums[(row - rows.first) * scratch.stride];
         for (std::size_t f = wanted.first; f < wanted.last; ++f)
           sigma[(f - functions.first) * width_ + v] =
-              values[f - first] / weight_in_sector(*part_, {row, part_->betas(row)[f - first]});
+              values[f - first] * weight / weight_in_sector(*part_, {row, part_->betas(row)[f - first]});
       }
     });
   }
@@ -73,7 +86,7 @@ class ProductKernel : public Kernel {
     Vector tile;
     OppositeSpinLinks::OperatorScratch beta_operator;
     std::vector<std::size_t> lane_end;  // by alpha pair
-    std::vector<Lane> lanes;
+    std::tuple<std::vector<Lane<double>>, std::vector<Lane<Short>>> lanes;
   };
 
   // Runs of rows of one label, largest first: long enough to fill tiles, short enough to stay in cache.
@@ -102,7 +115,33 @@ class ProductKernel : public Kernel {
     return blocks;
   }
 
-  void multiply_block(Interval rows, const double* x, Scratch& scratch) const {
+  template <class Number>
+  Lane<Number> lane_of(const Number* x, std::size_t source, std::size_t target, double sign,
+                       Scratch& scratch) const {
+    return {x + row_start_[source], &scratch.sums[target * scratch.stride], sign, scratch.lengths[target],
+            trials_.empty() ? SIZE_MAX : unmirrored_place(*part_, source).value_or(SIZE_MAX)};
+  }
+
+  template <class Number>
+  void multiply_alpha_strings(Interval rows, const Number* x, Scratch& scratch) const {
+    const StringSet& alpha = *space_.strings[kAlpha];
+    const SameSpinMatrix& matrix = *same_[kAlpha];
+    const std::size_t first = alpha.first_of(alpha.label(std::uint32_t(rows.first)));
+    const Number* const sources = x + row_start_[first];
+    const std::size_t stride = row_start_[first + 1] - row_start_[first];
+    multiply_rows(matrix.from_row(rows.first), scratch.lengths, sources, stride, scratch.sums.data(),
+                  scratch.stride);
+    if (trials_.empty() || !unmirrored_place(*part_, first)) return;
+    for (std::size_t i = 0; i < rows.size(); ++i)
+      for (const Link link : matrix.links[rows.first + i])
+        if (link.source < scratch.lengths[i])
+          scratch.sums[i * scratch.stride + link.source] += (kUnmirroredFactor - 1) *
+                                                            matrix.values[link.value] *
+                                                            widened(sources[link.source * (stride + 1)]);
+  }
+
+  template <class Number>
+  void multiply_block(Interval rows, const Number* x, Scratch& scratch) const {
     const StringSet& alpha = *space_.strings[kAlpha];
     const StringSet& beta = *space_.strings[kBeta];
     const int alpha_label = alpha.label(std::uint32_t(rows.first));
@@ -113,26 +152,24 @@ class ProductKernel : public Kernel {
       scratch.lengths.push_back(part_->betas(row).size());
     scratch.stride = padded(scratch.lengths.back() + 1);
     scratch.sums.assign(rows.size() * scratch.stride, 0.0);
-    const auto run_lanes = [&](const SparseRows& matrix, std::span<const Lane> lanes,
+    const auto run_lanes = [&](const SparseRows& matrix, std::span<const Lane<Number>> lanes,
                                std::size_t source_length) {
       if (scratch.tile.size() < padded(source_length) * kWidestTile)
         scratch.tile.resize(padded(source_length) * kWidestTile);
       multiply_lanes(matrix, lanes, source_length, scratch.tile.data());
     };
 
-    multiply_rows(same_[kAlpha]->from_row(rows.first), scratch.lengths,
-                  x + row_start_[alpha.first_of(alpha_label)], padded(columns), scratch.sums.data(),
-                  scratch.stride);
+    multiply_alpha_strings(rows, x, scratch);
 
-    scratch.lanes.clear();
+    auto& all_lanes = std::get<std::vector<Lane<Number>>>(scratch.lanes);
+    all_lanes.clear();
     for (std::size_t i = 0; i < rows.size(); ++i)
-      scratch.lanes.push_back(
-          {x + row_start_[rows.first + i], &scratch.sums[i * scratch.stride], 1, scratch.lengths[i]});
-    run_lanes(same_[kBeta]->from_row(beta.first_of(beta_label)), scratch.lanes, columns);
+      all_lanes.push_back(lane_of(x, rows.first + i, i, 1, scratch));
+    run_lanes(same_[kBeta]->from_row(beta.first_of(beta_label)), all_lanes, columns);
 
     sort_lanes_by_pair(rows, x, scratch);
     for (std::size_t pair = 0, first = 0; pair < opposite_.alpha_pairs(); first = scratch.lane_end[pair++]) {
-      const auto lanes = std::span(scratch.lanes).subspan(first, scratch.lane_end[pair] - first);
+      const auto lanes = std::span(all_lanes).subspan(first, scratch.lane_end[pair] - first);
       const std::size_t source_length = beta.count_of(beta_label ^ opposite_.label_of(pair));
       if (!lanes.empty() && source_length != 0)
         run_lanes(opposite_.beta_operator(pair, {beta.first_of(beta_label), beta.first_of(beta_label + 1)},
@@ -141,20 +178,21 @@ class ProductKernel : public Kernel {
     }
   }
 
-  void sort_lanes_by_pair(Interval rows, const double* x, Scratch& scratch) const {
+  template <class Number>
+  void sort_lanes_by_pair(Interval rows, const Number* x, Scratch& scratch) const {
     const StringSet& alpha = *space_.strings[kAlpha];
     std::vector<std::size_t>& next = scratch.lane_end;
     next.assign(opposite_.alpha_pairs() + 1, 0);
     for (std::size_t row = rows.first; row < rows.last; ++row)
       for (const Link link : opposite_.alpha_links()[row]) ++next[link.value / 2 + 1];
     std::partial_sum(next.begin(), next.end(), next.begin());
-    scratch.lanes.resize(next.back());
+    auto& lanes = std::get<std::vector<Lane<Number>>>(scratch.lanes);
+    lanes.resize(next.back());
     const int label = alpha.label(std::uint32_t(rows.first));
     for (std::size_t i = 0; i < rows.size(); ++i)
       for (const Link link : opposite_.alpha_links()[rows.first + i]) {
         const std::size_t source = alpha.first_of(label ^ opposite_.label_of(link.value / 2)) + link.source;
-        scratch.lanes[next[link.value / 2]++] = {x + row_start_[source], &scratch.sums[i * scratch.stride],
-                                                 link.value % 2 == 0 ? 1.0 : -1.0, scratch.lengths[i]};
+        lanes[next[link.value / 2]++] = lane_of(x, source, i, link.value % 2 == 0 ? 1 : -1, scratch);
       }
   }
 
@@ -167,8 +205,9 @@ class ProductKernel : public Kernel {
 
   const Space* part_ = nullptr;
   int width_ = 0;
-  std::vector<std::uint64_t> row_start_;  // of x_, whose rows are unfolded and padded
-  Vector x_;
+  std::vector<std::uint64_t> row_start_;  // of what is loaded
+  Vector x_;                              // its rows are unfolded and padded
+  std::span<const TrialVector> trials_;   // in place of x_
 };
 
 }  // namespace

@@ -16,7 +16,10 @@ HWY_INLINE bool pack_run(const double* HWY_RESTRICT values, std::size_t count, R
 #pragma omp simd reduction(max : largest)
   for (std::size_t i = 0; i < count; ++i)
     largest = std::abs(values[i]) > largest ? std::abs(values[i]) : largest;
-  run.scale = largest > 1e-30 ? float(largest / 127) : 0;
+  constexpr std::uint64_t kMantissa = (std::uint64_t{1} << 52) - 1;
+  const auto power =
+      std::bit_cast<double>((std::bit_cast<std::uint64_t>(largest / 127) + kMantissa) & ~kMantissa);
+  run.scale = largest > 1e-30 ? float(power) : 0;
   const double scale = run.scale;
   const double inverse = scale > 0 ? 1 / scale : 0;
   double lost = 0;
@@ -52,6 +55,26 @@ void unpack(const RoundedRun* runs, std::span<double> values) {
   if (!values.empty()) unpack_run(*runs, values.size(), values.data());
 }
 
+void add(const RoundedRun* HWY_RESTRICT runs, double factor, std::span<double> values) {
+  for (std::size_t first = 0; first < values.size(); first += kRoundedRun, ++runs) {
+    const double scale = factor * runs->scale;
+    const std::size_t count = std::min(kRoundedRun, values.size() - first);
+    double* HWY_RESTRICT const sums = &values[first];
+#pragma omp simd
+    for (std::size_t i = 0; i < count; ++i) sums[i] += int(runs->steps[i]) * scale;
+  }
+}
+
+void shorten(std::span<const RoundedRun> runs, Short* HWY_RESTRICT numbers) {
+  for (const RoundedRun& run : runs) {
+    const float scale = run.scale;
+#pragma omp simd
+    for (std::size_t i = 0; i < kRoundedRun; ++i)
+      numbers[i] = Short(__builtin_bit_cast(std::uint32_t, float(run.steps[i]) * scale) >> 16);
+    numbers += kRoundedRun;
+  }
+}
+
 }  // namespace sigmaq::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -60,6 +83,8 @@ namespace sigmaq {
 
 HWY_EXPORT(pack);
 HWY_EXPORT(unpack);
+HWY_EXPORT(add);
+HWY_EXPORT(shorten);
 
 bool pack_runs(std::span<const double> values, RoundedRun* runs) {
   return HWY_DYNAMIC_DISPATCH(pack)(values, runs);
@@ -67,6 +92,19 @@ bool pack_runs(std::span<const double> values, RoundedRun* runs) {
 
 void unpack_runs(const RoundedRun* runs, std::span<double> values) {
   HWY_DYNAMIC_DISPATCH(unpack)(runs, values);
+}
+
+void add_runs(const RoundedRun* runs, double factor, std::span<double> values) {
+  HWY_DYNAMIC_DISPATCH(add)(runs, factor, values);
+}
+
+void peel_layer(std::span<double> rest, RoundedRun* runs) {
+  pack_runs(rest, runs);
+  add_runs(runs, -1, rest);
+}
+
+void shorten_runs(std::span<const RoundedRun> runs, Short* numbers) {
+  HWY_DYNAMIC_DISPATCH(shorten)(runs, numbers);
 }
 
 }  // namespace sigmaq

@@ -29,27 +29,33 @@ HWY_INLINE void transpose([[maybe_unused]] Pack* packs) {
 #endif
 }
 
-template <std::size_t kPacks>
-HWY_INLINE void add_row(const SparseRows& matrix, std::size_t row, const double* source, std::size_t stride,
+HWY_INLINE Pack load(const double* numbers) { return hn::LoadU(Tag(), numbers); }
+
+HWY_INLINE Pack load(const Short* numbers) {
+  const auto words =
+      hn::PromoteTo(hn::Rebind<std::uint32_t, Tag>(), hn::LoadU(hn::Rebind<Short, Tag>(), numbers));
+  return hn::PromoteTo(Tag(), hn::BitCast(hn::Rebind<float, Tag>(), hn::ShiftLeft<16>(words)));
+}
+
+template <std::size_t kPacks, class Number>
+HWY_INLINE void add_row(const SparseRows& matrix, std::size_t row, const Number* source, std::size_t stride,
                         Pack* sums) {
   const Link* const end = matrix.links + matrix.start[row + 1];
   for (const Link* link = matrix.links + matrix.start[row]; link != end; ++link) {
     const Pack value = hn::Set(Tag(), matrix.values[link->value]);
-    const double* x = source + link->source * stride;
-    for (std::size_t p = 0; p < kPacks; ++p)
-      sums[p] = hn::MulAdd(value, hn::Load(Tag(), x + p * kLanes), sums[p]);
+    const Number* x = source + link->source * stride;
+    for (std::size_t p = 0; p < kPacks; ++p) sums[p] = hn::MulAdd(value, load(x + p * kLanes), sums[p]);
   }
 }
 
 // Writes `length` numbers of each lane, from number `first`, as the rows of a tile.
-template <std::size_t kPacks, class LaneType>
-HWY_INLINE void fill_tile(const LaneType* lanes, const double* LaneType::*numbers, std::size_t first,
+template <std::size_t kPacks, class LaneType, class Number>
+HWY_INLINE void fill_tile(const LaneType* lanes, const Number* LaneType::*numbers, std::size_t first,
                           std::size_t length, double* tile) {
   Pack square[kLanes];
   for (std::size_t p = 0; p < kPacks; ++p)
     for (std::size_t j = 0; j < length; j += kLanes) {
-      for (std::size_t l = 0; l < kLanes; ++l)
-        square[l] = hn::LoadU(Tag(), lanes[p * kLanes + l].*numbers + first + j);
+      for (std::size_t l = 0; l < kLanes; ++l) square[l] = load(lanes[p * kLanes + l].*numbers + first + j);
       transpose(square);
       for (std::size_t l = 0; l < kLanes; ++l)
         hn::Store(square[l], Tag(), tile + ((j + l) * kPacks + p) * kLanes);
@@ -69,18 +75,20 @@ std::span<const LaneType> take_tile(std::span<const LaneType>& lanes, std::size_
   return used;
 }
 
-template <std::size_t kPacks>
-void multiply_tile(const SparseRows matrix, std::span<const Lane> used, std::size_t source_length,
+template <std::size_t kPacks, class Number>
+void multiply_tile(const SparseRows matrix, std::span<const Lane<Number>> used, std::size_t source_length,
                    double* tile) {
   constexpr std::size_t kWidth = kPacks * kLanes;
-  Lane lanes[kWidth];
+  Lane<Number> lanes[kWidth];
   std::size_t length = 0;
   for (std::size_t l = 0; l < kWidth; ++l) {
     lanes[l] = used[std::min(l, used.size() - 1)];
     if (l >= used.size()) lanes[l].sign = 0;  // a spare lane adds nothing to the last target
     length = std::max(length, lanes[l].length);
   }
-  fill_tile<kPacks>(lanes, &Lane::source, 0, source_length, tile);
+  fill_tile<kPacks>(lanes, &Lane<Number>::source, 0, source_length, tile);
+  for (std::size_t l = 0; l < kWidth; ++l)
+    if (lanes[l].unmirrored < source_length) tile[lanes[l].unmirrored * kWidth + l] *= kUnmirroredFactor;
   Pack square[kLanes];
   for (std::size_t i = 0; i < length; i += kLanes) {
     Pack rows[kLanes][kPacks];
@@ -94,7 +102,7 @@ void multiply_tile(const SparseRows matrix, std::span<const Lane> used, std::siz
       for (std::size_t r = 0; r < kLanes; ++r) square[r] = rows[r][p];
       transpose(square);
       for (std::size_t l = 0; l < kLanes; ++l) {
-        const Lane& lane = lanes[p * kLanes + l];
+        const Lane<Number>& lane = lanes[p * kLanes + l];
         hn::Store(hn::MulAdd(hn::Set(Tag(), lane.sign), square[l], hn::Load(Tag(), lane.target + i)), Tag(),
                   lane.target + i);
       }
@@ -102,10 +110,11 @@ void multiply_tile(const SparseRows matrix, std::span<const Lane> used, std::siz
   }
 }
 
-void lanes_product(const SparseRows& matrix, std::span<const Lane> lanes, std::size_t source_length,
+template <class Number>
+void lanes_product(const SparseRows& matrix, std::span<const Lane<Number>> lanes, std::size_t source_length,
                    double* tile) {
-  constexpr decltype(&multiply_tile<1>) kByPacks[] = {multiply_tile<1>, multiply_tile<2>, multiply_tile<3>,
-                                                      multiply_tile<4>};
+  constexpr decltype(&multiply_tile<1, Number>) kByPacks[] = {
+      multiply_tile<1, Number>, multiply_tile<2, Number>, multiply_tile<3, Number>, multiply_tile<4, Number>};
   while (!lanes.empty()) {
     const auto used = take_tile(lanes, source_length);
     kByPacks[(used.size() - 1) / kLanes](matrix, used, source_length, tile);
@@ -168,9 +177,9 @@ void outer_product(std::span<const OuterRow> rows, const double* x, std::size_t 
   }
 }
 
-template <std::size_t kPacks>
+template <std::size_t kPacks, class Number>
 void multiply_columns(const SparseRows matrix, std::span<const std::size_t> lengths, std::size_t column,
-                      const double* source, std::size_t source_stride, double* target,
+                      const Number* source, std::size_t source_stride, double* target,
                       std::size_t target_stride) {
   for (std::size_t i = 0; i < lengths.size(); ++i) {
     if (lengths[i] <= column) continue;
@@ -182,15 +191,38 @@ void multiply_columns(const SparseRows matrix, std::span<const std::size_t> leng
   }
 }
 
-void rows_product(const SparseRows& matrix, std::span<const std::size_t> lengths, const double* source,
+template <class Number>
+void rows_product(const SparseRows& matrix, std::span<const std::size_t> lengths, const Number* source,
                   std::size_t source_stride, double* target, std::size_t target_stride) {
   const std::size_t columns = *std::max_element(lengths.begin(), lengths.end());
-  constexpr decltype(&multiply_columns<1>) kByPacks[] = {multiply_columns<1>, multiply_columns<2>,
-                                                         multiply_columns<3>, multiply_columns<4>};
+  constexpr decltype(&multiply_columns<1, Number>) kByPacks[] = {
+      multiply_columns<1, Number>, multiply_columns<2, Number>, multiply_columns<3, Number>,
+      multiply_columns<4, Number>};
   for (std::size_t column = 0; column < columns; column += kMostPacks * kLanes) {
     const std::size_t packs = std::min(kMostPacks, (columns - column + kLanes - 1) / kLanes);
     kByPacks[packs - 1](matrix, lengths, column, source, source_stride, target, target_stride);
   }
+}
+
+// Highway cannot export a template.
+void double_lanes(const SparseRows& matrix, std::span<const Lane<double>> lanes, std::size_t source_length,
+                  double* tile) {
+  lanes_product(matrix, lanes, source_length, tile);
+}
+
+void short_lanes(const SparseRows& matrix, std::span<const Lane<Short>> lanes, std::size_t source_length,
+                 double* tile) {
+  lanes_product(matrix, lanes, source_length, tile);
+}
+
+void double_rows(const SparseRows& matrix, std::span<const std::size_t> lengths, const double* source,
+                 std::size_t source_stride, double* target, std::size_t target_stride) {
+  rows_product(matrix, lengths, source, source_stride, target, target_stride);
+}
+
+void short_rows(const SparseRows& matrix, std::span<const std::size_t> lengths, const Short* source,
+                std::size_t source_stride, double* target, std::size_t target_stride) {
+  rows_product(matrix, lengths, source, source_stride, target, target_stride);
 }
 
 }  // namespace sigmaq::HWY_NAMESPACE
@@ -199,14 +231,21 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace sigmaq {
 
-HWY_EXPORT(lanes_product);
+HWY_EXPORT(double_lanes);
+HWY_EXPORT(short_lanes);
 HWY_EXPORT(link_overlaps);
 HWY_EXPORT(outer_product);
-HWY_EXPORT(rows_product);
+HWY_EXPORT(double_rows);
+HWY_EXPORT(short_rows);
 
-void multiply_lanes(const SparseRows& matrix, std::span<const Lane> lanes, std::size_t source_length,
+void multiply_lanes(const SparseRows& matrix, std::span<const Lane<double>> lanes, std::size_t source_length,
                     double* tile) {
-  HWY_DYNAMIC_DISPATCH(lanes_product)(matrix, lanes, source_length, tile);
+  HWY_DYNAMIC_DISPATCH(double_lanes)(matrix, lanes, source_length, tile);
+}
+
+void multiply_lanes(const SparseRows& matrix, std::span<const Lane<Short>> lanes, std::size_t source_length,
+                    double* tile) {
+  HWY_DYNAMIC_DISPATCH(short_lanes)(matrix, lanes, source_length, tile);
 }
 
 void add_link_overlaps(const SparseRows& pattern, std::span<const LanePair> lanes, std::size_t bra_length,
@@ -220,7 +259,12 @@ void add_outer_product(std::span<const OuterRow> rows, const double* x, std::siz
 
 void multiply_rows(const SparseRows& matrix, std::span<const std::size_t> lengths, const double* source,
                    std::size_t source_stride, double* target, std::size_t target_stride) {
-  HWY_DYNAMIC_DISPATCH(rows_product)(matrix, lengths, source, source_stride, target, target_stride);
+  HWY_DYNAMIC_DISPATCH(double_rows)(matrix, lengths, source, source_stride, target, target_stride);
+}
+
+void multiply_rows(const SparseRows& matrix, std::span<const std::size_t> lengths, const Short* source,
+                   std::size_t source_stride, double* target, std::size_t target_stride) {
+  HWY_DYNAMIC_DISPATCH(short_rows)(matrix, lengths, source, source_stride, target, target_stride);
 }
 
 }  // namespace sigmaq

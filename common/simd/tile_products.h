@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <span>
 
+#include "common/simd/rounding.h"
+
 namespace sigmaq {
 
 // Rows of vectors are aligned to a cache line and padded to a multiple of this many numbers.
@@ -26,16 +28,21 @@ struct SparseRows {
   const double* values;
 };
 
+// A Number is a double or a Short.
+template <class Number>
 struct Lane {
-  const double* source;
+  const Number* source;
   double* target;
   double sign;
-  std::size_t length;  // of the target; up to the longest in the tile may be written
+  std::size_t length;                 // of the target; up to the longest in the tile may be written
+  std::size_t unmirrored = SIZE_MAX;  // the place in the source that counts kUnmirroredFactor times
 };
 
 // target += sign × matrix × source for each lane. Lanes are transposed into tiles, so that one link is one
 // multiply-add across them. `tile` holds padded(source_length) × kWidestTile numbers.
-void multiply_lanes(const SparseRows& matrix, std::span<const Lane> lanes, std::size_t source_length,
+void multiply_lanes(const SparseRows& matrix, std::span<const Lane<double>> lanes, std::size_t source_length,
+                    double* tile);
+void multiply_lanes(const SparseRows& matrix, std::span<const Lane<Short>> lanes, std::size_t source_length,
                     double* tile);
 
 struct LanePair {
@@ -61,6 +68,8 @@ void add_outer_product(std::span<const OuterRow> rows, const double* x, std::siz
 
 // target row i += Σ value × source row, over the first lengths[i] columns.
 void multiply_rows(const SparseRows& matrix, std::span<const std::size_t> lengths, const double* source,
+                   std::size_t source_stride, double* target, std::size_t target_stride);
+void multiply_rows(const SparseRows& matrix, std::span<const std::size_t> lengths, const Short* source,
                    std::size_t source_stride, double* target, std::size_t target_stride);
 
 }  // namespace sigmaq

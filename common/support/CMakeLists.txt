@@ -1,6 +1,7 @@
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 sigmaq_room(support
   SOURCES atomic_file.cpp bytes.cpp container.cpp large_vector.cpp memory_budget.cpp plot.cpp resources.cpp
+          scratch_file.cpp
   USES fmt::fmt
   PRIVATELY_USES PkgConfig::xxhash)
 # See memory_budget.cpp.

@@ -9,9 +9,11 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <tuple>
 #include <type_traits>
+#include <variant>
 #include <vector>
 
 struct XXH3_state_s;
@@ -55,13 +57,18 @@ concept Sequence = requires(T& value) {
 template <class T>
 concept OptionalValue = std::same_as<T, std::optional<typename T::value_type>>;
 
+template <class T>
+concept Alternatives = requires(T& value) {
+  value.valueless_by_exception();
+};
+
 // It is written as it lies in memory.
 template <class T>
-concept PlainValue =
-    std::is_trivially_copyable_v<T> && !Record<T> && !OptionalValue<T> && !std::same_as<T, bool>;
+concept PlainValue = std::is_trivially_copyable_v<T> && !Record<T> && !OptionalValue<T> && !Alternatives<T> &&
+                     !std::same_as<T, bool>;
 
 // Lays values end to end. A sequence is a 64-bit count and then its items, a bool is one byte, and an
-// optional value is a bool and then any value.
+// optional value is a bool and then any value. A variant is a byte for its alternative, and then that.
 class Encoder {
  public:
   virtual ~Encoder() = default;
@@ -75,6 +82,9 @@ class Encoder {
     } else if constexpr (OptionalValue<T>) {
       put(value.has_value());
       if (value) put(*value);
+    } else if constexpr (Alternatives<T>) {
+      put(std::uint8_t(value.index()));
+      std::visit([&](const auto& alternative) { put(alternative); }, value);
     } else {
       static_assert(std::is_trivially_copyable_v<T>);
       append(std::as_bytes(std::span(&value, 1)));
@@ -99,6 +109,13 @@ class Encoder {
   virtual void append(ByteView bytes) = 0;
 };
 
+// Returns whether the variant has such an alternative.
+template <class... Types>
+bool emplace_alternative(std::variant<Types...>& value, std::size_t index) {
+  std::size_t next = 0;
+  return ((next++ == index && (value.template emplace<Types>(), true)) || ...);
+}
+
 // Reads what an Encoder wrote. Throws std::runtime_error when the bytes run out.
 class Decoder {
  public:
@@ -119,6 +136,10 @@ class Decoder {
       get_items(value, get<std::uint64_t>());
     } else if constexpr (OptionalValue<T>) {
       value = get<bool>() ? T(get<typename T::value_type>()) : T();
+    } else if constexpr (Alternatives<T>) {
+      if (!emplace_alternative(value, get<std::uint8_t>()))
+        throw std::runtime_error("a value is of no known kind");
+      std::visit([&](auto& alternative) { get(alternative); }, value);
     } else if constexpr (std::same_as<T, bool>) {
       value = get<std::uint8_t>() != 0;
     } else {

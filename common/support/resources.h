@@ -13,6 +13,8 @@ constexpr int kMostThreads = 4096;
 struct Resources {
   int threads = 1;
   std::size_t memory = 0;  // bytes
+
+  bool operator==(const Resources&) const = default;
 };
 
 // Its affinity mask. Programs that compute want cores_of_openmp instead.

@@ -199,6 +199,17 @@ void add_history(const SelectionHistory& selection, Json& report) {
   report["seconds"]["perturbation"] = selection.perturbation_seconds;
 }
 
+std::string node_line(const Problem& problem, const Resources& node) {
+  const NodeCounts nodes = count_nodes(problem, node);
+  const std::string memory = format_bytes(double(node.memory));
+  if (!nodes.least)
+    return fmt::format("nodes        of {} are too small: each needs over {}\n", memory,
+                       format_need(nodes.least_memory));
+  return fmt::format(
+      "nodes        of {}: {} at least{}\n", memory, count_as_text(*nodes.least),
+      nodes.preferred ? fmt::format(", {} at full speed", count_as_text(*nodes.preferred)) : "");
+}
+
 }  // namespace
 
 std::string text_report(const Calculation& calculation, const Result& result) {
@@ -244,10 +255,11 @@ std::string text_info(const Calculation& calculation, const MemoryPlan& memory, 
       "memory       {} at least (basis on disk), {} without disk, about {} at full speed; {} are allowed{}\n",
       format_need(memory.least), format_need(memory.least_without_disk), format_need(memory.preferred),
       format_bytes(double(resources.memory)), memory.least <= double(resources.memory) ? "" : ": too little");
-  return text;
+  return text + node_line(calculation.problem(), resources);
 }
 
-std::string json_info(const Calculation& calculation, const MemoryPlan& memory) {
+std::string json_info(const Calculation& calculation, const MemoryPlan& memory, const Resources& resources) {
+  const NodeCounts nodes = count_nodes(calculation.problem(), resources);
   const System& system = calculation.hamiltonian().input->system;
   const Json info{
       {"format", calculation.hamiltonian().input->format},
@@ -264,7 +276,10 @@ std::string json_info(const Calculation& calculation, const MemoryPlan& memory) 
       {"determinants", count_as_json(calculation.problem().determinants())},
       {"least_memory", count_as_json(memory.least)},
       {"least_memory_without_disk", count_as_json(memory.least_without_disk)},
-      {"preferred_memory", count_as_json(memory.preferred)}};
+      {"preferred_memory", count_as_json(memory.preferred)},
+      {"least_nodes", nodes.least ? count_as_json(*nodes.least) : Json()},
+      {"preferred_nodes", nodes.preferred ? count_as_json(*nodes.preferred) : Json()},
+      {"least_node_memory", count_as_json(std::ceil(nodes.least_memory))}};
   return info.dump(2) + "\n";
 }
 

@@ -10,6 +10,6 @@ std::string text_report(const Calculation& calculation, const Result& result);
 std::string json_report(const Calculation& calculation, const Result& result);
 
 std::string text_info(const Calculation& calculation, const MemoryPlan& memory, const Resources& resources);
-std::string json_info(const Calculation& calculation, const MemoryPlan& memory);
+std::string json_info(const Calculation& calculation, const MemoryPlan& memory, const Resources& resources);
 
 }  // namespace sigmaq

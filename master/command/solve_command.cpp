@@ -129,7 +129,7 @@ int info_command(std::span<char* const> arguments) {
   const MemoryPlan memory = calculation.memory_plan();
   show_input_notes(calculation);
   if (command->json != "-") write_result("-", text_info(calculation, memory, run.workplace().resources));
-  if (command->json) write_result(*command->json, json_info(calculation, memory));
+  if (command->json) write_result(*command->json, json_info(calculation, memory, run.workplace().resources));
   return kExitSuccess;
 }
 

@@ -26,8 +26,7 @@ std::size_t Davidson::advance(Step step) {
   Block columns = basis + trials;
   trials.clear();
   // The rounded vector is the basis vector, so H is applied exactly and nothing is approximated.
-  trials = step.starts_are_precise ? vectors_.combine(std::move(columns), factors)
-                                   : vectors_.combine_and_round(std::move(columns), factors);
+  trials = vectors_.combine_and_round(std::move(columns), factors, step.layers);
   if (!trials.empty()) {
     space_.extend(trials, vectors_.multiply(trials), step.active);
     if (step.checks_products) space_.check_products(factors.cols());

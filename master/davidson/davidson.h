@@ -16,7 +16,7 @@ class Davidson {
   struct Step {
     std::vector<int> active{};  // the roots to improve
     Block starts{};             // one for each new root to follow
-    bool starts_are_precise = false;
+    int layers = 1;             // of 8 bits, to which the new vectors are rounded
     std::size_t basis_limit = 0;
     bool checks_products = false;
   };

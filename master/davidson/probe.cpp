@@ -68,8 +68,8 @@ void Probe::find_correction() {
 Probe::Finding Probe::advance(bool checks_products) {
   if (correction_.vectors.empty()) find_correction();
   const double length = std::sqrt(correction_.products(1, 0));
-  Block directions =
-      vectors_.combine_and_round(std::exchange(correction_.vectors, {}), Matrix::Constant(1, 1, 1 / length));
+  Block directions = vectors_.combine_and_round(std::exchange(correction_.vectors, {}),
+                                                Matrix::Constant(1, 1, 1 / length), 1);
   Block images = vectors_.multiply(directions);
   if (state_.vectors.size() > kDirection) {
     directions.push_back(state_.vectors[kDirection]);

@@ -82,6 +82,7 @@ RootSearch::RootSearch(std::vector<SearchSector> sectors, SearchSettings setting
                     .most_roots = std::min(sectors[s].most_roots, size),
                     .has_guesses = !sector.guesses.empty()};
   });
+  for (const SearchSector& sector : sectors) given_.push_back({sector.vectors, sector.most_roots});
 }
 
 RootSearch::~RootSearch() = default;
@@ -100,6 +101,10 @@ RootSearch::Sector& RootSearch::opened(std::size_t s) {
 }
 
 RootSearch::Outcome RootSearch::converge(double tolerance, const std::function<void()>& after_step) {
+  for (std::size_t s = 0; s < sectors_.size(); ++s)
+    if (const Subspace& subspace = state_.sectors[s].subspace;
+        subspace.images.size() != subspace.basis.size())
+      revive(s);
   while (true) {
     const Action action = next_action(situation(tolerance));
     if (const auto* work = std::get_if<Improve>(&action)) {
@@ -124,25 +129,32 @@ RootSearch::Outcome RootSearch::converge(double tolerance, const std::function<v
   }
 }
 
+void RootSearch::revive(std::size_t s) {
+  SectorState& state = state_.sectors[s];
+  Subspace saved = std::exchange(state.subspace, {});
+  state.values.clear();
+  take_davidson_step(s, {}, std::move(saved.basis),
+                     outlines_[s].is_exact ? kExactLayers : settings_.layers_of_guesses);
+  if (saved.is_set_aside) set_aside({s, state.values.size()});
+}
+
 // Returns whether there is any progress.
 bool RootSearch::improve(const Improve& work) {
   const std::size_t followed = state_.sectors[work.sector].values.size();
   const SectorOutline& outline = outlines_[work.sector];
-  const bool are_precise = outline.has_guesses || outline.is_exact;
-  const std::size_t multiplied =
-      take_davidson_step(work.sector, work.active, start_vectors(work), are_precise);
+  const int layers = outline.is_exact ? kExactLayers : outline.has_guesses ? settings_.layers_of_guesses : 1;
+  const std::size_t multiplied = take_davidson_step(work.sector, work.active, start_vectors(work), layers);
   if (multiplied == 0 && state_.sectors[work.sector].values.size() == followed) return false;
   return !sectors_[work.sector].stall_watch.has_stalled(work.residual);
 }
 
-std::size_t RootSearch::take_davidson_step(std::size_t s, std::vector<int> active, Block starts,
-                                           bool are_precise) {
+std::size_t RootSearch::take_davidson_step(std::size_t s, std::vector<int> active, Block starts, int layers) {
   Sector& sector = opened(s);
   SectorState& state = state_.sectors[s];
   const std::size_t limit = basis_limit(state.values.size() + starts.size(), settings_.is_memory_tight,
                                         double(sector.vectors->size()));
   const std::size_t multiplied = sector.davidson->advance(
-      {std::move(active), std::move(starts), are_precise, limit, settings_.checks_products});
+      {std::move(active), std::move(starts), layers, limit, settings_.checks_products});
   const std::vector<double>& model_values = outlines_[s].model_values;
   for (std::size_t k = 0; k < std::min(state.values.size(), model_values.size()); ++k)
     state.drop = std::max(state.drop, model_values[k] - state.values[k]);
@@ -186,7 +198,7 @@ void RootSearch::add_guard(const AddGuard& action) {
   const Eigenpairs& model = sector.preconditioner->model_roots();
   Block guard = sector.vectors->scatter(
       sector.model.rows, model.vectors * random_amplitudes(model.values, action.reach, state_.products));
-  take_davidson_step(action.sector, action.active, std::move(guard), false);
+  take_davidson_step(action.sector, action.active, std::move(guard), 1);
   state.probe = action.probe;
 }
 
@@ -238,7 +250,7 @@ void RootSearch::advance_probe(std::size_t s) {
   ++state_.products;
   ++state_.iterations;
   if (finding == Probe::Finding::kNothingLower) end_probe({s, true});
-  if (finding == Probe::Finding::kLowDirection) take_davidson_step(s, {}, {probe.take_direction()}, false);
+  if (finding == Probe::Finding::kLowDirection) take_davidson_step(s, {}, {probe.take_direction()}, 1);
 }
 
 void RootSearch::end_probe(const EndProbe& action) {
@@ -249,17 +261,20 @@ void RootSearch::end_probe(const EndProbe& action) {
   if (state.subspace.is_set_aside || state.values.empty()) sectors_[action.sector].close();
 }
 
-std::vector<Root> RootSearch::roots() const {
+std::vector<Root> lowest_roots(const SearchState& search, const std::vector<SearchSector>& sectors,
+                               std::size_t count) {
   std::vector<Root> roots;
-  for (std::size_t s = 0; s < sectors_.size(); ++s) {
-    const SectorState& state = state_.sectors[s];
-    for (std::size_t k = 0; k < std::min(state.values.size(), outlines_[s].most_roots); ++k)
+  for (std::size_t s = 0; s < search.sectors.size(); ++s) {
+    const SectorState& state = search.sectors[s];
+    for (std::size_t k = 0; k < std::min(state.values.size(), sectors[s].most_roots); ++k)
       roots.push_back({s, int(k), state.values[k], state.residuals[k]});
   }
   std::ranges::stable_sort(roots, {}, &Root::value);
-  roots.resize(std::min(roots.size(), settings_.roots));
+  roots.resize(std::min(roots.size(), count));
   return roots;
 }
+
+std::vector<Root> RootSearch::roots() const { return lowest_roots(state_, given_, settings_.roots); }
 
 std::pair<VectorHandle, VectorHandle> RootSearch::vector_and_image(const Root& root) {
   const SectorState& state = state_.sectors[root.sector];

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "common/simd/rounding.h"
 #include "master/davidson/search_plan.h"
 
 namespace sigmaq {
@@ -27,6 +28,7 @@ struct SearchSettings {
   bool is_memory_tight = false;
   bool checks_products = false;  // throw when a product is not that of a symmetric matrix
   bool follows_guesses = false;  // they are known to be the wanted roots, so no lower ones are sought
+  int layers_of_guesses = kExactLayers;
   // Given the row that leads the lowest root.
   std::function<ModelTrust(std::size_t sector, std::size_t row)> judge_models = [](std::size_t, std::size_t) {
     return ModelTrust();
@@ -40,6 +42,10 @@ struct Root {
   double residual;
 };
 
+// Among those that a search follows, lowest first.
+std::vector<Root> lowest_roots(const SearchState& search, const std::vector<SearchSector>& sectors,
+                               std::size_t count);
+
 // Finds the lowest roots of a block-diagonal matrix, in two phases that take turns.
 //
 // Converging: the wanted roots start from the guesses and the lowest roots of the sectors' models, and
@@ -48,6 +54,7 @@ struct Root {
 class RootSearch {
  public:
   // `saved`, unless it has no sectors, is the state of an earlier search on the same sectors and roots.
+  // A basis with no images stands for just the Ritz vectors, which are then multiplied again.
   RootSearch(std::vector<SearchSector> sectors, SearchSettings settings, SearchState saved = {});
   RootSearch(const RootSearch&) = delete;
   RootSearch& operator=(const RootSearch&) = delete;
@@ -71,7 +78,8 @@ class RootSearch {
   Sector& opened(std::size_t sector);
 
   bool improve(const Improve& work);
-  std::size_t take_davidson_step(std::size_t sector, std::vector<int> active, Block starts, bool are_precise);
+  std::size_t take_davidson_step(std::size_t sector, std::vector<int> active, Block starts, int layers);
+  void revive(std::size_t sector);
   Block start_vectors(const Improve& work);
   void add_guard(const AddGuard& action);
   void set_aside(const SetAside& action);
@@ -83,6 +91,7 @@ class RootSearch {
 
   SearchSettings settings_;
   SearchState state_;
+  std::vector<SearchSector> given_;  // without their guesses
   std::vector<SectorOutline> outlines_;
   std::vector<Sector> sectors_;
 };

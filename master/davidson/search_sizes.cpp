@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/simd/rounding.h"
+
 namespace sigmaq {
 namespace {
 
@@ -33,6 +35,11 @@ std::size_t model_size(double sector_size, std::size_t roots) {
                   std::size_t(std::min(kLargest, 2 * std::cbrt(sector_size))));
 }
 
+int layers_for(double tolerance) {
+  constexpr double kAllowedOverOneStep = 45;  // of the last layer, in the largest coefficient's run
+  return std::clamp(int(std::ceil(std::log2(kAllowedOverOneStep / tolerance) / 8)), 2, kExactLayers);
+}
+
 // More vectors save some iterations, but in a large sector the passes over them cost more than that.
 std::size_t basis_limit(std::size_t roots, bool is_memory_tight, double sector_size) {
   constexpr double kLargeSector = 8e6;
@@ -60,9 +67,9 @@ SearchMemory search_memory(std::size_t roots, bool is_memory_tight, std::size_t 
       kRoundedBytes * (vectors - exact) + kExactBytes * corrections + kDiagonalBytes * double(open);
   const double model_rows =
       std::min(largest_sector, kModelOvershoot * double(model_size(largest_sector, roots)));
-  return {.basis = kExactBytes * (vectors + exact) * largest_sector,
-          .other = for_a_row * largest_sector + bytes_of_small_matrices(sectors + open + threads, model_rows,
-                                                                        basis_for(roots + 1), threads)};
+  const double matrices =
+      bytes_of_small_matrices(sectors + open + threads, model_rows, basis_for(roots + 1), threads);
+  return {kExactBytes * (vectors + exact) * largest_sector, for_a_row * largest_sector + matrices, matrices};
 }
 
 }  // namespace sigmaq

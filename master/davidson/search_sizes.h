@@ -7,6 +7,9 @@ namespace sigmaq {
 
 std::size_t model_size(double sector_size, std::size_t roots);
 
+// So many layers of 8 bits leave a vector's residual well within the tolerance.
+int layers_for(double tolerance);
+
 // The most vectors in the basis of a sector that follows so many roots.
 std::size_t basis_limit(std::size_t roots, bool is_memory_tight, double sector_size);
 
@@ -17,6 +20,7 @@ constexpr std::size_t most_followed(std::size_t roots) { return roots + roots / 
 struct SearchMemory {
   double basis;  // may go to disk
   double other;
+  double matrices;  // the part of `other` that is not in long vectors
 };
 
 SearchMemory search_memory(std::size_t roots, bool is_memory_tight, std::size_t sectors,

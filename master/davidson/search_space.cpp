@@ -1,6 +1,6 @@
 #include "master/davidson/search_space.h"
 
-#include <stdexcept>
+#include <cmath>
 #include <utility>
 
 namespace sigmaq {
@@ -49,7 +49,7 @@ void SearchSpace::extend(const Block& trials, const Block& images, const std::ve
   data_.basis = data_.basis + trials;
   data_.images = data_.images + images;
   data_.is_set_aside = false;
-  find_ritz_pairs();
+  ritz_ = ritz_pairs_of(data_);
 }
 
 Matrix SearchSpace::restart(Eigen::Index roots, Eigen::Index previous) {
@@ -68,7 +68,7 @@ Matrix SearchSpace::restart(Eigen::Index roots, Eigen::Index previous) {
   data_.previous.clear();
   data_.images = vectors_.combine(std::exchange(data_.images, {}), kept);
   data_.basis = vectors_.combine(std::exchange(data_.basis, {}), kept);
-  find_ritz_pairs();
+  ritz_ = ritz_pairs_of(data_);
   return kept;
 }
 
@@ -80,21 +80,24 @@ void SearchSpace::check_products(Eigen::Index count) const {
                     1 + projected.cwiseAbs().maxCoeff());
 }
 
-void SearchSpace::find_ritz_pairs() {
-  ritz_ = {};
-  if (size() == 0) return;
+Eigenpairs ritz_pairs_of(const Subspace& subspace) {
+  const auto size = std::lround(std::sqrt(subspace.overlap.size()));
+  if (size == 0) return {};
+  const Eigen::Map<const Matrix> overlap(subspace.overlap.data(), size, size);
+  const Eigen::Map<const Matrix> projected(subspace.projected.data(), size, size);
   // Without the shift, rounding in the overlap would be multiplied by the whole electronic energy.
-  const double shift = data_.projected.front() / data_.overlap.front();
-  const Matrix axes = orthonormaliser(square(data_.overlap), kLeastNewInBasis);
-  ritz_ = eigenpairs_of(axes.transpose() * (square(data_.projected) - shift * square(data_.overlap)) * axes);
-  ritz_.values.array() += shift;
-  ritz_.vectors = axes * ritz_.vectors;
+  const double shift = projected(0, 0) / overlap(0, 0);
+  const Matrix axes = orthonormaliser(overlap, kLeastNewInBasis);
+  Eigenpairs ritz = eigenpairs_of(axes.transpose() * (projected - shift * overlap) * axes);
+  ritz.values.array() += shift;
+  ritz.vectors = axes * ritz.vectors;
+  return ritz;
 }
 
 void require_symmetric(double difference, double scale) {
   constexpr double kRounding = 1e-11;
   if (!(std::abs(difference) <= kRounding * scale))
-    throw std::runtime_error("a node computes wrongly: its products are not those of a symmetric matrix");
+    throw WrongProducts("its products are not those of a symmetric matrix");
 }
 
 }  // namespace sigmaq

@@ -1,15 +1,20 @@
 #pragma once
 
+#include <stdexcept>
 #include <vector>
 
 #include "master/davidson/search_state.h"
 
 namespace sigmaq {
 
+// It needs only the small matrices.
+Eigenpairs ritz_pairs_of(const Subspace& subspace);
+
 // The algebra of a Subspace.
 class SearchSpace {
  public:
-  SearchSpace(VectorSpace& vectors, Subspace& data) : vectors_(vectors), data_(data) { find_ritz_pairs(); }
+  SearchSpace(VectorSpace& vectors, Subspace& data)
+      : vectors_(vectors), data_(data), ritz_(ritz_pairs_of(data)) {}
 
   Eigen::Index size() const { return Eigen::Index(data_.basis.size()); }
 
@@ -33,14 +38,20 @@ class SearchSpace {
   Eigen::Map<const Matrix> square(const std::vector<double>& values) const {
     return {values.data(), size(), size()};
   }
-  void find_ritz_pairs();
-
   VectorSpace& vectors_;
   Subspace& data_;
   Eigenpairs ritz_;
 };
 
-// Throws unless `difference`, which is uᵀ(Hv) - (Hu)ᵀv, is within the rounding of products of that `scale`.
+// A node computes wrongly.
+class WrongProducts : public std::runtime_error {
+ public:
+  explicit WrongProducts(const std::string& evidence)
+      : std::runtime_error("a node computes wrongly: " + evidence) {}
+};
+
+// Throws that unless `difference`, which is uᵀ(Hv) - (Hu)ᵀv, is within the rounding of products of that
+// `scale`.
 void require_symmetric(double difference, double scale);
 
 }  // namespace sigmaq

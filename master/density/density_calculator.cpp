@@ -111,12 +111,7 @@ void DensityCalculator::require_dense_fit(int order) const {
 
 DensityMatrices DensityCalculator::find_one_body(const StatePair& states) {
   if (!one_body_kernel_) one_body_kernel_ = make_density_kernel(*space_, 1);
-  const DensityLayout layout(*space_, 1, states.transition);
-  Vector table(layout.size());
-  one_body_kernel_->load(states, layout);
-  one_body_kernel_->sum_shares({0, 1}, 1, table.size(), table.data());
-  const DensityTable whole(*space_, 1, states, layout, std::move(table));
-  return {space_->orbitals(), whole.overlap(), {whole.one_body(kAlpha), whole.one_body(kBeta)}, {}};
+  return one_body_matrices(*one_body_kernel_, *space_, states);
 }
 
 DensityTable DensityCalculator::find_two_body(const StatePair& states) {

@@ -147,7 +147,9 @@ MemoryUse Calculation::afterwards() const {
   // The library hands a copy of the determinants over.
   const double listed = 16.0 * words_for(problem_.shape.orbitals) + 8.0 * request_.all_roots();
   if (request_.returns_wave_function || (output_ && density_files_)) use.for_a_determinant += listed;
-  use.keeps_wave_function |= mixes_irreps(rotation_, hamiltonian_.system.orbital_irreps);
+  const bool must_name_irreps = mixes_irreps(rotation_, hamiltonian_.system.orbital_irreps);
+  use.keeps_wave_function |= must_name_irreps;
+  use.may_be_in_parts &= !must_name_irreps && !request_.returns_wave_function && !request_.goal;
   if (!density_files_) return use;
   const MemoryUse densities = density_files_->memory_use(problem_);
   return {true, std::max(use.for_a_determinant, densities.for_a_determinant),
@@ -229,6 +231,7 @@ Result Calculation::run(const std::function<void(const SelectionStep&)>& show_st
 
 void Calculation::write_wave_function(Result& result) {
   WaveFunction& states = result.solution.wave_function;
+  if (output_ && result.solution.in_parts) return output_->write(*result.solution.in_parts, rotation_);
   if (output_) system_in_output_ = output_->write(density_files_ ? states : std::exchange(states, {}));
 }
 

@@ -4,6 +4,7 @@
 #include "common/formats/list_orbitals.h"
 #include "common/formats/lists.h"
 #include "common/formats/output.h"
+#include "common/formats/stored_wave_function.h"
 #include "common/formats/trexio_reader.h"
 
 namespace sigmaq {
@@ -121,7 +122,25 @@ MemoryUse WaveFunctionFile::memory_use() const {
   const ActiveSpace& orbitals = hamiltonian_.orbitals;
   return {.keeps_wave_function = true,
           .for_a_determinant = orbitals.is_everything() ? 0 : 16.0 * words_for(orbitals.all_orbitals),
-          .besides = may_write_orbitals_ ? bytes_to_rotate(hamiltonian_.input->system) : 0};
+          .besides = may_write_orbitals_ ? bytes_to_rotate(hamiltonian_.input->system) : 0,
+          .may_be_in_parts = !is_trexio_output(path_)};
+}
+
+void WaveFunctionFile::write(const StatesInParts& states, const std::vector<double>& rotation) const {
+  const ActiveSpace& orbitals = hamiltonian_.orbitals;
+  StatesInParts over_all = states;
+  over_all.orbitals = orbitals.all_orbitals;
+  if (!orbitals.is_everything())
+    over_all.read = [&](std::optional<std::size_t> state, const StatesInParts::Visit& visit) {
+      states.read(state, [&](const DeterminantList& list, std::span<const double> coefficients) {
+        WaveFunction part{list, {}};
+        if (state) part.states.push_back({0, {coefficients.begin(), coefficients.end()}});
+        part = over_all_orbitals(std::move(part), orbitals);
+        visit(part.determinants, state ? part.states[0].coefficients : coefficients);
+      });
+    };
+  check_output_path(path_, hamiltonian_.input->system);
+  store_wave_function(path_, over_all, {fingerprint_, orbitals.expand_rotation(rotation)});
 }
 
 std::optional<System> WaveFunctionFile::write(WaveFunction states) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/chemistry/states_in_parts.h"
 #include "common/formats/trexio_orbitals.h"
 #include "master/driver/hamiltonian.h"
 #include "master/driver/request.h"
@@ -31,6 +32,8 @@ class WaveFunctionFile {
 
   // A TREXIO file holds rotated states together with their own orbitals, whose system is then returned.
   std::optional<System> write(WaveFunction states) const;
+  // If its memory use allows that.
+  void write(const StatesInParts& states, const std::vector<double>& rotation) const;
 
  private:
   std::filesystem::path path_;

@@ -30,6 +30,8 @@ void MasterClient::receive(const Envelope& envelope, Seconds now, Mail& out) {
     if (report_.threads == 0) failure_ = order->failure;
     if (report_.threads != 0 && order->failure != order_.failure) notes_.push_back(order->failure);
   }
+  if (steps_ && order->job == report_.job.id && (order->step || order->queued || !order->failure.empty()))
+    steps_->hear(order->step.value_or(StepNews()), now);
   order_ = *order;
   ordered_at_ = now;
 }
@@ -40,6 +42,10 @@ void MasterClient::advance(Seconds now, Mail& out) {
   for (const Offer& offer : order_.offers)
     if (is_usable(offer) && has_right_size(offer)) store_.keep(offer.result, id_, now);
   if (report_.stream) advance_stream(now);
+  if (steps_) {
+    steps_->keep_blobs(now);
+    if (report_.step != steps_->spec()) report_.step = steps_->spec();
+  }
   if (reports_.is_due(report_, now, tuning_.heartbeat)) {
     MasterReport numbered = report_;
     numbered.sequence = ++sequence_;
@@ -50,6 +56,11 @@ void MasterClient::advance(Seconds now, Mail& out) {
     }
     out.push_back({id_, std::move(numbered)});
     store_.enclose(report_.round.input, out.back());
+    if (report_.step) {
+      store_.enclose(report_.step->program, out.back());
+      for (const auto& [piece, holder] : report_.step->inputs)
+        if (holder == id_) store_.enclose(piece, out.back());
+    }
   }
   store_.advance(now, out);
 }
@@ -62,6 +73,8 @@ void MasterClient::start_job(JobSpec job, std::vector<Buffer> blobs, std::uint32
   report_.round = {};
   report_.activity = {};
   report_.stream.reset();
+  report_.step.reset();
+  steps_.reset();
   failure_.clear();
 }
 
@@ -109,7 +122,7 @@ std::optional<MasterClient::Chore> MasterClient::next_chore(Seconds now) {
     const Offer& offer = order_.offers[index];
     if (!is_usable(offer)) continue;
     if (!has_right_size(offer)) {
-      reject(offer);
+      reject(offer.group, offer.host);
     } else if (const Buffer* data = store_.find(offer.result)) {
       return Check{offer, *data};
     }
@@ -139,10 +152,25 @@ void MasterClient::distrust(PeerId group, std::string_view whereabouts) {
         fmt::format("{} slave groups have returned wrong results{}", report_.distrusted.size(), whereabouts);
 }
 
-void MasterClient::reject(const Offer& offer) {
-  distrust(offer.group, ", the last of them on " + offer.host);
-  notes_.push_back(fmt::format(
-      "a slave group on {} returned a wrong result, which is computed again elsewhere", offer.host));
+void MasterClient::reject(PeerId group, const std::string& host) {
+  distrust(group, ", the last of them on " + host);
+  notes_.push_back(
+      fmt::format("a slave group on {} returned a wrong result, which is computed again elsewhere", host));
+}
+
+std::vector<HolderNews> MasterClient::usable_groups(Seconds now) const {
+  if (!steps_ || !server_answers(now)) return {};
+  std::vector<HolderNews> groups = steps_->news().value_or(StepNews()).groups;
+  std::erase_if(groups, [&](const HolderNews& group) {
+    return group.seats.empty() || std::ranges::count(report_.distrusted, group.id) != 0;
+  });
+  return groups;
+}
+
+bool MasterClient::must_go_on_alone(Seconds now) const {
+  const auto is_a_group = [&](const Holding& holding) { return holding.holder != id_; };
+  return steps_ && report_.threads != 0 && now - ordered_at_.value_or(0) > tuning_.lease / 2 &&
+         std::ranges::any_of(steps_->spec().holders, is_a_group);
 }
 
 void MasterClient::set_stream_start(const BlobRef& start, Buffer data) {

@@ -10,6 +10,7 @@
 #include "common/jobs/executor.h"
 #include "common/net/blob_store.h"
 #include "common/net/repeater.h"
+#include "master/remote/steps.h"
 
 namespace sigmaq {
 
@@ -40,6 +41,8 @@ class MasterClient {
   };
 
   MasterClient(PeerId id, std::string host, std::string_view title, const Tuning& tuning = {});
+  MasterClient(const MasterClient&) = delete;
+  MasterClient& operator=(const MasterClient&) = delete;
 
   void receive(const Envelope& envelope, Seconds now, Mail& out);
   void advance(Seconds now, Mail& out);
@@ -47,6 +50,7 @@ class MasterClient {
   // `threads` is 0 without local work.
   void start_job(JobSpec job, std::vector<Buffer> blobs, std::uint32_t threads);
   bool has_heard_server() const { return ordered_at_.has_value(); }
+  bool server_answers(Seconds now) const { return ordered_at_ && now - *ordered_at_ <= tuning_.patience; }
   // When it does, the next round needs no input: nobody else will see it.
   bool works_alone(Seconds now) const;
   void open_round(std::vector<std::uint64_t> result_offsets, const BlobRef& input, Buffer data);
@@ -60,7 +64,14 @@ class MasterClient {
   void computed();
   // Returns the units that the caller must now take from the offer.
   UnitSet accept(const Offer& offer);
-  void reject(const Offer& offer);
+  void reject(PeerId group, const std::string& host);
+
+  // Makes the job resident.
+  void begin_steps(std::uint64_t bytes_of_pieces) { steps_.emplace(id_, bytes_of_pieces, store_, tuning_); }
+  Steps& steps() { return steps_.value(); }
+  std::vector<HolderNews> usable_groups(Seconds now) const;
+  // It computes too, and the step waits for groups whose server has been away for long.
+  bool must_go_on_alone(Seconds now) const;
 
   // Makes the job open-ended. Call it again to change what groups start from.
   void set_stream_start(const BlobRef& start, Buffer data);
@@ -83,7 +94,6 @@ class MasterClient {
   std::vector<std::string> take_notes() { return std::exchange(notes_, {}); }
 
  private:
-  bool server_answers(Seconds now) const { return ordered_at_ && now - *ordered_at_ <= tuning_.patience; }
   bool is_needed(const Task& task) const { return is_needed_by(task, report_.job.id, report_.round); }
   bool is_usable(const Offer& offer) const;
   bool is_awaited(const Delivery& delivery) const;
@@ -101,6 +111,7 @@ class MasterClient {
   std::vector<std::uint64_t> result_offsets_;
   UnitRange computing_;
   std::map<PeerId, std::uint64_t> stored_;  // each group's latest batch
+  std::optional<Steps> steps_;
   MasterOrder order_;
   std::optional<Seconds> ordered_at_;
   std::string failure_;

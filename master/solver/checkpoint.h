@@ -6,9 +6,24 @@
 
 #include "master/davidson/root_search.h"
 #include "master/solver/checkpoint_folder.h"
-#include "master/solver/problem.h"
+#include "master/solver/ci_vectors.h"
 
 namespace sigmaq {
+
+// The Ritz vectors of a sector, as combinations of files from the log of trial vectors.
+struct SavedRoots {
+  struct File {
+    Hash hash{};
+    bool is_rounded = false;
+
+    static auto fields(auto& m) { return std::tie(m.hash, m.is_rounded); }
+  };
+
+  std::vector<File> files{};
+  std::vector<double> factors{};  // for the first root, then for the second, and so on
+
+  static auto fields(auto& m) { return std::tie(m.files, m.factors); }
+};
 
 // A search as a manifest holds it, with the hash of each long vector in its place.
 struct SavedSolve {
@@ -16,7 +31,9 @@ struct SavedSolve {
   SearchState search{};
   std::vector<std::vector<Hash>> vectors{};  // for each of SectorState::blocks of each sector
 
-  static auto fields(auto& m) { return std::tie(m.spin_penalty, m.search, m.vectors); }
+  std::vector<SavedRoots> roots{};  // for each sector, in place of those; from version 3
+
+  static auto fields(auto& m) { return std::tie(m.spin_penalty, m.search, m.vectors, m.roots); }
 
   // Throws std::runtime_error unless its parts fit each other.
   void check() const;
@@ -37,11 +54,17 @@ class Checkpoint {
   // Throws std::system_error if it cannot write; the state saved before then still stands.
   void save(double spin_penalty, const SearchState& search,
             const std::function<VectorSpace&(std::size_t)>& space_of);
+  void save(double spin_penalty, const LoggedSearch& search);
 
  private:
-  using Names = std::map<std::weak_ptr<const LongVector>, Hash, std::owner_less<>>;
+  using Names = std::map<std::weak_ptr<const void>, Hash, std::owner_less<>>;
+  // It passes the bytes of a file to its argument, piece by piece.
+  using Contents = std::function<void(const std::function<void(ByteView)>&)>;
 
-  Hash store(const VectorHandle& vector, VectorSpace& space) const;
+  VectorHandle read_vector(SavedRoots::File file, VectorSpace& space) const;
+  Block read_roots(const SavedRoots& saved, VectorSpace& space) const;
+  Hash store(const std::shared_ptr<const void>& vector, const Contents& contents, Names& names) const;
+  void replace(const std::function<SavedSolve(Names&)>& store_vectors);
   void remove_unused_files() const;
 
   CheckpointFolder folder_;

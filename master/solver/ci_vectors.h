@@ -4,29 +4,25 @@
 
 #include "common/chemistry/wave_function.h"
 #include "common/jobs/executor.h"
-#include "master/davidson/vector_space.h"
+#include "common/sigma/product_statistics.h"
+#include "master/davidson/search_state.h"
 #include "master/density/natural_orbitals.h"
+#include "master/resident/vector_log.h"
 #include "master/solver/memory_plan.h"
 
 namespace sigmaq {
 
-// Of the products of one number of vectors.
-struct ProductTimes {
-  std::size_t count = 0;
-  double seconds = 0;
-  double fastest = 0;
-};
-
-struct ProductStatistics {
-  std::array<ProductTimes, kWidestBlock> times{};  // by the number of vectors, less one
-  IndexStatistics index{};                         // of this process
-
-  void add(const ProductStatistics& later);
-  double seconds() const;
+// A search that has only the Ritz vectors of its roots, as recipes, in place of all its long vectors.
+struct LoggedSearch {
+  SearchState state{};
+  std::vector<Recipes> roots{};  // by sector
 };
 
 // The long vectors of one Hamiltonian in all sectors of a problem, and all that is ever done with a whole
-// one. The solver holds only handles, so another implementation may keep them on other nodes or on a device.
+// one. The solver holds only handles, so they may lie in this process or on slaves.
+//
+// Vectors on slaves can be lost at any moment, which is a VectorsLost. The solver then drops all its handles,
+// and goes on with `begin_products` and `recall`.
 class CiVectors {
  public:
   virtual ~CiVectors() = default;
@@ -36,13 +32,25 @@ class CiVectors {
   // By sector: the parts of the guess's states that lie there, where they are not negligible.
   virtual std::vector<Block> project(const WaveFunction& guess) = 0;
 
-  // Readies the products, which may use all memory but so many bytes.
-  virtual void begin_products(double reserved, Summation summation) = 0;
+  // Readies the products. Returns whether memory is so short that the basis must be too.
+  virtual bool begin_products() = 0;
   // Frees what only they need. Where `keeps_index`, the statistics hold on to a list's index.
   virtual ProductStatistics end_products(bool keeps_index) = 0;
 
-  // Throws unless some random rows of `image` are those of H × `vector`.
-  virtual void check_image(std::size_t sector, const VectorHandle& vector, const VectorHandle& image) = 0;
+  // Makes this state the one to go on from after a loss. Null for vectors that cannot be lost.
+  virtual const LoggedSearch* remember(const SearchState& /*state*/) { return nullptr; }
+  struct Recalled {
+    SearchState state{};
+    std::vector<Block> guesses{};
+  };
+  // The state that was last remembered. Before any, or if that is `distrusted`, the guesses alone.
+  virtual Recalled recall(bool /*distrusted*/) { return {}; }
+  // Between steps. It gives the vectors up as lost if they would be better placed anew.
+  virtual void consider_moving(const SearchState& /*state*/) {}
+
+  // Throws WrongProducts unless `image` is H × `vector`, as far as a sample shows.
+  virtual void check_image(std::size_t /*sector*/, const VectorHandle& /*vector*/,
+                           const VectorHandle& /*image*/) {}
 
   struct Analysis {
     WaveFunction leading;            // the determinants with the largest coefficients
@@ -51,21 +59,26 @@ class CiVectors {
   };
   virtual Analysis analyse(std::size_t sector, const VectorHandle& vector, bool finds_occupations) = 0;
 
-  struct State {
-    std::size_t sector;
-    VectorHandle vector;
-    double energy;
-    double sign;
-  };
-  // Over the determinants with those labels of `space`, whose M_s may be another.
-  virtual WaveFunction wave_function(std::vector<State> states, const Space& space,
-                                     const std::vector<int>& labels) = 0;
+  // Its coefficients, over the unfolded sector.
+  virtual Vector over_determinants(std::size_t sector, const VectorHandle& vector) = 0;
+  // One entry with all of it, in doubles. Null for vectors that have no log.
+  virtual std::shared_ptr<const LogEntry> in_log(const VectorHandle& /*vector*/) { return nullptr; }
 };
 
-// Keeps the vectors in this process, and has the workplace's executor share the products if it has slaves.
-// `integrals` are the problem's, or those with a spin penalty. The arguments must outlive it.
-std::unique_ptr<CiVectors> make_local_vectors(const Problem& problem, const Integrals& integrals,
-                                              const Space& space, const std::vector<Sector>& sectors,
-                                              const MemoryPlan& memory, const Workplace& workplace);
+// What both kinds are made from. All of it must outlive them.
+struct VectorSetting {
+  const Problem& problem;
+  const Integrals& integrals;  // the problem's, or those with a spin penalty
+  const Space& space;
+  const std::vector<Sector>& sectors;
+  const MemoryPlan& memory;
+  const Workplace& workplace;
+  Summation summation;
+};
+
+std::unique_ptr<CiVectors> make_local_vectors(const VectorSetting& setting);
+
+// On the slaves of the workplace's executor, and in this process if that computes too.
+std::unique_ptr<CiVectors> make_resident_vectors(const VectorSetting& setting);
 
 }  // namespace sigmaq

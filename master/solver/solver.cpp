@@ -5,8 +5,13 @@
 
 #include "common/chemistry/spin.h"
 #include "common/support/stopwatch.h"
+#include "master/davidson/search_sizes.h"
+#include "master/davidson/search_space.h"
+#include "master/resident/crew.h"
 #include "master/solver/checkpoint.h"
+#include "master/solver/logged_states.h"
 #include "master/solver/model_trust.h"
+#include "master/solver/state_vectors.h"
 
 namespace sigmaq {
 namespace {
@@ -23,6 +28,17 @@ constexpr double kMostRaisedNorm = 0.1;
 constexpr double kAim = 0.999;
 constexpr double kAimWithPenalty = 0.7;
 constexpr double kLowestAim = 1e-4;
+
+// To go on from the log changes the last digits, and so which determinants a selection takes. A reproducible
+// solve starts again instead, unless it has lost its vectors often or has come further than this.
+constexpr std::uint64_t kIterationsToRepeat = 30;
+constexpr int kMostRepeats = 3;
+
+// Without an iteration between them.
+constexpr int kMostLossesInARow = 20;
+
+// A space this small is solved sooner than it is sent.
+constexpr double kLeastWorthSharing = 2000;
 
 Notice stalled() { return {"the residuals stopped falling at the limit of double precision"}; }
 
@@ -44,6 +60,12 @@ std::pair<std::vector<Sector>, std::vector<SearchSector>> sectors_with_states(co
   return found;
 }
 
+// Unlike a stop in the middle of a step, it leaves the vectors fit to be examined.
+class StoppedBetweenSteps : public Stopped {
+ public:
+  using Stopped::Stopped;
+};
+
 // A search with one strength of the spin penalty.
 class Attempt {
  public:
@@ -59,38 +81,60 @@ class Attempt {
                        ? problem.system.integrals
                        : with_spin_penalty(problem.system.integrals, penalty, space.electrons(kBeta))) {
     std::tie(sectors_, search_sectors_) = sectors_with_states(problem, space);
-    vectors_ = make_local_vectors(problem, integrals_, space, sectors_, memory, workplace);
+    const VectorSetting setting{problem, integrals_, space, sectors_, memory, workplace, options.summation};
+    vectors_ = is_distributed() ? make_resident_vectors(setting) : make_local_vectors(setting);
     for (std::size_t s = 0; s < sectors_.size(); ++s) search_sectors_[s].vectors = &vectors_->of(s);
   }
 
   const std::vector<SearchSector>& search_sectors() const { return search_sectors_; }
 
   void take_guess(const WaveFunction& guess) {
-    std::vector<Block> parts = vectors_->project(guess);
-    for (std::size_t s = 0; s < sectors_.size(); ++s) search_sectors_[s].guesses = std::move(parts[s]);
+    guesses_ = vectors_->project(guess);
     follows_guess_ = options_.follows_guess && guess.states.size() >= problem_.states.roots;
   }
 
   // Adds to the solution's costs, and sets its states and why they did not converge.
   void run(SearchState start, Checkpoint* checkpoint, Solution& solution) {
-    begin(std::move(start));
-    const double tolerance = problem_.states.tolerance;
-    for (double aim = penalty_ == 0 ? kAim : kAimWithPenalty;; aim /= 2) {
-      const Stopwatch clock;
-      solution.why_not = converge(aim * tolerance, checkpoint);
-      const double searched = clock.seconds();
-      solution.states = examine();
-      solution.costs.search_seconds += searched;
-      solution.costs.analysis_seconds += clock.seconds() - searched;
-      const bool is_tight = std::ranges::all_of(
-          solution.states, [&](const Solution::State& state) { return state.residual <= tolerance; });
-      if (aim < kLowestAim && !is_tight) solution.why_not = stalled();
-      if (is_tight || holds_higher_spin_ || !solution.converged()) break;
+    const SearchState before{start.iterations, start.products};
+    // A search that is resumed may lose its vectors before its first step.
+    if (!start.sectors.empty()) vectors_->remember(start);
+    std::uint64_t iterations = before.iterations;
+    for (bool is_distrusted = false, was_distrusted = false;;) {
+      const std::uint64_t began_at = start.iterations;
+      const auto count_iterations = [&] {
+        iterations += search_ ? search_->state().iterations - began_at : 0;
+      };
+      try {
+        search_until_tight(std::move(start), checkpoint, solution);
+        count_iterations();
+        break;
+      } catch (const VectorsLost&) {
+        if (++losses_, ++losses_in_a_row_ == kMostLossesInARow)
+          throw std::runtime_error(
+              fmt::format("slave groups were lost {} times in one iteration", losses_in_a_row_));
+      } catch (const WrongProducts& wrong) {
+        if (std::exchange(was_distrusted, true)) throw;
+        is_distrusted = true;
+        workplace_.monitor.note({"{}; starting again, with more checks", wrong.what()});
+      } catch (const Stopped& stop) {
+        count_iterations();
+        solution.why_not = stop.notice();
+        solution.states = unexamined(vectors_->recall(false).state);
+        break;
+      }
+      count_iterations();
+      search_.reset();
+      found_.clear();
+      holds_higher_spin_ = false;
+      CiVectors::Recalled recalled = vectors_->recall(std::exchange(is_distrusted, false));
+      start = recalled.state.sectors.empty() ? before : std::move(recalled.state);
+      guesses_ = std::move(recalled.guesses);
     }
-    solution.costs.iterations = search_->state().iterations;
-    solution.costs.products = search_->state().products;
     search_.reset();
-    solution.costs.statistics.add(vectors_->end_products(options_.keeps_index));
+    const ProductStatistics statistics = vectors_->end_products(options_.keeps_index);
+    solution.costs.iterations = iterations;
+    solution.costs.products = before.products + statistics.vectors();
+    solution.costs.statistics.add(statistics);
     IndexStatistics& index = solution.costs.statistics.index;
     if (double(index.bytes) + 2 * memory_.afterwards > double(workplace_.resources.memory))
       index.held.reset();
@@ -98,19 +142,64 @@ class Attempt {
 
   bool holds_higher_spin() const { return holds_higher_spin_; }
 
+  // Over the determinants of the user's M_s.
   WaveFunction wave_function(const std::vector<int>& irreps) {
     const Space space = problem_.changes_spin_projection() ? build_given_space(problem_) : space_;
-    return vectors_->wave_function(std::move(found_), space, problem_.labels_of_wave_function(irreps));
+    return assemble_wave_function(
+        space, problem_.labels_of_wave_function(irreps), found_.size(), [&](std::size_t k) {
+          const int label = sectors_[found_[k].sector].label;
+          Vector x = vectors_->over_determinants(found_[k].sector, std::exchange(found_[k].vector, {}));
+          if (found_[k].sign < 0) std::ranges::transform(x, x.begin(), std::negate());
+          if (space.electrons(kAlpha) != space_.electrons(kAlpha))
+            x = shift_spin_projection(space_.sector_of({label, 0}), x, space.sector_of({label, 0}));
+          return LabelledVector{label, found_[k].energy, std::move(x)};
+        });
+  }
+
+  StatesInParts in_parts(const std::vector<int>& irreps) {
+    std::vector<LoggedState> states;
+    for (const auto& [sector, vector, energy, sign] : found_)
+      states.push_back({sectors_[sector], energy, sign, vectors_->in_log(vector)});
+    return read_in_parts(space_, problem_.labels_of_wave_function(irreps), std::move(states));
   }
 
  private:
+  struct Found {
+    std::size_t sector;
+    VectorHandle vector;
+    double energy;
+    double sign;
+  };
+
+  void search_until_tight(SearchState start, Checkpoint* checkpoint, Solution& solution) {
+    begin(std::move(start));
+    const double tolerance = problem_.states.tolerance;
+    for (double aim = penalty_ == 0 ? kAim : kAimWithPenalty;; aim /= 2) {
+      const Stopwatch clock;
+      solution.why_not = converge(aim * tolerance, checkpoint);
+      const double searched = clock.seconds();
+      solution.costs.search_seconds += searched;
+      solution.states = examine();
+      solution.costs.analysis_seconds += clock.seconds() - searched;
+      const bool is_tight = std::ranges::all_of(
+          solution.states, [&](const Solution::State& state) { return state.residual <= tolerance; });
+      if (aim < kLowestAim && !is_tight) solution.why_not = stalled();
+      if (is_tight || holds_higher_spin_ || !solution.converged()) return;
+    }
+  }
+
   void begin(SearchState start) {
-    vectors_->begin_products(memory_.for_search, options_.summation);
+    const bool is_tight = vectors_->begin_products();
+    std::vector<SearchSector> sectors = search_sectors_;
+    for (std::size_t s = 0; s < guesses_.size(); ++s) sectors[s].guesses = std::move(guesses_[s]);
     SearchSettings settings{.roots = problem_.states.roots,
                             .most_steps = options_.most_iterations,
-                            .is_memory_tight = memory_.is_tight,
+                            .is_memory_tight = is_tight,
                             .checks_products = is_distributed(),
                             .follows_guesses = follows_guess_};
+    // Slaves multiply each layer apart, and a reproducible solve must be the same with them as without.
+    if (is_distributed() || is_reproducible())
+      settings.layers_of_guesses = layers_for(problem_.states.tolerance);
     settings.judge_models = [this](std::size_t sector, std::size_t row) {
       const Determinant leader = space_.sector_of(sectors_[sector]).at(row);
       ModelTrust trust = judge_models(problem_.system.integrals, problem_.symmetry,
@@ -118,25 +207,50 @@ class Attempt {
       trust.expected_value += problem_.system.integrals.core - integrals_.core;
       return trust;
     };
-    search_.emplace(std::move(search_sectors_), std::move(settings), std::move(start));
+    search_.emplace(std::move(sectors), std::move(settings), std::move(start));
   }
 
   bool is_distributed() const { return workplace_.placement != Placement::kHere; }
+
+  bool is_reproducible() const { return options_.summation == Summation::kReproducible; }
 
   // Returns why it did not converge, or nothing.
   Notice converge(double tolerance, Checkpoint* checkpoint) {
     found_.clear();
     try {
-      const RootSearch::Outcome outcome = search_->converge(tolerance, [&] {
-        if (checkpoint != nullptr) save_to(*checkpoint);
-        show_progress();
-        workplace_.monitor.stop_if_requested();
-      });
+      const RootSearch::Outcome outcome = search_->converge(tolerance, [&] { after_step(checkpoint); });
       if (outcome == RootSearch::Outcome::kOutOfSteps) return {"{} was reached", Setting{"max_iterations"}};
       return outcome == RootSearch::Outcome::kStalled ? stalled() : Notice();
-    } catch (const Stopped& stop) {
+    } catch (const StoppedBetweenSteps& stop) {
       return stop.notice();
     }
+  }
+
+  void after_step(Checkpoint* checkpoint) {
+    const SearchState& state = search_->state();
+    const bool would_start_again = is_distributed() && is_reproducible() &&
+                                   state.iterations < kIterationsToRepeat && losses_ < kMostRepeats;
+    if (!would_start_again) {
+      const LoggedSearch* logged = vectors_->remember(state);
+      if (checkpoint != nullptr) save_to(*checkpoint, logged);
+    }
+    losses_in_a_row_ = 0;
+    show_progress();
+    if (workplace_.monitor.stop_requested()) throw StoppedBetweenSteps("stopped by a signal");
+    if (!would_start_again && !is_nearly_done()) vectors_->consider_moving(state);
+  }
+
+  bool is_probing() const {
+    return std::ranges::any_of(search_->state().sectors, [](const SectorState& sector) {
+      return sector.probe.depth != ProbeDepth::kNone;
+    });
+  }
+
+  bool is_nearly_done() const {
+    constexpr double kAFewIterationsAway = 10;
+    return !is_probing() && std::ranges::all_of(search_->roots(), [&](const Root& root) {
+      return root.residual < kAFewIterationsAway * problem_.states.tolerance;
+    });
   }
 
   // Residuals fall about geometrically, so their logarithm measures progress.
@@ -149,23 +263,35 @@ class Attempt {
     const double done = residual <= tolerance ? 1
                                               : std::log(largest_residual_ / residual) /
                                                     std::log(largest_residual_ / tolerance);
-    const bool is_probing = std::ranges::any_of(search_->state().sectors, [](const SectorState& sector) {
-      return sector.probe.depth != ProbeDepth::kNone;
-    });
     workplace_.monitor.progress(
         done, fmt::format("iteration {:>3}: energy {:.10f}, residual {:.1e}{}", search_->state().iterations,
                           roots.front().value + integrals_.core, residual,
-                          is_probing ? "; looking for lower states" : ""));
+                          is_probing() ? "; looking for lower states" : ""));
   }
 
   // A full disk must not end a solve that can still finish.
-  void save_to(Checkpoint& checkpoint) {
+  void save_to(Checkpoint& checkpoint, const LoggedSearch* logged) {
     try {
+      if (logged != nullptr) return checkpoint.save(penalty_, *logged);
       checkpoint.save(penalty_, search_->state(),
                       [&](std::size_t s) -> VectorSpace& { return vectors_->of(s); });
     } catch (const std::system_error& error) {
       workplace_.monitor.note({"the checkpoint stays at an earlier iteration: {}", error.what()});
     }
+  }
+
+  // What is known of the roots without their vectors on the slaves.
+  std::vector<Solution::State> unexamined(const SearchState& search) {
+    found_.clear();
+    std::vector<Solution::State> states;
+    for (const Root& root : lowest_roots(search, search_sectors_, problem_.states.roots)) {
+      const Sector sector = sectors_[root.sector];
+      states.push_back({root.value + integrals_.core, std::nullopt, problem_.irrep_of(sector.label),
+                        root.residual, as_wave_function(space_, {})});
+      found_.push_back(
+          {root.sector, search.sectors[root.sector].subspace.basis[root.index], states.back().energy, 1});
+    }
+    return states;
   }
 
   std::vector<Solution::State> examine() {
@@ -178,7 +304,7 @@ class Attempt {
     std::vector<Solution::State> states;
     for (const Root& root : search_->roots()) {
       const auto [vector, image] = search_->vector_and_image(root);
-      if (is_distributed()) vectors_->check_image(root.sector, vector, image);
+      vectors_->check_image(root.sector, vector, image);
       CiVectors::Analysis analysis = vectors_->analyse(root.sector, vector, options_.finds_occupations);
       std::vector<double>& leading = analysis.leading.states[0].coefficients;
       const double sign = std::copysign(1.0, leading.front());
@@ -212,10 +338,13 @@ class Attempt {
   std::vector<Sector> sectors_;
   std::unique_ptr<CiVectors> vectors_;
   std::vector<SearchSector> search_sectors_;
+  std::vector<Block> guesses_;  // by sector, until the search takes them
   bool follows_guess_ = false;
   std::optional<RootSearch> search_;
   double largest_residual_ = 0;
-  std::vector<CiVectors::State> found_;
+  std::vector<Found> found_;
+  int losses_ = 0;
+  int losses_in_a_row_ = 0;
   bool holds_higher_spin_ = false;
 };
 
@@ -236,8 +365,11 @@ std::vector<int> Solution::irreps() const {
   return irreps;
 }
 
-Solution solve(const Problem& problem, const Workplace& workplace, SolveOptions options) {
-  workplace.executor.drop_worker();
+Solution solve(const Problem& problem, const Workplace& given, SolveOptions options) {
+  given.executor.drop_worker();
+  Workplace workplace = given;
+  if (given.placement == Placement::kShared && problem.largest_block() < kLeastWorthSharing)
+    workplace.placement = Placement::kHere;
   const MemoryPlan memory = plan_memory(problem, workplace, options.afterwards);
   const Space space = build_space(problem);
   std::optional<Checkpoint> checkpoint;
@@ -264,7 +396,11 @@ Solution solve(const Problem& problem, const Workplace& workplace, SolveOptions 
       solution.why_not = {"states of higher spin could not be separated"};
     }
     options.guess.reset();
-    if (options.afterwards.keeps_wave_function && (solution.converged() || options.keeps_unconverged))
+    if (!options.afterwards.keeps_wave_function || !(solution.converged() || options.keeps_unconverged))
+      return solution;
+    if (stays_in_parts(problem, workplace, options.afterwards))
+      solution.in_parts = attempt.in_parts(solution.irreps());
+    else
       solution.wave_function = attempt.wave_function(solution.irreps());
     return solution;
   }

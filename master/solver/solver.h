@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "common/chemistry/states_in_parts.h"
 #include "master/solver/ci_vectors.h"
 
 namespace sigmaq {
@@ -47,6 +48,7 @@ struct Solution {
   Notice why_not{};  // if it did not converge
   std::vector<State> states{};
   WaveFunction wave_function{};
+  std::optional<StatesInParts> in_parts{};  // in its place, where that is allowed
   SolveCosts costs{};
 
   bool converged() const { return why_not.empty(); }

@@ -42,12 +42,25 @@ Guess::Guess(const WaveFunction& wave_function, const Space& space)
   });
 }
 
-Vector Guess::part_of(const std::vector<double>& coefficients, const Space& part) const {
-  Vector x(part.size(), 0.0);
+bool Guess::reaches(const Space& part) const {
+  return std::ranges::find(labels_, part.sector.label) != labels_.end();
+}
+
+bool Guess::is_negligible(std::size_t state, double squared_norm_of_part) const {
+  constexpr double kNegligibleWeight = 0.01;
+  const std::vector<double>& coefficients = wave_function_.states[state].coefficients;
+  return !(squared_norm_of_part > kNegligibleWeight * dot(coefficients, coefficients));
+}
+
+Vector Guess::part_of(std::size_t state, const Space& part, Interval functions) const {
+  const std::vector<double>& coefficients = wave_function_.states[state].coefficients;
+  Vector x(functions.size(), 0.0);
   const auto is_mirrored = [&](Determinant at) { return part.sector.flip != 0 && at.beta > at.alpha; };
   const auto add = [&](Determinant at, double coefficient) {
-    if (const auto function = part.find(is_mirrored(at) ? Determinant{at.beta, at.alpha} : at))
-      x[*function] += weight_in_sector(part, at) * (is_mirrored(at) ? part.sector.flip : 1) * coefficient;
+    if (const auto function = part.find(is_mirrored(at) ? Determinant{at.beta, at.alpha} : at);
+        function && functions.contains(*function))
+      x[*function - functions.first] +=
+          weight_in_sector(part, at) * (is_mirrored(at) ? part.sector.flip : 1) * coefficient;
   };
   const DeterminantList& list = wave_function_.determinants;
   for (std::size_t d = 0; d < list.size() && !has_same_spin_; ++d)
@@ -68,34 +81,19 @@ Vector Guess::part_of(const std::vector<double>& coefficients, const Space& part
 }
 
 std::vector<Vector> Guess::project_on(const Space& part) const {
-  constexpr double kNegligibleWeight = 0.01;
   std::vector<Vector> kept;
-  if (std::ranges::find(labels_, part.sector.label) == labels_.end()) return kept;
-  for (const auto& [energy, coefficients] : wave_function_.states)
-    if (Vector x = part_of(coefficients, part);
-        dot(x, x) > kNegligibleWeight * dot(coefficients, coefficients))
+  for (std::size_t state = 0; state < wave_function_.states.size() && reaches(part); ++state)
+    if (Vector x = part_of(state, part, {0, part.size()}); !is_negligible(state, dot(x, x)))
       kept.push_back(std::move(x));
   return kept;
 }
 
-WaveFunction leading_determinants(const Space& unfolded, std::span<const double> x, std::size_t count) {
-  constexpr double kTie = 1e-9;
-  std::vector<std::size_t> leading;
-  double bound = kTie;
-  for (std::size_t d = 0; d < x.size(); ++d) {
-    if (std::abs(x[d]) <= bound) continue;
-    leading.insert(
-        std::ranges::find_if(leading,
-                             [&](std::size_t other) { return std::abs(x[other]) + kTie < std::abs(x[d]); }),
-        d);
-    if (leading.size() > count) leading.pop_back();
-    if (leading.size() == count) bound = std::abs(x[leading.back()]) + kTie;
-  }
+WaveFunction as_wave_function(const Space& unfolded, const std::vector<KeyedFunction>& coefficients) {
   WaveFunction result{{StringList(unfolded.orbitals()), StringList(unfolded.orbitals())}, {{}}};
-  for (const std::size_t d : leading) {
+  for (const auto& [coefficient, d] : coefficients) {
     result.determinants.alpha.push_back(unfolded.string(kAlpha, unfolded.at(d).alpha));
     result.determinants.beta.push_back(unfolded.string(kBeta, unfolded.at(d).beta));
-    result.states[0].coefficients.push_back(x[d]);
+    result.states[0].coefficients.push_back(coefficient);
   }
   return result;
 }

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "common/chemistry/space.h"
+#include "common/chemistry/low_functions.h"
 #include "common/chemistry/wave_function.h"
 
 namespace sigmaq {
@@ -22,17 +22,20 @@ class Guess {
   // The parts of its states that lie in a sector of that space, where they are not negligible.
   std::vector<Vector> project_on(const Space& part) const;
 
- private:
-  Vector part_of(const std::vector<double>& coefficients, const Space& part) const;
+  // The same for a few functions at a time.
+  bool reaches(const Space& part) const;
+  Vector part_of(std::size_t state, const Space& part, Interval functions) const;
+  bool is_negligible(std::size_t state, double squared_norm_of_part) const;
 
+ private:
   const WaveFunction& wave_function_;
   bool has_same_spin_;
   LargeVector<Determinant> determinants_;  // if it has the same M_s
   LargeVector<std::uint8_t> labels_;
 };
 
-// The determinants with the largest coefficients, largest first, as a wave function of one state.
-WaveFunction leading_determinants(const Space& unfolded, std::span<const double> x, std::size_t count);
+// One state, of some coefficients with their places.
+WaveFunction as_wave_function(const Space& unfolded, const std::vector<KeyedFunction>& coefficients);
 
 struct LabelledVector {
   int label;

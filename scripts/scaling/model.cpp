@@ -1,7 +1,8 @@
-// Prints the seconds that a round takes when the real queue, relay and clients run on modelled cores and
-// links.
+// Prints the seconds that an iteration of a solve takes when the real queue, relay and clients run on
+// modelled cores and links.
 #include <fmt/core.h>
 
+#include <cmath>
 #include <deque>
 #include <map>
 #include <random>
@@ -16,13 +17,17 @@ namespace sigmaq {
 namespace {
 
 struct Machine {
-  int groups = 1, far_groups = 0, nodes_per_group = 1, cores_per_node = 1, units = 256, rounds = 6;
-  double core_seconds = 1, fixed_fraction = 0, input_bytes = 1e6, result_bytes = 8e6;
-  double host_rate = 1e9, wan_rate = 74e6, wan_delay = 0.0085;
+  int groups = 1, far_groups = 0, nodes_per_group = 1, cores_per_node = 1;
+  double core_seconds = 1, fixed_fraction = 0, repetition = 0, trial_bytes = 1e6;
+  double host_rate = 1e9, mpi_rate = 1e10, wan_rate = 74e6, wan_delay = 0.0085;
 };
 
 constexpr PeerId kServerId = 0, kTunnelId = 1, kMasterId = 2, kFirstGroupId = 3;
-constexpr Tuning kModelTuning{.chunk_bytes = 256, .enclosed_bytes = 0};
+constexpr Tuning kModelTuning{.chunk_bytes = 256, .enclosed_bytes = 16};
+// An iteration rounds the trial vector and multiplies it. Two more steps check it and find the correction.
+enum StepKind : std::uint64_t { kPublish, kMultiply, kStepsOfAnIteration = 4 };
+constexpr std::size_t kModelledIterations = 3;
+
 constexpr Seconds kHopDelay = 1e-4, kModelTick = 0.1;
 
 // Something that passes chunks one after another: a host's encryption, or one direction of a link.
@@ -35,26 +40,25 @@ class Model {
  public:
   explicit Model(const Machine& machine)
       : machine_(machine),
-        // A byte here stands for many. Large rounds get larger chunks, or they would take long to model.
-        scale_(std::max(double(Tuning().chunk_bytes), machine.result_bytes / 200) / kModelTuning.chunk_bytes),
+        // A byte here stands for many. Long vectors get larger chunks, or they would take long to model.
+        scale_(std::max(double(Tuning().chunk_bytes), machine.trial_bytes / 400) / kModelTuning.chunk_bytes),
         hosts_(kFirstGroupId + machine.groups, Port{machine.host_rate}),
         step_is_due_(hosts_.size()),
         wan_{Port{machine.wan_rate}, Port{machine.wan_rate}} {
     for (PeerId id = kFirstGroupId; id < hosts_.size(); ++id)
       groups_.push_back({{id, "", 1, 1, kMostBlobBytes, kModelTuning}});
     master_.start_job({1, "model", {}}, {}, 0);
+    master_.begin_steps(std::uint64_t(2 * machine.trial_bytes / scale_) + 100 * hosts_.size());
     for (PeerId id = 0; id < hosts_.size(); ++id) tick(id);
   }
 
-  // The mean over the later half of the rounds, when the shares have settled.
-  Seconds seconds_a_round() {
-    while (int(round_starts_.size()) <= machine_.rounds) {
+  Seconds seconds_an_iteration() {
+    while (iteration_starts_.size() <= kModelledIterations) {
       auto event = events_.extract(events_.begin());
       now_ = event.key();
       event.mapped()();
     }
-    const int counted = (machine_.rounds + 1) / 2;
-    return (round_starts_.back() - round_starts_[machine_.rounds - counted]) / counted;
+    return (iteration_starts_.back() - iteration_starts_[1]) / (kModelledIterations - 1);
   }
 
  private:
@@ -67,14 +71,11 @@ class Model {
     events_.emplace(now_ + delay, std::move(action));
   }
   bool is_far(PeerId id) const { return id >= kFirstGroupId && id < kFirstGroupId + machine_.far_groups; }
-  std::uint64_t offset_of(std::uint32_t unit) const {
-    return std::uint64_t(machine_.result_bytes / scale_) * unit / machine_.units;
-  }
 
-  Buffer random_bytes(std::size_t size) {
+  NamedBlob random_bytes(std::size_t size) {
     Bytes bytes(size);
     for (std::byte& byte : bytes) byte = std::byte(random_());
-    return Buffer::adopt(std::move(bytes));
+    return NamedBlob(std::move(bytes));
   }
 
   void tick(PeerId id) {
@@ -110,7 +111,7 @@ class Model {
     Mail up, down;
     if (to == kServerId) queue_.receive(envelope, now_, down);
     if (to == kTunnelId)
-      from == kServerId ? relay_.from_above(envelope, now_, down)
+      from == kServerId ? relay_.from_above(envelope, now_, up, down)
                         : relay_.from_below(envelope, now_, up, down);
     if (to == kMasterId) master_.receive(envelope, now_, up);
     if (to >= kFirstGroupId) groups_[to - kFirstGroupId].client.receive(envelope, now_, up);
@@ -125,37 +126,48 @@ class Model {
   void step(PeerId id) {
     Mail up, down;
     if (id == kServerId) queue_.advance(now_, down);
-    if (id == kTunnelId) relay_.advance(now_, up);
+    if (id == kTunnelId) relay_.advance(now_, up, down);
     if (id == kMasterId) step_master(up);
     if (id >= kFirstGroupId) step_group(id, up);
     post(id, up, down);
   }
 
   void step_master(Mail& up) {
-    while (const auto chore = master_.next_chore(now_))
-      master_.accept(std::get<MasterClient::Check>(*chore).offer);
-    if (master_.round_is_done() && now_ > 1) {
-      std::vector<std::uint64_t> offsets(machine_.units + 1);
-      for (int unit = 0; unit <= machine_.units; ++unit) offsets[unit] = offset_of(unit);
-      const Buffer input = random_bytes(std::size_t(std::ceil(machine_.input_bytes / scale_)));
-      master_.open_round(std::move(offsets), BlobRef::of(input.view), input);
-      round_starts_.push_back(now_);
+    Steps& steps = master_.steps();
+    while (steps.take_piece()) {
+    }
+    if (steps.replies() && now_ > 1) {
+      if (steps_ % kStepsOfAnIteration == kPublish) iteration_starts_.push_back(now_);
+      std::vector<Holding> holders;
+      for (PeerId id = kFirstGroupId; id < hosts_.size(); ++id) holders.push_back({id, {}});
+      steps.open(std::move(holders), NamedBlob(bytes_of_values(steps_++)), {}, 0, now_);
     }
     master_.advance(now_, up);
+  }
+
+  // Rank 0 gathers its group's rows, and later broadcasts all rows.
+  Seconds seconds_of(std::uint64_t kind) const {
+    const double exchange = machine_.nodes_per_group == 1 ? 0 : machine_.trial_bytes / machine_.mpi_rate;
+    if (kind != kMultiply) return kind == kPublish ? exchange / machine_.groups : 0;
+    const double share = std::pow(machine_.groups * machine_.nodes_per_group, machine_.repetition - 1);
+    return exchange + (machine_.fixed_fraction + share) * machine_.core_seconds / machine_.cores_per_node;
   }
 
   void step_group(PeerId id, Mail& up) {
     Group& group = groups_[id - kFirstGroupId];
     const auto chore = group.busy ? std::nullopt : group.client.next_chore();
     if (chore && std::holds_alternative<GroupClient::Prepare>(*chore)) group.client.prepared();
-    if (const auto* task = chore ? std::get_if<GroupClient::Run>(&*chore) : nullptr) {
-      const double most_units_of_a_node = std::ceil(double(task->units.size()) / machine_.nodes_per_group);
-      const double fraction = machine_.fixed_fraction + most_units_of_a_node / machine_.units;
-      const Buffer result = random_bytes(offset_of(task->units.last) - offset_of(task->units.first));
+    if (const auto* task = chore ? std::get_if<GroupClient::TakeStep>(&*chore) : nullptr) {
+      const std::uint64_t kind = ByteReader(task->program.view).get<std::uint64_t>() % kStepsOfAnIteration;
+      std::vector<NamedBlob> pieces;
+      const std::size_t piece = 4 * kModelTuning.chunk_bytes;
+      for (auto left = std::size_t(machine_.trial_bytes / scale_ / machine_.groups);
+           kind == kPublish && left != 0;)
+        left -= pieces.emplace_back(random_bytes(std::min(left, piece))).name.size;
       group.busy = true;
-      after(fraction * machine_.core_seconds / machine_.cores_per_node, [this, id, &group, result] {
+      after(seconds_of(kind), [this, id, &group, pieces] {
         group.busy = false;
-        group.client.finished(BlobRef::of(result.view), result);
+        group.client.answered(random_bytes(kModelTuning.enclosed_bytes), pieces);
         step(id);
       });
     }
@@ -172,7 +184,8 @@ class Model {
   MasterClient master_{kMasterId, "", "", kModelTuning};
   std::vector<Group> groups_;
   std::multimap<Seconds, std::function<void()>> events_;
-  std::vector<Seconds> round_starts_;
+  std::vector<Seconds> iteration_starts_;
+  std::uint64_t steps_ = 0;
   std::mt19937 random_;
   Seconds now_ = 0;
 };
@@ -192,23 +205,22 @@ int model_main(std::span<char* const> arguments) {
   add("far-groups", machine.far_groups, "how many of them are behind a tunnel and the wide-area link");
   add("nodes-per-group", machine.nodes_per_group, "");
   add("cores-per-node", machine.cores_per_node, "");
-  add("units", machine.units, "of a round");
-  add("rounds", machine.rounds, "");
-  add("core-seconds", machine.core_seconds, "of a round's computing");
-  add("fixed-fraction", machine.fixed_fraction, "the part of those that every task costs on every node");
-  add("input-bytes", machine.input_bytes, "of a round");
-  add("result-bytes", machine.result_bytes, "of a round");
+  add("core-seconds", machine.core_seconds, "of an iteration in one process");
+  add("fixed-fraction", machine.fixed_fraction,
+      "the part of those that every node pays, to read the whole trial vector");
+  add("repetition", machine.repetition, "the work of all nodes grows as their number to this power");
+  add("trial-bytes", machine.trial_bytes, "of one trial vector");
+  add("mpi-rate", machine.mpi_rate, "bytes a second between the nodes of a group");
   add("host-rate", machine.host_rate, "bytes a second that one program encrypts and decrypts");
   add("wan-rate", machine.wan_rate, "bytes a second, each way");
   add("wan-delay", machine.wan_delay, "seconds, each way");
   const auto given = parse_options(arguments, "Usage: scaling-model [options]", described);
   if (!given) return kExitSuccess;
   for (const auto& read : readers) read(*given);
-  if (std::min({machine.groups, machine.nodes_per_group, machine.cores_per_node, machine.units,
-                machine.rounds}) < 1 ||
-      std::min(machine.host_rate, machine.wan_rate) == 0)
+  if (std::min({machine.groups, machine.nodes_per_group, machine.cores_per_node}) < 1 ||
+      std::min({machine.host_rate, machine.mpi_rate, machine.wan_rate}) == 0)
     throw options::error("counts and rates must be above 0");
-  fmt::print("{:.6f}\n", Model(machine).seconds_a_round());
+  fmt::print("{:.6f}\n", Model(machine).seconds_an_iteration());
   return kExitSuccess;
 }
 

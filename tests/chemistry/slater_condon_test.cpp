@@ -46,7 +46,7 @@ TEST(SlaterCondon, TheRulesAgreeWithSecondQuantisation) {
     const Integrals integrals = random.integrals(symmetry, first_orbitals(n), Kind(seed % 3));
     const Space space = full_space(symmetry, 1 + random.below(4), random.below(4));
     const DeterminantList list = list_of(space);
-    const Vector diagonal = Diagonal(integrals, space).of(space);
+    const Vector diagonal = Diagonal(integrals, space).of(space, {0, space.size()});
     const auto both = [&](std::size_t d) { return list.alpha[d][0] | list.beta[d][0] << n; };
     for (std::size_t ket = 0; ket < list.size(); ++ket) {
       auto image = apply_operators(integrals, both(ket));

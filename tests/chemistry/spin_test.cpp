@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "common/chemistry/raised_vector.h"
 #include "common/chemistry/slater_condon.h"
 #include "tests/chemistry/random_problems.h"
 

@@ -1,1 +1,1 @@
-sigmaq_test(davidson SOURCES root_search_test.cpp search_plan_test.cpp USES sigmaq_vectors)
+sigmaq_test(davidson SOURCES root_search_test.cpp search_plan_test.cpp USES sigmaq_davidson)

@@ -4,15 +4,16 @@
 #include <numeric>
 #include <random>
 
-#include "master/vectors/local_space.h"
+#include "common/vectors/local_algebra.h"
+#include "master/davidson/vector_space.h"
 
 namespace sigmaq {
 
 // A sector whose H is a dense matrix, and whose model is on the lowest diagonal elements.
-class DenseSpace : public LocalSpace {
+class DenseSpace : public LocalAlgebra, public VectorSpace {
  public:
   explicit DenseSpace(Matrix matrix, ScratchFolder scratch = {})
-      : LocalSpace(matrix.rows(), std::move(scratch)), matrix_(std::move(matrix)) {}
+      : LocalAlgebra(matrix.rows(), std::move(scratch)), matrix_(std::move(matrix)) {}
 
   const Matrix& matrix() const { return matrix_; }
   void spoil_product(int number) { spoilt_ = number; }
@@ -26,6 +27,11 @@ class DenseSpace : public LocalSpace {
     lowest.resize(std::min(rows, size()));
     std::ranges::sort(lowest);
     return {lowest, matrix_(lowest, lowest)};
+  }
+
+  VectorHandle diagonal() override {
+    const Eigen::VectorXd values = matrix_.diagonal();
+    return compact_diagonal({values.begin(), values.end()});
   }
 
   Block multiply(const Block& vectors) override {
@@ -43,11 +49,6 @@ class DenseSpace : public LocalSpace {
     Rows rows(size());
     std::iota(rows.begin(), rows.end(), 0);
     return rows;
-  }
-
-  Vector exact_diagonal() const override {
-    const Eigen::VectorXd values = matrix_.diagonal();
-    return {values.begin(), values.end()};
   }
 
   Matrix matrix_;

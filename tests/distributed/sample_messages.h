@@ -11,6 +11,7 @@ inline Mail sample_messages() {
   const Activity activity{Phase::kDone, task, {{{7, 8}, blob}}};
   const JobSpec job{5, "kind", {blob, {{9, 10}, 0}}};
   const Batch batch{5, 33, blob};
+  const Answer answer{36, blob, {blob}, "error"};
   const PeerStatus peer{11, "höst", 0.5, {12, 13}};
   const std::vector<Message> messages = {
       Signal::kGetStatus,
@@ -23,7 +24,8 @@ inline Mail sample_messages() {
                    activity,
                    {15},
                    1.5,
-                   StreamSpec{blob, false, {{30, 33}}, "progress"}},
+                   StreamSpec{blob, false, {{30, 33}}, "progress"},
+                   StepSpec{36, 37, {{30, {38, 39}}}, blob, {{blob, 30}}}},
       MasterOrder{5,
                   3,
                   true,
@@ -31,9 +33,10 @@ inline Mail sample_messages() {
                   {{task, blob, 16, "host"}},
                   {"trouble"},
                   "failure",
-                  {{{30, batch}}, 34, true, true}},
-      GroupReport{17, "host", 2, 4, 5, true, "refusal", activity, 18, true, batch},
-      GroupOrder{job, task, StreamOrder{blob, true, 33}},
+                  {{{30, batch}}, 34, true, true},
+                  StepNews{36, false, {{30, "host", {{2, 40}}, true, 7.5, answer}}}},
+      GroupReport{17, "host", 2, 4, 5, true, "refusal", activity, 18, true, batch, {{2, 40}}, answer},
+      GroupOrder{job, task, StreamOrder{blob, true, 33}, StepOrder{36, blob, {{blob, 30}}}},
       TunnelReport{"host", 19, 20},
       GetChunk{{{9, 10}, std::uint64_t(5) << 30}, 21},
       Chunk{blob, 22, Buffer::adopt(Bytes(3, std::byte(7)))},

@@ -8,6 +8,7 @@
 #include "master/remote/master_client.h"
 #include "slave/group_client.h"
 #include "taskserver/queue.h"
+#include "tests/distributed/toy_steps.h"
 #include "tunnel/relay.h"
 
 namespace sigmaq {
@@ -73,6 +74,7 @@ struct Node {
   std::optional<GroupClient> group;
   GroupClient::Chore chore;
   std::uint64_t blob = 0, input = 0;  // what its worker was given
+  ToyShard shard;
   JobId streamed_job = 0;
   std::vector<StreamRecord> streams;  // those of that job, each with the number of its next record
 };
@@ -205,7 +207,7 @@ class World {
     if (index == kServer) return queue_->receive(envelope, now_, down_);
     if (index == kTunnel && direction == Kind::kFromBelow)
       return relay_->from_below(std::move(envelope), now_, up_, down_);
-    if (index == kTunnel) return relay_->from_above(std::move(envelope), now_, down_);
+    if (index == kTunnel) return relay_->from_above(std::move(envelope), now_, up_, down_);
     if (envelope.peer != nodes_[index].id) return;
     index == kMaster ? master_->receive(envelope, now_, up_)
                      : nodes_[index].group->receive(envelope, now_, up_);
@@ -213,7 +215,7 @@ class World {
 
   void step(int index) {
     if (index == kServer) queue_->advance(now_, down_);
-    if (index == kTunnel) relay_->advance(now_, up_);
+    if (index == kTunnel) relay_->advance(now_, up_, down_);
     if (index == kMaster) step_master();
     if (index >= kFirstGroup) step_group(index);
     for (Envelope& envelope : up_) post(index, nodes_[index].uplink, Kind::kFromBelow, std::move(envelope));
@@ -243,6 +245,7 @@ class World {
     if (const auto* job = std::get_if<GroupClient::Prepare>(&node.chore)) {
       node.blob = hash_of(job->blobs.at(0).view)[0];
       node.input = 0;
+      node.shard = {};
       node.group->prepared();
     } else if (const auto* task = std::get_if<GroupClient::Run>(&node.chore)) {
       if (task->input) node.input = hash_of(task->input->view)[0];
@@ -263,7 +266,97 @@ class World {
       for (int count = dice_.below(4); count > 0; --count, ++node.streams.back().number)
         parcel.put(node.streams.back());
       node.group->collected(parcel.take());
+    } else if (const auto* step = std::get_if<GroupClient::TakeStep>(&node.chore)) {
+      take_step(node, *step);
     }
+  }
+
+  void take_step(Node& node, const GroupClient::TakeStep& step) {
+    if (node.flaw == Flaw::kThrows && dice_.chance(0.3)) return node.group->failed("broken");
+    std::uint64_t sum = node.flaw == Flaw::kLies ? 1 : 0;
+    for (const Buffer& piece : step.pieces) sum += hash_of(piece.view)[0];
+    std::optional<StepYield> yield =
+        node.shard.take_step(ByteReader(step.program.view).get<ToyProgram>(), sum, node.id);
+    if (!yield) return node.group->failed("it has no shard");
+    node.group->answered(NamedBlob(yield->answer.notes),
+                         std::vector<NamedBlob>(yield->pieces.begin(), yield->pieces.end()));
+  }
+
+  void open_step(ToySolve& solve) {
+    const PeerId own = nodes_[kMaster].id;
+    const bool is_new = solve.twins.empty() || (solve.yielded == 0 && dice_.chance(0.1));
+    if (is_new) {
+      solve.twins.clear();
+      for (const HolderNews& group : master_->usable_groups(now_)) solve.twins[group.id];
+      if (local_work_) solve.twins[own];
+      if (solve.twins.empty()) return;
+      ++solve.division;
+    }
+    // Like the upload of a vector, some steps go to one holder only.
+    const bool is_for_one = !is_new && solve.yielded == 0 && dice_.chance(0.2);
+    const ToyProgram program{solve.division, dice_.next(), is_new ? 1U : 0U,
+                             is_for_one ? 0U : dice_.below(3)};
+    const std::vector<NamedBlob> own_pieces = std::exchange(solve.own_pieces, {});
+    const std::uint64_t inputs = solve.untaken = std::exchange(solve.yielded, 0);
+    for (const NamedBlob& piece : own_pieces) solve.untaken -= piece.name.hash[0];
+    solve.expected.clear();
+    std::vector<Holding> holders;
+    for (auto& [id, twin] : solve.twins) {
+      if (is_for_one && !holders.empty()) break;
+      holders.push_back({id, {0, 1}});
+      const StepYield yield = twin.take_step(program, inputs, id).value();
+      if (id != own) solve.expected[id] = yield.answer.notes;
+      for (const Bytes& piece : yield.pieces) {
+        solve.yielded += hash_of(piece)[0];
+        if (id == own) solve.own_pieces.emplace_back(piece);
+      }
+    }
+    master_->steps().open(holders, NamedBlob(bytes_of_values(program)), own_pieces, dice_.up_to(2), now_);
+    solve.is_open = true;
+  }
+
+  void lose_shards(ToySolve& solve, bool is_excused) {
+    if (!is_excused && now_ > storm_ends_ + 8 * kSimulatedTuning.lease)
+      run_.violation = "a sound group is given up";
+    ++run_.losses;
+    master_->steps().abandon();
+    solve = {.steps_left = solve.steps_left, .division = solve.division};
+  }
+
+  // Returns whether another step may be opened.
+  bool follow_step(ToySolve& solve) {
+    Steps& steps = master_->steps();
+    while (const std::optional<Buffer> piece = steps.take_piece()) solve.untaken -= hash_of(piece->view)[0];
+    const auto replies = steps.replies();
+    if (!replies) {
+      const std::optional<Steps::Loss> loss = steps.find_loss(now_);
+      if (loss || master_->must_go_on_alone(now_))
+        lose_shards(solve, loss && nodes_[addresses_.at(loss->group)].flaw != Flaw::kNone);
+      return false;
+    }
+    for (const auto& [id, reply] : *replies)
+      if (std::ranges::count(liars_, id) != 0) {
+        master_->reject(id, "g");
+        lose_shards(solve, true);
+        return false;
+      }
+    if (solve.untaken != 0) run_.violation = "the master's log lacks a piece";
+    for (const auto& [id, expected] : solve.expected)
+      if (!std::ranges::equal(replies->at(id).result.view, expected)) run_.violation = "a shard is wrong";
+    run_.remote_steps += replies->size();
+    solve.is_open = false;
+    --solve.steps_left;
+    return true;
+  }
+
+  void step_resident_job(ToySolve& solve) {
+    do {
+      if (solve.steps_left == 0) {
+        resident_.reset();
+        return --jobs_left_ > 0 ? start_job() : void();
+      }
+      if (!solve.is_open) open_step(solve);
+    } while (solve.is_open && follow_step(solve));
   }
 
   Buffer random_blob() {
@@ -281,6 +374,7 @@ class World {
   }
 
   void start_streamed_job() {
+    resident_.reset();
     if (!streamed_) streamed_ = {dice_.next() | 1, random_blob(), now_ + dice_.up_to(45), {}};
     master_->start_job({streamed_->id, "toy", {BlobRef::of(streamed_->blob.view)}}, {streamed_->blob},
                        local_work_ ? 1 : 0);
@@ -337,7 +431,10 @@ class World {
     blob_ = hash_of(blob.view)[0];
     master_->start_job({dice_.next() | 1, "toy", {BlobRef::of(blob.view)}}, {blob}, local_work_ ? 1 : 0);
     rounds_left_ = 2 + dice_.below(5);
-    open_round();
+    resident_.reset();
+    if (dice_.chance(0.4)) return open_round();
+    resident_ = {.steps_left = 3 + dice_.below(20)};
+    master_->begin_steps(1000);
   }
 
   void open_round() {
@@ -357,7 +454,7 @@ class World {
 
   // Only a liar's results are rejected, so that the master's check cannot hide a fault of the protocol.
   void take(const MasterClient::Check& check) {
-    if (std::ranges::count(liars_, check.offer.group) != 0) return master_->reject(check.offer);
+    if (std::ranges::count(liars_, check.offer.group) != 0) return master_->reject(check.offer.group, "g");
     for (const UnitRange units : master_->accept(check.offer).ranges)
       for (std::uint32_t unit = units.first; unit < units.last; ++unit, ++run_.remote_units)
         assign(unit, ByteReader(check.data.view.subspan(8 * (unit - check.offer.task.units.first)))
@@ -367,12 +464,14 @@ class World {
   void step_master() {
     Node& node = nodes_[kMaster];
     if (streamed_) step_streamed_job();
+    if (resident_ && !streamed_ && master_->failure().empty()) step_resident_job(*resident_);
     if (jobs_left_ == 0) return;
-    while (!streamed_ && !node.busy && master_->failure().empty()) {
+    while (!streamed_ && !resident_ && !node.busy && master_->failure().empty()) {
       if (master_->round_is_done()) {
         if (std::ranges::count(assigned_, false) != 0) run_.violation = "a unit is lost";
         if (--rounds_left_ == 0 && --jobs_left_ == 0) return;
         rounds_left_ == 0 ? start_job() : open_round();
+        if (resident_) break;
       }
       const auto chore = master_->next_chore(now_);
       if (!chore) break;
@@ -432,6 +531,7 @@ class World {
   std::vector<bool> assigned_;
   UnitRange computing_;
   std::optional<StreamedJob> streamed_;
+  std::optional<ToySolve> resident_;
   std::set<std::uint64_t> stream_ids_;
   std::set<std::pair<PeerId, std::uint64_t>> batches_taken_;
   SimulatedRun run_;

@@ -10,6 +10,8 @@ struct SimulatedRun {
   std::uint64_t messages = 0;
   std::uint64_t faults = 0;
   std::uint64_t remote_units = 0;
+  std::uint64_t remote_steps = 0;
+  std::uint64_t losses = 0;            // of shards
   std::uint64_t stored_records = 0;    // of streams
   std::uint64_t repeated_records = 0;  // which came again after a master had died
   std::uint64_t job_failures = 0;      // each excused by a faulty group, and followed by a new master

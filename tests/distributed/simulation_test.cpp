@@ -22,19 +22,24 @@ TEST(Simulation, NoScheduleOfFaultsLosesATaskOrABatchAssignsAWrongSliceOrHangs) 
     total.messages += run.messages;
     total.faults += run.faults;
     total.remote_units += run.remote_units;
+    total.remote_steps += run.remote_steps;
+    total.losses += run.losses;
     total.stored_records += run.stored_records;
     total.repeated_records += run.repeated_records;
     total.job_failures += run.job_failures;
     total.seconds = std::max(total.seconds, run.seconds);
   }
   fmt::print(
-      "{} schedules, {} messages, {} faults, {} units from slaves, {} records streamed and {} repeated, "
+      "{} schedules, {} messages, {} faults, {} units and {} steps from slaves, {} losses of shards, "
+      "{} records streamed and {} repeated, "
       "{} excused failures, longest {:.0f} s\n",
-      count, total.messages, total.faults, total.remote_units, total.stored_records, total.repeated_records,
-      total.job_failures, total.seconds);
+      count, total.messages, total.faults, total.remote_units, total.remote_steps, total.losses,
+      total.stored_records, total.repeated_records, total.job_failures, total.seconds);
   if (count < 100) return;
   EXPECT_GT(total.faults, count);
   EXPECT_GT(total.remote_units, count);
+  EXPECT_GT(total.remote_steps, count);
+  EXPECT_GT(total.losses, count / 20);
   EXPECT_GT(total.stored_records, count);
   EXPECT_GT(total.repeated_records, 0);
   EXPECT_LT(total.job_failures, count / 10);

@@ -24,6 +24,26 @@ std::vector<Space> sectors_of(const Integrals& integrals, const Space& space) {
   return parts;
 }
 
+// Runs get very different scales, and are put in two pieces, the later one first.
+std::vector<TrialVector> round_in_place(const Space& part, const Space& unfolded, Vector& x, int width) {
+  std::vector<TrialVector> rounded;
+  for (int v = 0; v < width; ++v) {
+    Vector values(part.size());
+    for (std::size_t i = 0; i < values.size(); ++i)
+      values[i] = x[i * width + v] / double(1 + i / kRoundedRun % 7 * 5);
+    std::vector<RoundedRun> runs(rounded_runs(values.size()));
+    pack_runs(values, runs.data());
+    unpack_runs(runs.data(), values);
+    for (std::size_t i = 0; i < values.size(); ++i) x[i * width + v] = values[i];
+    TrialVector& vector = rounded.emplace_back(part, unfolded);
+    const std::size_t middle = runs.size() / 2;
+    vector.put(middle * kRoundedRun, std::span(runs).subspan(middle));
+    vector.put(0, std::span(runs).first(middle));
+    vector.unfold();
+  }
+  return rounded;
+}
+
 // Multiplies a random block in random slices, twice so that the second time uses what the first has kept.
 // At most `most_rows` rows of each slice are held against the twin.
 void expect_equal_to_twin(Kernel& kernel, const Integrals& integrals, const Space& space, Generator& random,
@@ -31,8 +51,15 @@ void expect_equal_to_twin(Kernel& kernel, const Integrals& integrals, const Spac
   for (const Space& part : sectors_of(integrals, space))
     for (int round = 0; round < 2; ++round) {
       const int width = random.below(2) == 0 ? 1 : 1 + random.below(kWidestBlock);
-      const Vector x = random.vector(part.size() * width);
-      kernel.load(part, x, width);
+      Vector x = random.vector(part.size() * width);
+      const Space unfolded = space.sector_of({part.sector.label, 0});
+      std::vector<TrialVector> rounded;
+      if (random.below(2) == 0) {
+        kernel.load(part, x, width);
+      } else {
+        rounded = round_in_place(part, unfolded, x, width);
+        kernel.load(part, rounded);
+      }
       std::vector<std::size_t> cuts{0, part.size()};
       for (int cut = random.below(4); cut > 0; --cut) cuts.push_back(random.below(part.size() + 1));
       std::ranges::sort(cuts);
@@ -93,10 +120,7 @@ void check_random_cases(unsigned first_seed, unsigned count, const std::vector<i
     const auto [integrals, space] = random_case(random, orbital_counts[random.below(orbital_counts.size())],
                                                 shapes[random.below(shapes.size())]);
     const std::size_t memory = std::array<std::size_t, 3>{0, 20000, kPlenty}[random.below(3)];
-    expect_equal_to_twin(
-        *make_kernel(integrals, space, 1,
-                     {1, memory + std::size_t(least_kernel_memory(integrals, shape_of(space), 1, 1))}),
-        integrals, space, random);
+    expect_equal_to_twin(*make_kernel(integrals, space, double(memory)), integrals, space, random);
     if (space.is_product && space.electrons(kAlpha) + space.electrons(kBeta) >= 2)
       expect_equal_to_twin(*make_list_kernel(integrals, space, memory), integrals, space, random);
     if (testing::Test::HasFatalFailure()) return;
@@ -181,7 +205,7 @@ TEST(Kernel, AListSpreadOverVeryManyOrbitalsEqualsTheTwin) {
   for (std::size_t d = 0; d < spread.size(); ++d)
     list.alpha.push_back(spread.alpha[d]), list.beta.push_back(spread.beta[d]);
   const Space space = list_space(list, symmetry);
-  expect_equal_to_twin(*make_kernel(integrals, space, 1, {1, kPlenty}), integrals, space, random, 300);
+  expect_equal_to_twin(*make_kernel(integrals, space, kPlenty), integrals, space, random, 300);
 }
 
 TEST(Kernel, TheIndexKeepsToItsMemory) {

@@ -1,1 +1,2 @@
-sigmaq_test(solver SOURCES checkpoint_test.cpp model_trust_test.cpp sigma_job_test.cpp USES sigmaq_solver)
+sigmaq_test(solver SOURCES checkpoint_test.cpp division_test.cpp model_trust_test.cpp resident_test.cpp
+  USES sigmaq_solver)

@@ -15,8 +15,8 @@ from cluster import resident_bytes, succeeds
 from testbed.loopback_cluster import eventually
 
 pytest_plugins = ["cluster"]
-# MessagePack: version 2, then [peer, [0, 0], [], [type 0, signal]].
-GET_STATUS = bytes.fromhex("02 94 05 92 00 00 90 92 00 01")
+# MessagePack: version 3, then [peer, [0, 0], [], [type 0, signal]].
+GET_STATUS = bytes.fromhex("03 94 05 92 00 00 90 92 00 01")
 STOP = GET_STATUS[:-1] + b"\x02"
 
 
@@ -127,7 +127,7 @@ def test_another_protocol_version_is_named_at_both_ends(toy, context):
     slave = toy.slave(f"127.0.0.1:{future_server.bind_to_random_port('tcp://127.0.0.1')}")
     future_server.send_multipart([future_server.recv_multipart()[0], b"\x63"])
     assert slave.wait() == 2
-    assert "speaks protocol version 99, and this program speaks version 2" in slave.output
+    assert "speaks protocol version 99, and this program speaks version 3" in slave.output
 
 
 @pytest.mark.parametrize("hop", ["server", "tunnel"])

@@ -39,8 +39,8 @@ class Programs {
     queue_.advance(now_, out);
     out.push_back({1, queue_.status(now_)});
     envelope.traffic.received % 2 == 0 ? relay_.from_below(envelope, now_, out, out)
-                                       : relay_.from_above(envelope, now_, out);
-    relay_.advance(now_, out);
+                                       : relay_.from_above(envelope, now_, out, out);
+    relay_.advance(now_, out, out);
     step_group(envelope, out);
     master_.receive(envelope, now_, out);
     if (const auto chore = master_.next_chore(now_))

@@ -1,4 +1,4 @@
-#include "master/vectors/passes.h"
+#include "common/vectors/passes.h"
 
 #include "common/support/parallel.h"
 
@@ -38,6 +38,35 @@ Matrix pass_over(std::size_t size, const Block& inputs,
   Matrix total = zero;
   for (const Matrix& sum : sums) total += sum;
   return total;
+}
+
+Vector side_by_side(const Block& vectors, std::size_t size) {
+  const std::size_t width = vectors.size();
+  Vector together(size * width);
+  pass_over(size, vectors, {}, {}, [&](const RowRun& run, Matrix&) {
+    if (width == 1) std::copy_n(run.inputs[0], run.size, &together[run.first]);
+    for (std::size_t i = 0; i < run.size && width > 1; ++i)
+      for (std::size_t v = 0; v < width; ++v) together[(run.first + i) * width + v] = run.inputs[v][i];
+  });
+  return together;
+}
+
+std::vector<Vector> taken_apart(Vector together, std::size_t width) {
+  std::vector<Vector> vectors(width);
+  if (width == 1) {
+    vectors[0] = std::move(together);
+    return vectors;
+  }
+  constexpr std::size_t kCachedRows = 256;
+  const std::size_t size = together.size() / width;
+  for (Vector& vector : vectors) vector.resize(size);
+  parallel_runs(size, 16 * kCachedRows, [&](std::size_t first, std::size_t last) {
+    for (; first < last; first += kCachedRows)
+      for (std::size_t v = 0; v < width; ++v)
+        for (std::size_t f = first; f < std::min(last, first + kCachedRows); ++f)
+          vectors[v][f] = together[f * width + v];
+  });
+  return vectors;
 }
 
 }  // namespace sigmaq

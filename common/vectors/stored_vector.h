@@ -1,21 +1,17 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
-#include <optional>
 #include <span>
 
 #include "common/simd/rounding.h"
 #include "common/support/large_vector.h"
-#include "master/davidson/vector_space.h"
+#include "common/support/scratch_file.h"
+#include "common/vectors/vector_algebra.h"
 
 namespace sigmaq {
 
-// Where vectors go when memory is short; empty to keep them in memory.
-using ScratchFolder = std::optional<std::filesystem::path>;
-
-// A vector in 8 bits a number, or in doubles. Those lie in memory or in a file that has no name, and so
-// vanishes with the process. Threads may read or write different parts at once.
+// A vector in 8 bits a number, or in doubles. Those lie in memory or in a scratch file. Threads may read or
+// write different parts at once.
 class StoredVector : public LongVector {
  public:
   // With room for numbers that are still to be written.
@@ -49,12 +45,10 @@ class StoredVector : public LongVector {
   bool commit(std::size_t first, std::span<const double> values);
 
  private:
-  class File;
-
   std::size_t size_ = 0;
   LargeVector<RoundedRun> runs_;
   Vector values_;
-  std::shared_ptr<const File> file_;
+  std::shared_ptr<const ScratchFile> file_;
 };
 
 }  // namespace sigmaq

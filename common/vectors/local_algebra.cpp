@@ -1,11 +1,11 @@
-#include "master/vectors/local_space.h"
+#include "common/vectors/local_algebra.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "common/simd/tall_products.h"
 #include "common/support/parallel.h"
-#include "master/vectors/passes.h"
+#include "common/vectors/passes.h"
 
 namespace sigmaq {
 namespace {
@@ -43,12 +43,19 @@ double random_number(std::uint64_t seed, std::uint64_t row) {
   return std::sqrt(3.0) * 0x1p-63 * double(std::int64_t(bits ^ bits >> 31));
 }
 
+void round_to_layers(std::span<double> values, int layers) {
+  std::array<double, RowRun::kMostRows> rest;
+  std::array<RoundedRun, rounded_runs(RowRun::kMostRows)> runs;
+  std::ranges::copy(values, rest.begin());
+  for (int layer = 0; layer < layers; ++layer) peel_layer(std::span(rest).first(values.size()), runs.data());
+  std::ranges::transform(values, rest, values.begin(), std::minus());
+}
+
 }  // namespace
 
-VectorHandle LocalSpace::diagonal() {
-  const Vector exact = exact_diagonal();
+VectorHandle LocalAlgebra::compact_diagonal(const Vector& exact, std::optional<double> lowest) const {
   auto diagonal = std::make_shared<CompactDiagonal>();
-  diagonal->origin = Eigen::Map<const Eigen::ArrayXd>(exact.data(), std::ssize(exact)).minCoeff();
+  diagonal->origin = lowest ? *lowest : std::ranges::min(exact);
   diagonal->values.resize(size_);
   parallel_runs(size_, kRowsForAThread, [&](std::size_t first, std::size_t last) {
     for (std::size_t i = first; i < last; ++i) diagonal->values[i] = float(exact[i] - diagonal->origin);
@@ -56,7 +63,7 @@ VectorHandle LocalSpace::diagonal() {
   return diagonal;
 }
 
-Block LocalSpace::scatter(const Rows& rows, const Matrix& values) {
+Block LocalAlgebra::scatter(const Rows& rows, const Matrix& values) {
   Outputs results(values.cols());
   for (auto& result : results) result = StoredVector::exact(size_, {});
   pass_over(size_, {}, results, {}, [&](const RowRun& run, Matrix&) {
@@ -69,7 +76,7 @@ Block LocalSpace::scatter(const Rows& rows, const Matrix& values) {
   return {results.begin(), results.end()};
 }
 
-Matrix LocalSpace::gather(const Block& vectors, const Rows& rows) {
+Matrix LocalAlgebra::gather(const Block& vectors, const Rows& rows) {
   Matrix values(rows.size(), vectors.size());
   for (Eigen::Index k = 0; k < values.cols(); ++k) {
     const StoredVector& vector = StoredVector::of(vectors[k]);
@@ -78,19 +85,20 @@ Matrix LocalSpace::gather(const Block& vectors, const Rows& rows) {
   return values;
 }
 
-VectorHandle LocalSpace::noise(std::uint64_t seed, const VectorHandle& diagonal, double shift,
-                               const Rows& skipped) {
+VectorHandle LocalAlgebra::noise(std::uint64_t seed, const VectorHandle& diagonal, double shift,
+                                 const Rows& skipped) {
   const auto& compact = dynamic_cast<const CompactDiagonal&>(*diagonal);
   const Outputs result{StoredVector::exact(size_, {})};
   pass_over(size_, {}, result, {}, [&](const RowRun& run, Matrix&) {
     output_of(run, 0) = compact.denominators(run, shift).sqrt().eval().cast<double>();
-    for (std::size_t i = 0; i < run.size; ++i) run.outputs[0][i] *= random_number(seed, run.first + i);
+    for (std::size_t i = 0; i < run.size; ++i)
+      run.outputs[0][i] *= random_number(seed, rows_before_ + run.first + i);
     for_each_row_in(run, skipped, [&](Eigen::Index, std::size_t row) { run.outputs[0][row] = 0; });
   });
   return result.front();
 }
 
-Matrix LocalSpace::inner_products(const Block& left, const Block& right) {
+Matrix LocalAlgebra::inner_products(const Block& left, const Block& right) {
   const Matrix zero = Matrix::Zero(std::ssize(left), std::ssize(right));
   // A vector that stands on both sides is read once.
   Block distinct = left;
@@ -106,34 +114,37 @@ Matrix LocalSpace::inner_products(const Block& left, const Block& right) {
   });
 }
 
-Block LocalSpace::combine_into(const Outputs& results, const Block& columns, const Matrix& factors) const {
-  pass_over(size_, columns, results, {}, [&](const RowRun& run, Matrix&) {
-    combine_columns(run.inputs, factors.data(), run.outputs, run.size);
-  });
-  return {results.begin(), results.end()};
-}
-
-Block LocalSpace::combine(Block columns, const Matrix& factors) {
+LocalAlgebra::Outputs LocalAlgebra::room_for(Eigen::Index count, Block& columns) const {
   Outputs results;
   for (VectorHandle& column : columns) {
     const StoredVector& vector = StoredVector::of(column);
     const bool has_room = !vector.is_rounded() && vector.is_on_disk() == scratch_.has_value();
-    if (has_room && column.use_count() == 1 && std::ssize(results) < factors.cols())
+    if (has_room && column.use_count() == 1 && std::ssize(results) < count)
       results.push_back(StoredVector::take_over(column));
   }
-  while (std::ssize(results) < factors.cols()) results.push_back(StoredVector::exact(size_, scratch_));
-  return combine_into(results, columns, factors);
+  while (std::ssize(results) < count) results.push_back(StoredVector::exact(size_, scratch_));
+  return results;
 }
 
-Block LocalSpace::combine_and_round(Block columns, const Matrix& factors) {
-  Outputs results(factors.cols());
-  for (auto& result : results) result = StoredVector::rounded(size_);
-  return combine_into(results, std::exchange(columns, {}), factors);
+Block LocalAlgebra::combine(Block columns, const Matrix& factors) {
+  return combine_and_round(std::move(columns), factors, kExactLayers);
 }
 
-VectorSpace::Corrections LocalSpace::precondition(const Residuals& residuals, const VectorHandle& diagonal,
-                                                  const Rows& rows, const Matrix& on_rows,
-                                                  std::size_t compared) {
+// A sum of several layers is kept in doubles.
+Block LocalAlgebra::combine_and_round(Block columns, const Matrix& factors, int layers) {
+  Outputs results = layers == 1 ? Outputs() : room_for(factors.cols(), columns);
+  while (std::ssize(results) < factors.cols()) results.push_back(StoredVector::rounded(size_));
+  pass_over(size_, std::exchange(columns, {}), results, {}, [&](const RowRun& run, Matrix&) {
+    combine_columns(run.inputs, factors.data(), run.outputs, run.size);
+    if (layers == 1 || layers >= kExactLayers) return;
+    for (double* output : run.outputs) round_to_layers({output, run.size}, layers);
+  });
+  return {results.begin(), results.end()};
+}
+
+VectorAlgebra::Corrections LocalAlgebra::precondition(const Residuals& residuals,
+                                                      const VectorHandle& diagonal, const Rows& rows,
+                                                      const Matrix& on_rows, std::size_t compared) {
   const auto& compact = dynamic_cast<const CompactDiagonal&>(*diagonal);
   const Eigen::Index count = residuals.factors.cols();
   Outputs results(count);
@@ -155,7 +166,7 @@ VectorSpace::Corrections LocalSpace::precondition(const Residuals& residuals, co
   return {{results.begin(), results.end()}, sums.col(count).head(count).cwiseSqrt(), sums.leftCols(count)};
 }
 
-bool LocalSpace::share_an_empty_row(const Block& vectors) {
+bool LocalAlgebra::share_an_empty_row(const Block& vectors) {
   const Matrix empty_rows =
       pass_over(size_, vectors, {}, Matrix::Zero(1, 1), [](const RowRun& run, Matrix& sum) {
         for (std::size_t i = 0; i < run.size; ++i)
@@ -165,7 +176,8 @@ bool LocalSpace::share_an_empty_row(const Block& vectors) {
   return empty_rows(0, 0) != 0;
 }
 
-void LocalSpace::save(const VectorHandle& vector, const std::function<void(std::span<const double>)>& write) {
+void LocalAlgebra::save(const VectorHandle& vector,
+                        const std::function<void(std::span<const double>)>& write) {
   Vector spare(std::min(size_, kRowsForAThread));
   for (std::size_t first = 0; first < size_; first += spare.size()) {
     const std::size_t count = std::min(spare.size(), size_ - first);
@@ -173,7 +185,7 @@ void LocalSpace::save(const VectorHandle& vector, const std::function<void(std::
   }
 }
 
-VectorHandle LocalSpace::load(const std::function<void(std::span<double>)>& read) {
+VectorHandle LocalAlgebra::load(const std::function<void(std::span<double>)>& read) {
   Vector values(size_);
   read(values);
   auto rounded = StoredVector::rounded(size_);

@@ -3,7 +3,7 @@
 #include <functional>
 #include <span>
 
-#include "master/vectors/stored_vector.h"
+#include "common/vectors/stored_vector.h"
 
 namespace sigmaq {
 
@@ -23,5 +23,9 @@ struct RowRun {
 Matrix pass_over(std::size_t size, const Block& inputs,
                  std::span<const std::shared_ptr<StoredVector>> outputs, const Matrix& zero,
                  const std::function<void(const RowRun&, Matrix&)>& visit);
+
+// Kernels hold the numbers of all vectors for the first function, then for the second, and so on.
+Vector side_by_side(const Block& vectors, std::size_t size);
+std::vector<Vector> taken_apart(Vector together, std::size_t width);
 
 }  // namespace sigmaq

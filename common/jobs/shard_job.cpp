@@ -1,0 +1,230 @@
+#include "common/jobs/shard_job.h"
+
+#include <omp.h>
+
+#include <map>
+
+#include "common/jobs/chemistry_blobs.h"
+#include "common/jobs/shard_program.h"
+#include "common/jobs/shard_vectors.h"
+#include "common/sigma/kernel.h"
+#include "common/sigma/state_share.h"
+#include "common/support/stopwatch.h"
+#include "common/vectors/passes.h"
+
+namespace sigmaq {
+namespace {
+
+using shard::require;
+
+// The whole trial vectors that the pieces of one step make up.
+class Slots {
+ public:
+  void take(const shard::FragmentHead& head, std::span<const RoundedRun> runs, const Space& part,
+            const Space& unfolded) {
+    require(head.slot < kWidestBlock && head.first < part.size() &&
+            head.first / kRoundedRun + runs.size() <= rounded_runs(part.size()));
+    if (std::exchange(part_, &part) != &part) vectors_.clear();
+    if (std::exchange(step_, head.step) != head.step) runs_ = {};
+    while (vectors_.size() <= head.slot) vectors_.emplace_back(part, unfolded);
+    vectors_[head.slot].put(head.first, runs);
+    runs_[head.slot] += runs.size();
+  }
+
+  std::span<const TrialVector> first(std::size_t count, const Space& part) {
+    require(part_ == &part && count >= 1 && count <= vectors_.size());
+    for (std::size_t slot = 0; slot < count; ++slot) {
+      require(std::exchange(runs_[slot], 0) == rounded_runs(part.size()));
+      vectors_[slot].unfold();
+    }
+    return std::span(vectors_).first(count);
+  }
+
+ private:
+  const Space* part_ = nullptr;
+  std::uint64_t step_ = 0;
+  std::vector<TrialVector> vectors_;
+  std::array<std::size_t, kWidestBlock> runs_{};  // that have come
+};
+
+class ShardWorker : public Worker {
+ public:
+  ShardWorker(std::span<const ByteView> blobs, const Resources& resources, ScratchFolder scratch)
+      : resources_(resources), scratch_(std::move(scratch)) {
+    require(blobs.size() == 3);
+    omp_set_num_threads(resources.threads);
+    integrals_ = decode_integrals(blobs[0]);
+    space_ = decode_space(blobs[1]);
+    sectors_ = ByteReader(blobs[2]).get_array<Sector>();
+    require(space_.orbitals() == integrals_.orbitals);
+    for (const Sector sector : sectors_)
+      require(sector.label >= 0 && sector.label < space_.symmetry.label_count() &&
+              std::abs(sector.flip) <= int(space_.is_flip_closed));
+    diagonal_.emplace(integrals_, space_);
+  }
+
+  void take_pieces(std::span<const ByteView> pieces) override {
+    omp_set_num_threads(resources_.threads);
+    const Stopwatch clock;
+    for (const ByteView piece : pieces)
+      shard::for_each_fragment(piece, [&](const shard::FragmentHead& head, std::span<const RoundedRun> runs) {
+        require(head.sector < sectors_.size());
+        slots_.take(head, runs, part_of(sectors_[head.sector]), unfolded(sectors_[head.sector]));
+      });
+    notes_.seconds += clock.seconds();
+  }
+
+  StepYield take_step(ByteView bytes, Seat seat) override {
+    omp_set_num_threads(resources_.threads);
+    const Stopwatch clock;
+    const auto program = ByteReader(bytes).get<shard::Program>();
+    yield_ = {.piece_bytes = program.piece_bytes};
+    for (const auto& [sector, operation] : program.instructions) {
+      if (const auto* division = std::get_if<shard::Hold>(&operation))
+        hold(*division, program.division, seat);
+      if (program.division != division_) throw std::runtime_error("it has lost its rows of the vectors");
+      require(sector < sectors_.size());
+      sector_ = sector;
+      vectors_.open(own_[sector], program.step, sector, yield_);
+      std::visit([&](const auto& each) { run(each); }, operation);
+    }
+    notes_.seconds += clock.seconds();
+    yield_.answer.notes = bytes_of_values(std::exchange(notes_, {}));
+    return std::move(yield_);
+  }
+
+ private:
+  const Space& part_of(Sector sector) {
+    if (!parts_.contains(sector)) parts_[sector] = space_.sector_of(sector);
+    return parts_[sector];
+  }
+  const Space& unfolded(Sector sector) { return part_of({sector.label, 0}); }
+  const Space& part() { return part_of(sectors_[sector_]); }
+  Interval own() const { return own_[sector_]; }
+
+  void hold(const shard::Hold& division, std::uint64_t number, Seat seat) {
+    require(division.boundaries.size() == sectors_.size());
+    const std::size_t place = std::ranges::find(division.seats, seat) - division.seats.begin();
+    std::vector<Interval> rows;
+    share_ = 0;
+    for (std::size_t s = 0; s < sectors_.size(); ++s) {
+      const shard::Functions& ends = division.boundaries[s];
+      require(ends.size() == division.seats.size() + 1 && std::ranges::is_sorted(ends) &&
+              ends.back() == part_of(sectors_[s]).size());
+      rows.push_back(place < division.seats.size() ? Interval{ends[place], ends[place + 1]} : Interval());
+      require(rows.back().empty() || rows.back().first % kRoundedRun == 0);
+      share_ = std::max(share_, double(rows.back().size()) / double(ends.back()));
+    }
+    if (rows != own_) kernel_.reset();
+    own_ = std::move(rows);
+    vectors_ = ShardVectors(division.spills ? scratch_ : std::nullopt);
+    state_.reset();
+    const KernelShape shape = shape_of(space_);
+    const KernelMemory least = least_kernel_memory(integrals_, shape, division.widest, resources_.threads);
+    spare_memory_ = double(resources_.memory) - shard_data_bytes(integrals_, shape, division.widest) -
+                    least.fixed -
+                    share_ * (least.for_rows + (division.spills && scratch_ ? 0 : division.vector_bytes));
+    division_ = number;
+  }
+
+  void run(const shard::Hold& /*done already*/) {}
+  void run(const auto& operation) { vectors_.run(operation); }
+
+  void run(const shard::Rank& rank) {
+    for (auto& list : rank_functions(part(), *diagonal_, own(), rank.count))
+      notes_.lists.push_back(std::move(list));
+  }
+
+  void run(const shard::MakeDiagonal& make) {
+    vectors_.keep({make.result},
+                  {vectors_.algebra().compact_diagonal(diagonal_->of(part(), own()), make.lowest)});
+  }
+
+  void run(const shard::Multiply& multiply) {
+    const Stopwatch clock;
+    const std::size_t width = multiply.results.size();
+    Vector sigma(own().size() * width);
+    if (!own().empty()) {
+      const IndexStatistics before = kernel_ ? kernel_->statistics() : IndexStatistics();
+      if (!kernel_) kernel_ = make_kernel(integrals_, space_, spare_memory_);
+      kernel_->load(part(), slots_.first(width, part()));
+      kernel_->multiply(own(), sigma.data());
+      const IndexStatistics index = kernel_->statistics();
+      notes_.table_seconds = index.seconds - before.seconds;
+      notes_.group_seconds = index.seconds_in_products - before.seconds_in_products;
+      notes_.index_bytes = index.bytes;
+      notes_.index_kept = index.kept;
+    }
+    Block images;
+    for (Vector& image : taken_apart(std::move(sigma), width))
+      images.push_back(vectors_.algebra().keep(std::move(image)));
+    vectors_.keep(multiply.results, images);
+    notes_.product_seconds += clock.seconds();
+  }
+
+  void run(const shard::Analyse& analyse) {
+    if (analyse.layer == 0) {
+      const auto size = double(part().size());
+      state_.emplace(part(), unfolded(part().sector),
+                     Share{double(own().first) / size, double(own().last) / size}, analyse.finds_spin,
+                     analyse.finds_occupations);
+    }
+    if (!state_ || state_->layers() != analyse.layer)
+      throw std::runtime_error("it has missed a layer of a state");
+    state_->add(slots_.first(1, part()).front());
+    if (analyse.layer + 1 < analyse.layers) return;
+    std::vector<double>& sums = yield_.answer.sums;
+    sums.push_back(state_->raised_norm());
+    for (const std::vector<double>& matrix : state_->one_body())
+      sums.insert(sums.end(), matrix.begin(), matrix.end());
+    notes_.lists.push_back(state_->leading());
+    state_.reset();
+  }
+
+  ReleaseOnExit release_;
+  Resources resources_;
+  ScratchFolder scratch_;
+  Integrals integrals_;
+  Space space_;
+  std::vector<Sector> sectors_;
+  std::map<Sector, Space> parts_;
+  std::optional<Diagonal> diagonal_;
+
+  std::uint64_t division_ = UINT64_MAX;
+  std::vector<Interval> own_;  // by sector
+  double share_ = 0;
+  double spare_memory_ = 0;
+  ShardVectors vectors_{std::nullopt};
+  Slots slots_;
+  std::unique_ptr<Kernel> kernel_;
+  std::optional<StateShare> state_;
+
+  std::size_t sector_ = 0;  // of the present instruction
+  shard::Notes notes_;
+  StepYield yield_;
+};
+
+}  // namespace
+
+JobDefinition shard_job(const Integrals& integrals, const Space& space, const std::vector<Sector>& sectors) {
+  JobDefinition job{std::string(kShardKind), {}};
+  job.blobs.push_back(encode(integrals));
+  job.blobs.push_back(encode(space));
+  job.blobs.push_back(bytes_of_values(sectors));
+  return job;
+}
+
+double shard_data_bytes(const Integrals& integrals, const KernelShape& shape, int widest) {
+  // Pieces are about half a byte a determinant in a folded sector, but the shape does not say which are.
+  constexpr double kInPieces = double(sizeof(RoundedRun)) / kRoundedRun;
+  constexpr double kInMessages = 16 << 20;
+  return double(integrals.bytes()) + space_bytes(shape) + kInMessages +
+         widest * kInPieces * std::ranges::max(shape.size.determinants);
+}
+
+std::unique_ptr<Worker> make_shard_worker(std::span<const ByteView> blobs, const Resources& resources,
+                                          const ScratchFolder& scratch) {
+  return std::make_unique<ShardWorker>(blobs, resources, scratch);
+}
+
+}  // namespace sigmaq

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+
+#include "common/jobs/shard_program.h"
+#include "common/vectors/local_algebra.h"
+
+namespace sigmaq {
+
+namespace shard {
+inline void require(bool condition) {
+  if (!condition) throw std::runtime_error("the step does not fit the job");
+}
+}  // namespace shard
+
+// One rank's rows of the long vectors, and the instructions that need nothing else.
+class ShardVectors {
+ public:
+  explicit ShardVectors(ScratchFolder scratch) : scratch_(std::move(scratch)) {}
+
+  // The instructions that follow are in that step and sector, on those rows, and add to `yield`.
+  void open(Interval rows, std::uint64_t step, std::size_t sector, StepYield& yield);
+
+  LocalAlgebra algebra() const { return {rows_.size(), scratch_, rows_.first}; }
+  void keep(const shard::VectorIds& ids, const Block& vectors);
+
+  void run(const shard::Drop& drop);
+  void run(const shard::Allocate& allocate);
+  void run(const shard::Write& write);
+  void run(const shard::Scatter& scatter);
+  void run(const shard::Gather& gather);
+  void run(const shard::Noise& noise);
+  void run(const shard::InnerProducts& products);
+  void run(const shard::Combine& combine);
+  void run(const shard::Precondition& precondition);
+  void run(const shard::FindEmptyRow& search);
+  void run(const shard::Publish& publish);
+
+ private:
+  struct Kept {
+    std::size_t sector;
+    VectorHandle vector;
+  };
+  // Those of some functions that lie here.
+  struct OwnRows {
+    Eigen::Index before;  // how many come earlier
+    Rows rows;
+  };
+
+  VectorHandle find(shard::VectorId id) const;
+  Block find(const shard::VectorIds& ids) const;
+  OwnRows among(const shard::Functions& functions) const;
+  void report(const Matrix& sums);
+
+  ScratchFolder scratch_;
+  std::map<shard::VectorId, Kept> vectors_;
+  Interval rows_;
+  std::uint64_t step_ = 0;
+  std::size_t sector_ = 0;
+  StepYield* yield_ = nullptr;
+};
+
+}  // namespace sigmaq

@@ -1,0 +1,266 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "common/chemistry/spin.h"
+#include "common/jobs/chemistry_blobs.h"
+#include "common/sigma/reference.h"
+#include "master/davidson/search_space.h"
+#include "master/solver/solver.h"
+#include "tests/chemistry/random_problems.h"
+#include "tests/solver/pretend_cluster.h"
+#include "tests/support/temporary_folder.h"
+
+namespace sigmaq::samples {
+namespace {
+
+constexpr Resources kAmpleForAMaster{1, std::size_t{1} << 30};
+
+struct RandomProblem {
+  std::shared_ptr<DeterminantList> list;
+  Problem problem;
+};
+
+// Full CI, a list or a list with its spin partners; folded or not; one root or several; any spin or one.
+RandomProblem random_problem(unsigned seed) {
+  Generator random(seed);
+  const Symmetry symmetry = random.symmetry(7, random.below(2));
+  const Kind kind = random.below(4) == 0 ? Kind::kUnrestricted : Kind::kRestricted;
+  const int beta = 2 + random.below(2);
+  const System system{random.integrals(symmetry, first_orbitals(7), kind), {3, beta}, symmetry.labels, {}};
+  StateChoice states{
+      .roots = std::size_t(1 + random.below(3)), .multiplicity = {}, .irrep = kAllIrreps, .tolerance = 1e-7};
+  if (kind == Kind::kRestricted && random.below(3) == 0) states.multiplicity = 4 - beta;
+  const auto list = std::make_shared<DeterminantList>(DeterminantList{
+      random.strings(7, first_orbitals(7), 3, 500), random.strings(7, first_orbitals(7), beta, 500)});
+  const int shape = random.below(3);
+  if (shape == 1) *list = spin_partners(configurations_of(list_space(*list, symmetry)), 3);
+  return {list, make_problem(system, shape == 0 ? SpaceChoice(kFullCi) : SpaceChoice(std::cref(*list)),
+                             states, 1 << 30)};
+}
+
+SolveOptions everything() { return {.afterwards = {.keeps_wave_function = true}, .finds_occupations = true}; }
+
+Solution solve_here(const Problem& problem, SolveOptions options = everything()) {
+  return solve(problem, {kAmpleForAMaster, Placement::kHere, *make_local_executor()}, std::move(options));
+}
+
+Solution solve_on(PretendCluster& cluster, const Problem& problem, SolveOptions options = everything()) {
+  return solve(problem, {kAmpleForAMaster, Placement::kElsewhere, cluster}, std::move(options));
+}
+
+// Each state of the wave function must satisfy H x = E x by the Slater-Condon rules.
+void expect_eigenstates(const Problem& problem, const WaveFunction& found) {
+  const Space space = list_space(found.determinants, {std::vector<int>(problem.shape.orbitals)});
+  for (const auto& [energy, coefficients] : found.states) {
+    Vector x(space.size());
+    for (std::size_t d = 0; d < x.size(); ++d)
+      x[space.find(found.determinants.alpha[d], found.determinants.beta[d]).value()] = coefficients[d];
+    const Integrals& integrals = problem.system.integrals;
+    for (std::size_t row = 0; row < x.size(); row += 17)
+      ASSERT_NEAR(reference_product(integrals, space, row, x), (energy - integrals.core) * x[row], 1e-7);
+  }
+}
+
+void expect_same(const Solution& found, const Solution& expected) {
+  using testing::DoubleNear;
+  using testing::Pointwise;
+  ASSERT_TRUE(found.converged()) << found.why_not.text();
+  ASSERT_EQ(found.states.size(), expected.states.size());
+  for (std::size_t k = 0; k < found.states.size(); ++k) {
+    const Solution::State &state = found.states[k], &other = expected.states[k];
+    EXPECT_NEAR(state.energy, other.energy, 1e-10);
+    EXPECT_NEAR(state.spin_squared.value_or(-1), other.spin_squared.value_or(-1), 1e-5);
+    EXPECT_NEAR(state.leading.states[0].coefficients.at(0), other.leading.states[0].coefficients.at(0), 1e-5);
+    EXPECT_THAT(state.occupations.total, Pointwise(DoubleNear(1e-5), other.occupations.total));
+    for (const Spin spin : {kAlpha, kBeta})
+      EXPECT_THAT(state.occupations.by_spin[spin],
+                  Pointwise(DoubleNear(1e-5), other.occupations.by_spin[spin]));
+  }
+}
+
+TEST(Layers, EachHoldsAboutEightMoreBitsAndIsExactAsShorts) {
+  Vector rest = Generator(1).vector(1000);
+  std::vector<RoundedRun> runs(rounded_runs(rest.size()));
+  for (int layer = 1; layer <= kExactLayers; ++layer) {
+    peel_layer(rest, runs.data());
+    for (const double value : rest) ASSERT_LE(std::abs(value), std::exp2(-7 * layer));
+    Vector values(rest.size());
+    unpack_runs(runs.data(), values);
+    std::vector<Short> shorts(runs.size() * kRoundedRun);
+    shorten_runs(runs, shorts.data());
+    for (std::size_t i = 0; i < values.size(); ++i) ASSERT_EQ(widened(shorts[i]), values[i]);
+  }
+}
+
+TEST(ResidentVectors, GiveTheStatesOfOneProcessWhateverGroupsComeAndGo) {
+  for (unsigned seed = 0; seed < 24; ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    const auto [list, problem] = random_problem(seed);
+    Generator random(seed);
+    PretendCluster cluster;
+    for (int group = random.below(3); group >= 0; --group) cluster.add(1 + random.below(3));
+    int faults_left = seed % 3 == 0 ? 0 : 6;
+    cluster.on_wait = [&](const std::string&) { cluster.add(2); };
+    cluster.before_step = [&] {
+      if (faults_left == 0 || random.below(60) != 0) return;
+      --faults_left;
+      random.below(3) == 0 ? cluster.add(4) : cluster.lose(random.below(9));
+    };
+    const Solution found = solve_on(cluster, problem);
+    expect_same(found, solve_here(problem));
+    expect_eigenstates(problem, found.wave_function);
+  }
+}
+
+Problem small_full_ci(double tolerance = 1e-5) {
+  Generator random(3);
+  const System system{random.integrals(random.symmetry(7, 0), first_orbitals(7), Kind::kRestricted),
+                      {3, 2},
+                      std::vector<int>(7),
+                      {}};
+  return make_problem(system, kFullCi, {.multiplicity = {}, .irrep = {}, .tolerance = tolerance}, 1 << 30);
+}
+
+TEST(ResidentVectors, SurviveALossAtAnyStep) {
+  const Problem problem = small_full_ci();
+  const Solution expected = solve_here(problem);
+  for (int doomed = 1, steps = INT32_MAX; doomed <= steps;
+       doomed += doomed < 12 || doomed > steps - 12 ? 1 : 11) {
+    SCOPED_TRACE("step " + std::to_string(doomed));
+    PretendCluster cluster;
+    cluster.add(1), cluster.add(2);
+    cluster.before_step = [&] { doomed > 1 && cluster.steps == doomed ? cluster.lose(0) : void(); };
+    const Solution found = solve_on(cluster, problem);
+    EXPECT_NEAR(found.states.at(0).energy, expected.states[0].energy, 1e-8);
+    if (doomed == 1) steps = cluster.steps;
+  }
+}
+
+TEST(ResidentVectors, AReproducibleSolveTakesTheSamePathAfterALoss) {
+  const Problem problem = small_full_ci(1e-2);
+  auto guess = std::make_shared<WaveFunction>(solve_here(small_full_ci(0.3)).wave_function);
+  const SolveOptions options{.guess = guess,
+                             .follows_guess = true,
+                             .afterwards = {.keeps_wave_function = true},
+                             .summation = Summation::kReproducible};
+  PretendCluster cluster;
+  cluster.add(1), cluster.add(2);
+  cluster.before_step = [&] { cluster.steps == 14 ? cluster.lose(0) : void(); };
+  const Solution found = solve_on(cluster, problem, options);
+  EXPECT_EQ(cluster.size(), 1U);
+  EXPECT_THAT(found.wave_function.states.at(0).coefficients,
+              testing::Pointwise(testing::DoubleNear(1e-10),
+                                 solve_here(problem, options).wave_function.states[0].coefficients));
+}
+
+TEST(ResidentVectors, ANewcomerThatIsWorthItGetsRows) {
+  PretendCluster cluster;
+  cluster.add(1);
+  cluster.before_step = [&] { cluster.steps == 10 ? cluster.add(3) : void(); };
+  EXPECT_TRUE(solve_on(cluster, small_full_ci()).converged());
+  EXPECT_GT(cluster.steps_of[2], 10);
+}
+
+TEST(ResidentVectors, WaitForMemoryAndSayHowMuch) {
+  PretendCluster cluster;
+  cluster.add(4, 1 << 20);
+  std::string said;
+  cluster.on_wait = [&](const std::string& lack) { said = lack, cluster.add(1); };
+  EXPECT_TRUE(solve_on(cluster, small_full_ci()).converged());
+  EXPECT_THAT(said, testing::ContainsRegex("can hold 0% .* needs [0-9.]+ KiB"));
+  EXPECT_EQ(cluster.steps_of[1], 0);
+}
+
+TEST(ResidentVectors, TheirCheckpointResumesHereAndOnSlavesAndSoDoesALocalOne) {
+  const auto [list, problem] = random_problem(4);
+  const Solution expected = solve_here(problem);
+  for (const auto& [begins_here, ends_here] : {std::pair{false, false}, {false, true}, {true, false}}) {
+    const TemporaryFolder folder;
+    PretendCluster cluster;
+    cluster.add(2), cluster.add(1);
+    SolveOptions options = everything();
+    options.checkpoint = folder.path();
+    options.most_iterations = 9;
+    EXPECT_FALSE(
+        (begins_here ? solve_here(problem, options) : solve_on(cluster, problem, options)).converged());
+    options.most_iterations = 1000;
+    const Solution found = ends_here ? solve_here(problem, options) : solve_on(cluster, problem, options);
+    EXPECT_GE(found.costs.resumed_iterations, 9U);
+    expect_same(found, expected);
+  }
+}
+
+TEST(ResidentVectors, TheirStatesCanBeReadInParts) {
+  for (unsigned seed = 0; seed < 8; ++seed) {
+    const auto [list, problem] = random_problem(seed);
+    PretendCluster cluster;
+    cluster.add(2);
+    const WaveFunction whole = solve_on(cluster, problem).wave_function;
+    const StatesInParts parts =
+        solve_on(cluster, problem, {.afterwards = {.keeps_wave_function = true, .may_be_in_parts = true}})
+            .in_parts.value();
+    ASSERT_EQ(parts.determinants, whole.determinants.size());
+    for (std::size_t k = 0; k < whole.states.size(); ++k) {
+      DeterminantList determinants{StringList(7), StringList(7)};
+      std::vector<double> x;
+      parts.read(k, [&](const DeterminantList& some, std::span<const double> coefficients) {
+        determinants.append(some);
+        x.insert(x.end(), coefficients.begin(), coefficients.end());
+      });
+      EXPECT_TRUE(determinants == whole.determinants);
+      EXPECT_THAT(x, testing::Pointwise(testing::DoubleNear(1e-13), whole.states[k].coefficients));
+    }
+  }
+}
+
+// Its integrals are off by one part in ten million.
+void spoil_group(PretendCluster& cluster, HolderId wrong) {
+  cluster.spoil_blobs = [wrong](HolderId holder, std::vector<Bytes>& blobs) {
+    Integrals integrals = decode_integrals(blobs[0]);
+    for (double& value : integrals.one_body[kAlpha]) value *= holder == wrong ? 1 + 1e-7 : 1;
+    blobs[0] = encode(integrals);
+  };
+}
+
+TEST(Verification, AGroupThatIsSlightlyWrongIsNamedAndTheSolveEndsRight) {
+  const Problem problem = small_full_ci();
+  for (const HolderId wrong : {1, 2, 3}) {
+    PretendCluster cluster;
+    cluster.add(1), cluster.add(2), cluster.add(1);
+    spoil_group(cluster, wrong);
+    EXPECT_NEAR(solve_on(cluster, problem).states.at(0).energy, solve_here(problem).states[0].energy, 1e-9);
+    EXPECT_THAT(cluster.distrusted, testing::ElementsAre(wrong));
+  }
+}
+
+// Its matrix is still symmetric, so only the recomputed rows can show it.
+TEST(Verification, ALoneGroupThatIsWrongYieldsNoAnswer) {
+  PretendCluster cluster;
+  cluster.add(2);
+  spoil_group(cluster, 1);
+  EXPECT_THROW(solve_on(cluster, small_full_ci()), std::runtime_error);
+  EXPECT_THAT(cluster.distrusted, testing::ElementsAre(1));
+}
+
+TEST(Verification, WrongSumsYieldNoAnswer) {
+  PretendCluster cluster;
+  cluster.add(1), cluster.add(1);
+  cluster.spoil_answer = [](HolderId holder, StepAnswer& answer) {
+    // Only the check of symmetry has so few.
+    if (holder == 2 && answer.sums.size() == 3) answer.sums.front() += 1e-6;
+  };
+  EXPECT_THROW(solve_on(cluster, small_full_ci()), WrongProducts);
+}
+
+TEST(Verification, AGroupWhoseSumsAreNotFiniteIsNamed) {
+  PretendCluster cluster;
+  cluster.add(1), cluster.add(1);
+  cluster.spoil_answer = [&](HolderId holder, StepAnswer& answer) {
+    if (holder == 2 && cluster.steps > 20 && !answer.sums.empty()) answer.sums.back() = INFINITY;
+  };
+  EXPECT_TRUE(solve_on(cluster, small_full_ci()).converged());
+  EXPECT_THAT(cluster.distrusted, testing::ElementsAre(2));
+}
+
+}  // namespace
+}  // namespace sigmaq::samples
