@@ -60,7 +60,7 @@ template <class Byte>
 void in_pieces(std::span<Byte> data, const auto& transfer) {
   constexpr std::size_t kPiece = std::size_t(1) << 30;
   for (std::size_t offset = 0; offset < data.size(); offset += kPiece)
-    transfer(data.data() + offset, int(std::min(kPiece, data.size() - offset)));
+    transfer(data.subspan(offset, std::min(kPiece, data.size() - offset)));
 }
 
 void sleep_until_rung(sem_t* doorbell, double seconds) {
@@ -86,6 +86,42 @@ struct Ranks::State {
   MPI_Comm team = MPI_COMM_NULL;
   MPI_Win window = MPI_WIN_NULL;
   std::map<int, sem_t*> doorbells;  // of the team's ranks on this node, in memory that they share
+
+  void ring(int other) const {
+    if (const auto doorbell = doorbells.find(other); doorbell != doorbells.end()) sem_post(doorbell->second);
+  }
+
+  // MPI's own waits spin, and would take the core from the rank that is waited for. That one rings when it
+  // has done its part, and a transfer in many fragments is kept going by naps that start short.
+  void finish(std::span<MPI_Request> requests) const {
+    constexpr double kShortestNap = 5e-5, kLongestNap = 1e-3, kShareOfWait = 0.2;
+    for (const Stopwatch waited;;) {
+      int is_done = 0;
+      for (int test = 0; test < 3 && is_done == 0; ++test)
+        MPI_Testall(int(requests.size()), requests.data(), &is_done, MPI_STATUSES_IGNORE);
+      if (is_done != 0) return;
+      sleep_until_rung(doorbells.at(rank),
+                       std::clamp(kShareOfWait * waited.seconds(), kShortestNap, kLongestNap));
+    }
+  }
+
+  void send(ByteView data, int first, int last, int tag) const {
+    std::vector<MPI_Request> requests(last - first);
+    for (int other = first; other < last; ++other) {
+      MPI_Isend(data.data(), int(data.size()), MPI_BYTE, other, tag, team, &requests[other - first]);
+      ring(other);
+    }
+    finish(requests);
+  }
+
+  void receive(std::span<std::byte> data, int other, int tag) const {
+    // The sender of less has not waited.
+    constexpr std::size_t kSentAtOnce = 2048;
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Irecv(data.data(), int(data.size()), MPI_BYTE, other, tag, team, &request);
+    finish({&request, 1});
+    if (data.size() > kSentAtOnce) ring(other);
+  }
 };
 
 Ranks::Ranks() : state_(std::make_unique<State>()) {
@@ -173,17 +209,7 @@ std::optional<Resources> Ranks::form_team(Resources own, bool pool) {
   return own;
 }
 
-void Ranks::tell(int rank, ByteView note) const {
-  MPI_Request request = MPI_REQUEST_NULL;
-  MPI_Isend(note.data(), int(note.size()), MPI_BYTE, rank, kNoteTag, state_->team, &request);
-  if (const auto doorbell = state_->doorbells.find(rank); doorbell != state_->doorbells.end())
-    sem_post(doorbell->second);
-  // A long note waits for its reader, who may be hearing others first, and MPI_Wait would spin meanwhile.
-  constexpr double kSpin = 1e-3;
-  const Stopwatch waited;
-  for (int sent = 0; MPI_Test(&request, &sent, MPI_STATUS_IGNORE), sent == 0;)
-    if (waited.seconds() > kSpin) std::this_thread::sleep_for(std::chrono::duration<double>(kSpin));
-}
+void Ranks::tell(int rank, ByteView note) const { state_->send(note, rank, rank + 1, kNoteTag); }
 
 // A rank on this node rings. For one on another node, naps stay a small part of the time already waited.
 Bytes Ranks::hear(int rank) const {
@@ -202,23 +228,33 @@ Bytes Ranks::hear(int rank) const {
   int size = 0;
   MPI_Get_count(&status, MPI_BYTE, &size);
   Bytes note(size);
-  MPI_Recv(note.data(), size, MPI_BYTE, rank, kNoteTag, state_->team, MPI_STATUS_IGNORE);
+  state_->receive(note, rank, kNoteTag);
   return note;
 }
 
+// Within one node, each rank copies straight from the first.
 void Ranks::broadcast_from_first(std::span<std::byte> data) const {
-  in_pieces(data, [&](std::byte* piece, int size) { MPI_Bcast(piece, size, MPI_BYTE, 0, state_->team); });
+  in_pieces(data, [&](std::span<std::byte> piece) {
+    if (std::ssize(state_->doorbells) < size())
+      MPI_Bcast(piece.data(), int(piece.size()), MPI_BYTE, 0, state_->team);
+    else if (rank() == 0)
+      state_->send(piece, 1, size(), kDataTag);
+    else
+      state_->receive(piece, 0, kDataTag);
+  });
 }
 
 void Ranks::send(int rank, ByteView data) const {
-  in_pieces(data, [&](const std::byte* piece, int size) {
-    MPI_Send(piece, size, MPI_BYTE, rank, kDataTag, state_->team);
+  in_pieces(data, [&](ByteView piece) {
+    if (state_->doorbells.contains(rank)) return state_->send(piece, rank, rank + 1, kDataTag);
+    MPI_Send(piece.data(), int(piece.size()), MPI_BYTE, rank, kDataTag, state_->team);
   });
 }
 
 void Ranks::receive(int rank, std::span<std::byte> data) const {
-  in_pieces(data, [&](std::byte* piece, int size) {
-    MPI_Recv(piece, size, MPI_BYTE, rank, kDataTag, state_->team, MPI_STATUS_IGNORE);
+  in_pieces(data, [&](std::span<std::byte> piece) {
+    if (state_->doorbells.contains(rank)) return state_->receive(piece, rank, kDataTag);
+    MPI_Recv(piece.data(), int(piece.size()), MPI_BYTE, rank, kDataTag, state_->team, MPI_STATUS_IGNORE);
   });
 }
 

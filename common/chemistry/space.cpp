@@ -4,8 +4,8 @@
 
 namespace sigmaq {
 
-StringSet::StringSet(const StringList& strings, const Symmetry& symmetry)
-    : table_(strings.orbitals()), label_start_(symmetry.label_count() + 1) {
+StringSet::StringSet(const StringList& strings, const Symmetry& symmetry, Order order)
+    : table_(strings.orbitals()), order_(order), label_start_(symmetry.label_count() + 1) {
   struct Key {
     int label;
     std::uint32_t index;
@@ -14,13 +14,14 @@ StringSet::StringSet(const StringList& strings, const Symmetry& symmetry)
   std::vector<Key> keys(strings.size());
   for (std::uint32_t i = 0; i < keys.size(); ++i)
     keys[i] = {symmetry.label_of(strings[i]), i, strings[i].back()};
-  std::sort(keys.begin(), keys.end(), [&](const Key& a, const Key& b) {
+  const auto is_before = [&](const Key& a, const Key& b) {
     if (a.label != b.label) return a.label < b.label;
     if (a.highest != b.highest) return a.highest < b.highest;
     const String left = strings[a.index];
     const String right = strings[b.index];
     return std::lexicographical_compare(left.rbegin(), left.rend(), right.rbegin(), right.rend());
-  });
+  };
+  if (order == Order::kByLabel) std::sort(keys.begin(), keys.end(), is_before);
   for (const Key& key : keys) {
     if (table_.insert(strings[key.index]) < labels_.size()) continue;
     labels_.push_back(std::uint8_t(key.label));
@@ -85,9 +86,11 @@ Space Space::sector_of(Sector wanted) const {
   const StringSet& beta = *strings[kBeta];
   for (std::uint32_t row = 0; row < rows(); ++row) {
     const int label = wanted.label ^ strings[kAlpha]->label(row);
-    std::uint32_t end = beta.first_of(label) + beta.count_of(label);
+    const bool is_by_label = beta.order() == StringSet::Order::kByLabel;
+    std::uint32_t end = is_by_label ? beta.first_of(label + 1) : beta.size();
+    if (!is_by_label && (betas(row).empty() || beta.label(betas(row).front()) != label)) end = 0;
     if (wanted.flip != 0) end = std::min(end, wanted.flip > 0 ? row + 1 : row);
-    const std::size_t first = place_in_row(row, beta.first_of(label));
+    const std::size_t first = is_by_label ? place_in_row(row, beta.first_of(label)) : 0;
     const std::size_t last = std::max(first, place_in_row(row, end));
     part.beta_start[row] += first;
     part.row_start[row + 1] = part.row_start[row] + (last - first);

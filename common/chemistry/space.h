@@ -17,8 +17,11 @@ namespace sigmaq {
 // Distinct strings of one electron count, numbered by label and then by value.
 class StringSet {
  public:
-  StringSet(const StringList& strings, const Symmetry& symmetry);
+  // A list with a single label may have its strings as given instead. They then have no `first_of`.
+  enum class Order : std::uint8_t { kByLabel, kAsGiven };
+  StringSet(const StringList& strings, const Symmetry& symmetry, Order order = Order::kByLabel);
 
+  Order order() const { return order_; }
   std::uint32_t size() const { return std::uint32_t(table_.size()); }
   int electrons() const { return electrons_; }
   const StringList& list() const { return table_.strings(); }
@@ -30,6 +33,7 @@ class StringSet {
 
  private:
   StringTable table_;
+  Order order_;
   int electrons_ = 0;
   std::vector<std::uint8_t> labels_;
   std::vector<std::uint32_t> label_start_;

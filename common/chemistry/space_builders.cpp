@@ -95,6 +95,21 @@ bool equals_its_transpose(const Space& space) {
   return true;
 }
 
+// The rows by the orbitals of the longest row's string that they lack, and then by their other orbitals.
+std::vector<std::uint32_t> order_of_holes(const Space& space) {
+  std::vector<std::uint32_t> order(space.rows());
+  std::iota(order.begin(), order.end(), 0);
+  const String commonest = space.string(
+      kAlpha, std::ranges::max(order, {}, [&](std::uint32_t row) { return space.betas(row).size(); }));
+  std::ranges::sort(order, [&](std::uint32_t first, std::uint32_t second) {
+    const String a = space.string(kAlpha, first), b = space.string(kAlpha, second);
+    for (std::size_t w = a.size(); w-- > 0;)
+      if (((a[w] ^ b[w]) & commonest[w]) != 0) return (a[w] & commonest[w]) > (b[w] & commonest[w]);
+    return std::lexicographical_compare(a.rbegin(), a.rend(), b.rbegin(), b.rend());
+  });
+  return order;
+}
+
 std::vector<int> empty_orbitals(const std::vector<int>& occupied, int orbitals) {
   std::vector<int> empty;
   for (int p = 0; p < orbitals; ++p)
@@ -151,6 +166,31 @@ Space list_space(const DeterminantList& list, const Symmetry& symmetry) {
   fill_rows(number_strings(list, space), space);
   space.is_flip_closed = space.strings[kAlpha] == space.strings[kBeta] && equals_its_transpose(space);
   return space;
+}
+
+Space ordered_by_holes(const Space& space) {
+  const bool is_a_list = !space.is_product && space.beta_ids->size() == space.size();
+  if (!is_a_list || std::ranges::count_if(count_determinants(space).determinants,
+                                          [](double count) { return count > 0; }) != 1)
+    return space;
+  const StringSet& alpha = *space.strings[kAlpha];
+  const std::vector<std::uint32_t> order = order_of_holes(space);
+  StringList strings(space.orbitals());
+  std::vector<std::uint32_t> new_id(order.size());
+  for (const std::uint32_t id : order)
+    new_id[id] = std::uint32_t(strings.size()), strings.push_back(alpha[id]);
+
+  Space ordered = space;
+  const bool is_shared = space.strings[kAlpha] == space.strings[kBeta];
+  ordered.strings[kAlpha] =
+      std::make_shared<const StringSet>(strings, space.symmetry, StringSet::Order::kAsGiven);
+  if (is_shared) ordered.strings[kBeta] = ordered.strings[kAlpha];
+  std::array ids{Ids(space.size()), Ids(space.size())};
+  for (std::uint32_t row = 0; row < space.rows(); ++row)
+    for (std::size_t d = space.row_start[row]; const std::uint32_t beta : space.betas(row))
+      ids[kAlpha][d] = new_id[row], ids[kBeta][d++] = is_shared ? new_id[beta] : beta;
+  fill_rows(std::move(ids), ordered);
+  return ordered;
 }
 
 Space product_space(const StringList& alpha, const StringList& beta, const Symmetry& symmetry) {
@@ -231,7 +271,8 @@ SpaceSize count_determinants(const Space& space) {
   for (std::uint32_t row = 0; row < space.rows(); ++row)
     for (std::size_t first = 0, last = 0; first < space.betas(row).size(); first = last) {
       const int label = beta.label(space.betas(row)[first]);
-      last = space.place_in_row(row, beta.first_of(label + 1));
+      last = beta.order() == StringSet::Order::kByLabel ? space.place_in_row(row, beta.first_of(label + 1))
+                                                        : space.betas(row).size();
       size.determinants[label ^ space.strings[kAlpha]->label(row)] += double(last - first);
     }
   return size;

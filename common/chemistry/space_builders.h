@@ -11,6 +11,11 @@ namespace sigmaq {
 Space list_space(const DeterminantList& list, const Symmetry& symmetry);
 Space product_space(const StringList& alpha, const StringList& beta, const Symmetry& symmetry);
 
+// The same list, with strings side by side that have emptied the same orbitals of its commonest string. Such
+// strings share most remainders, so a run of rows repeats little of the others' work. Any other space, and a
+// list with several labels, stays as it is. Checkpoints depend on this order.
+Space ordered_by_holes(const Space& space);
+
 // All determinants within `level` excitations of a reference; any level from the electron count up is full
 // CI.
 struct Excitations {

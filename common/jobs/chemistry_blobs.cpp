@@ -72,9 +72,11 @@ struct SpaceHead {
   bool is_product = false;
   bool is_flip_closed = false;
   bool shares_strings = false;
+  std::array<StringSet::Order, 2> orders{};
 
   static auto fields(auto& m) {
-    return std::tie(m.symmetry.labels, m.symmetry.bits, m.is_product, m.is_flip_closed, m.shares_strings);
+    return std::tie(m.symmetry.labels, m.symmetry.bits, m.is_product, m.is_flip_closed, m.shares_strings,
+                    m.orders);
   }
 };
 
@@ -124,7 +126,11 @@ Integrals decode_integrals(ByteView bytes) {
 Bytes encode(const Space& space) {
   const bool shares_strings = space.strings[kAlpha] == space.strings[kBeta];
   ByteWriter writer;
-  writer.put(SpaceHead{space.symmetry, space.is_product, space.is_flip_closed, shares_strings});
+  writer.put(SpaceHead{space.symmetry,
+                       space.is_product,
+                       space.is_flip_closed,
+                       shares_strings,
+                       {space.strings[kAlpha]->order(), space.strings[kBeta]->order()}});
   writer.put(packed(space.strings[kAlpha]->list().bits()));
   if (!shares_strings) writer.put(packed(space.strings[kBeta]->list().bits()));
   writer.put(SpaceRows{packed(space.beta_start), packed(space.row_start), packed(*space.beta_ids)});
@@ -142,12 +148,14 @@ Space decode_space(ByteView bytes) {
   space.symmetry = symmetry;
   space.is_product = head.is_product;
   space.is_flip_closed = head.is_flip_closed;
-  const auto next_strings = [&] {
+  const auto next_strings = [&](Spin spin) {
+    require_consistent(head.orders[spin] == StringSet::Order::kByLabel || !head.is_product);
     return std::make_shared<const StringSet>(
-        StringList(space.orbitals(), unpacked<std::vector<Word>>(reader.get<Packed>())), symmetry);
+        StringList(space.orbitals(), unpacked<std::vector<Word>>(reader.get<Packed>())), symmetry,
+        head.orders[spin]);
   };
-  space.strings[kAlpha] = next_strings();
-  space.strings[kBeta] = head.shares_strings ? space.strings[kAlpha] : next_strings();
+  space.strings[kAlpha] = next_strings(kAlpha);
+  space.strings[kBeta] = head.shares_strings ? space.strings[kAlpha] : next_strings(kBeta);
   const auto rows = reader.get<SpaceRows>();
   space.beta_start = unpacked<std::vector<std::uint64_t>>(rows.beta_start);
   space.row_start = unpacked<std::vector<std::uint64_t>>(rows.row_start);

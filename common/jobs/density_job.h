@@ -9,7 +9,7 @@ namespace sigmaq {
 
 // The job kind for two-particle density matrices. A round is a bra and a ket. A unit is a share of the work,
 // and its result is a whole table in the order of DensityLayout; the units' tables add up.
-constexpr std::string_view kDensityKind = "density-1";
+constexpr std::string_view kDensityKind = "density-2";
 
 JobDefinition density_job(const Space& space);
 

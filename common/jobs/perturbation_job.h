@@ -10,7 +10,7 @@ namespace sigmaq {
 
 // The job kind of selection and PT2. A round is a pass over the batches of one set of states; they are dealt
 // to its units in turn. The name changes whenever the encoding or the batches do.
-constexpr std::string_view kPerturbationKind = "perturbation-1";
+constexpr std::string_view kPerturbationKind = "perturbation-2";
 
 JobDefinition perturbation_job(const Integrals& integrals, const Symmetry& symmetry);
 // For a worker in this process alone, which is handed its tables.

@@ -35,6 +35,16 @@ void Batches::find_columns() {
   }
 }
 
+TargetRows Batches::targets_in(Interval rows, bool is_folded) const {
+  TargetRows targets{rows, is_folded};
+  if (!is_folded || rows.size() == space_.rows()) return targets;
+  const Removals& removals = *tables_.removals[kOppositeSpins];
+  targets.has_batch.resize(removals.remainders);
+  for (std::size_t row = rows.first; row < rows.last; ++row)
+    for (const Removal removal : removals.of_string[row]) targets.has_batch[removal.other] = 1;
+  return targets;
+}
+
 std::size_t Batches::count(PairKind kind, bool is_folded) const {
   if (tables_.removals[kind]->remainders == 0 || (kind == kBothAlpha && is_folded)) return 0;
   return kind == kOppositeSpins ? tables_.alpha_parents.size()
@@ -47,7 +57,10 @@ void Batches::describe(PairKind kind, std::uint32_t id, const TargetRows& target
   contents.removals = tables_.removals[kind].get();
   contents.code_bits = pairs.code_bits();
   contents.last_remainder = kind == kOppositeSpins && targets.is_folded ? id : kNoString;
+  contents.has_batch =
+      kind == kOppositeSpins && !targets.has_batch.empty() ? targets.has_batch.data() : nullptr;
   contents.segments.clear();
+  if (contents.has_batch != nullptr && contents.has_batch[id] == 0) return;
   const auto add = [&](std::span<const std::uint32_t> strings, Interval target_strings, Removal lost) {
     const auto place = [&](std::size_t string) -> std::size_t {
       if (strings.empty() || string <= strings.front()) return 0;

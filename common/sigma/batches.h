@@ -23,6 +23,9 @@ struct PairTables {
 struct TargetRows {
   Interval rows;
   bool is_folded = false;
+  // For some rows of a folded sector, by remainder: whether one of their strings has it. Only the batches of
+  // those are used, and a group whose mirror image lies in another batch stands for that.
+  std::vector<std::uint8_t> has_batch{};
 };
 
 // The determinants of one label, cut into batches that are closed under grouping.
@@ -38,6 +41,7 @@ class Batches {
   // Needed once before any batch of two alpha electrons.
   void find_columns();
 
+  TargetRows targets_in(Interval rows, bool is_folded) const;
   std::size_t count(PairKind kind, bool is_folded) const;
   void describe(PairKind kind, std::uint32_t id, const TargetRows& targets, BatchContents& contents) const;
 

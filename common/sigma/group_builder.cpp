@@ -39,6 +39,7 @@ std::size_t GroupBuilder::collect(const BatchContents& batch, typename Buffers<M
   const std::uint64_t* const start = batch.removals->of_string.start.data();
   const Removal* const removals = batch.removals->of_string.items.data();
   const std::uint32_t last_remainder = batch.last_remainder;
+  const std::uint8_t* const has_batch = batch.has_batch;
   const Member step = Member{1} << batch.code_bits;
   std::uint32_t* const count = count_.data();
   std::uint32_t* touched = touched_.data();
@@ -54,7 +55,10 @@ std::size_t GroupBuilder::collect(const BatchContents& batch, typename Buffers<M
         for (const Removal* removal = removals + start[string]; removal != end; ++removal) {
           const std::uint32_t remainder = removal->other;
           *next = {remainder, place ^ segment.codes[removal->tag]};
-          next += kTargets ? remainder <= last_remainder : count[remainder] != 0;
+          if constexpr (!kTargets)
+            next += count[remainder] != 0;
+          else
+            next += (remainder <= last_remainder) | (has_batch != nullptr && has_batch[remainder] == 0);
         }
         place += step;
       }

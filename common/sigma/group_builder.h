@@ -24,6 +24,8 @@ struct BatchContents {
   int code_bits = 0;
   // Groups of later remainders are left out, and that of this one counts half: see the folded list kernel.
   std::uint32_t last_remainder = kNoString;
+  // If it is given, a later remainder is left out only where this is not 0.
+  const std::uint8_t* has_batch = nullptr;
 
   std::size_t size() const {
     std::size_t sum = 0;

@@ -8,7 +8,11 @@
 namespace sigmaq {
 
 GroupIndex::GroupIndex(const Batches& batches, const TargetRows& targets, Allowance& allowance)
-    : layout_(batches), targets_(targets), allowance_(allowance), arenas_(omp_get_max_threads()) {
+    : layout_(batches),
+      targets_(targets),
+      sum_layout_(batches.space(), targets),
+      allowance_(allowance),
+      arenas_(omp_get_max_threads()) {
   parallel_for(kPairKinds.size(), [&](std::size_t kind) { list_batches(PairKind(kind)); });
 }
 
@@ -53,10 +57,10 @@ const Groups* GroupIndex::groups_of(PairKind kind, Batch& batch, IndexWork& work
     batch.state = Batch::kEmpty;
     return nullptr;
   }
-  if (const void* kept = keep(groups.members, bytes)) {
+  if (const void* kept = keep(groups.members, bytes, false)) {
     batch.groups.members = kept;
     batch.state = Batch::kKept;
-    work.kept_bytes += bytes;
+    work.kept_bytes += bytes + shorten(kind, batch, bytes, work);
     work.seconds += clock.seconds();
   } else {
     batch.state = Batch::kRebuilt;
@@ -65,15 +69,26 @@ const Groups* GroupIndex::groups_of(PairKind kind, Batch& batch, IndexWork& work
   return &batch.groups;
 }
 
-// Returns null when the allowance is spent.
-const void* GroupIndex::keep(const void* members, std::size_t bytes) {
+// Returns the bytes that it has added.
+std::size_t GroupIndex::shorten(PairKind kind, Batch& batch, std::size_t member_bytes, IndexWork& work) {
+  const auto most = std::int64_t(2 * member_bytes * arenas_.size());
+  if (rows().size() == layout_.space().rows() || allowance_ < most) return 0;
+  batch.listed = work.shortener.shorten(layout_, kind, batch.id, batch.size, sum_layout_, batch.groups);
+  if (!batch.listed) return 0;
+  batch.listed->determinants =
+      static_cast<const std::uint32_t*>(keep(batch.listed->determinants, batch.listed->bytes(), true));
+  return batch.listed->bytes();
+}
+
+// Returns null when the allowance is spent, unless it `must`.
+const void* GroupIndex::keep(const void* members, std::size_t bytes, bool must) {
   Arena& arena = arenas_[omp_get_thread_num()];
   const std::size_t words = (bytes + 7) / 8;
   if (arena.pieces.empty() || arena.used + words > arena.pieces.back().size()) {
     // Growing by a quarter bounds the waste, and untouched pages cost nothing.
     const auto generous = std::int64_t(std::max<std::size_t>({8 * words, arena.bytes / 32 * 8, 8192}));
     const std::int64_t size = generous <= allowance_ ? generous : std::int64_t(8 * words);
-    if (allowance_.fetch_sub(size) < size) {
+    if (allowance_.fetch_sub(size) < size && !must) {
       allowance_ += size;
       return nullptr;
     }

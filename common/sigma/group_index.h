@@ -3,7 +3,7 @@
 #include <atomic>
 #include <vector>
 
-#include "common/sigma/batches.h"
+#include "common/sigma/short_batches.h"
 
 namespace sigmaq {
 
@@ -13,6 +13,7 @@ using Allowance = std::atomic<std::int64_t>;
 // One thread's tools for building groups, and its account of them.
 struct IndexWork {
   GroupBuilder builder;
+  BatchShortener shortener;
   BatchContents contents;
   double seconds = 0;  // on groups that were kept
   std::size_t kept_bytes = 0;
@@ -30,6 +31,7 @@ class GroupIndex {
     std::uint32_t size = 0;
     State state = kNew;
     Groups groups;
+    std::optional<ShortBatch> listed{};  // only of one that is kept, for some of the rows
   };
 
   GroupIndex(const Batches& batches, const TargetRows& targets, Allowance& allowance);
@@ -38,6 +40,7 @@ class GroupIndex {
   ~GroupIndex();
 
   Interval rows() const { return targets_.rows; }
+  const SumLayout& sum_layout() const { return sum_layout_; }
 
   // Work for one thread at a time, longest first.
   const std::vector<std::span<Batch>>& runs(PairKind kind) { return runs_[kind]; }
@@ -56,10 +59,12 @@ class GroupIndex {
   };
 
   void list_batches(PairKind kind);
-  const void* keep(const void* members, std::size_t bytes);
+  std::size_t shorten(PairKind kind, Batch& batch, std::size_t member_bytes, IndexWork& work);
+  const void* keep(const void* members, std::size_t bytes, bool must);
 
   const Batches& layout_;
   TargetRows targets_;
+  SumLayout sum_layout_;
   Allowance& allowance_;
   std::array<std::vector<Batch>, 3> batches_;
   std::array<std::vector<std::span<Batch>>, 3> runs_;

@@ -78,7 +78,7 @@ class ListKernel : public Kernel {
     if (stride_ == 4) multiply_with<4>(functions, sigma);
     if (stride_ == kWidestBlock) multiply_with<kWidestBlock>(functions, sigma);
     if (statistics().kept == 1)
-      for (ThreadData& data : threads_) data.work.builder = GroupBuilder();
+      for (ThreadData& data : threads_) data.work.builder = {}, data.work.shortener = {};
   }
 
   IndexStatistics statistics() const override {
@@ -151,24 +151,8 @@ class ListKernel : public Kernel {
       covered = {std::min(covered.first, old.rows().first), std::max(covered.last, old.rows().last)};
       return true;
     });
-    return indexes.emplace_back(label_->batches, TargetRows{covered, is_folded()}, index_->allowance);
-  }
-
-  // Returns how many determinants there are in the functions of those rows.
-  std::size_t lay_out_sums(Interval rows) {
-    const Space& unfolded = label_->batches.space();
-    summed_places_.assign(rows.last, {});
-    summed_start_.assign(rows.last, 0);
-    std::size_t size = 0;
-    for (auto row = std::uint32_t(is_folded() ? 0 : rows.first); row < rows.last; ++row) {
-      Interval& places = summed_places_[row] = {0, unfolded.betas(row).size()};
-      if (row < rows.first) places.first = unfolded.place_in_row(row, std::uint32_t(rows.first));
-      if (is_folded() && rows.last < unfolded.rows())
-        places.last = unfolded.place_in_row(row, std::uint32_t(rows.last));
-      summed_start_[row] = size - places.first;
-      size += places.size();
-    }
-    return size;
+    return indexes.emplace_back(label_->batches, label_->batches.targets_in(covered, is_folded()),
+                                index_->allowance);
   }
 
   void multiply_diagonal(Interval functions, double* sigma) {
@@ -192,13 +176,14 @@ class ListKernel : public Kernel {
   void multiply_with(Interval functions, double* sigma) {
     const Interval rows = part_->rows_holding(functions);
     GroupIndex& index = index_for(rows);
-    const std::size_t summed = lay_out_sums(rows);
-    parallel_for(sums_.size(), [&](std::size_t copy) { sums_[copy].assign(summed * kStride, 0.0); });
+    const SumLayout& layout = index.sum_layout();
+    parallel_for(sums_.size(), [&](std::size_t copy) { sums_[copy].assign(layout.size() * kStride, 0.0); });
     for (const PairKind kind : kPairKinds)
       parallel_for(index.runs(kind).size(), [&](std::size_t run) {
         ThreadData& data = threads_[omp_get_thread_num()];
         for (GroupIndex::Batch& batch : index.runs(kind)[run])
-          if (index.groups_of(kind, batch, data.work) != nullptr) multiply_batch<kStride>(kind, batch, data);
+          if (index.groups_of(kind, batch, data.work) != nullptr)
+            multiply_batch<kStride>(kind, batch, layout, data);
       });
 
     // Adds the copies of σ to the diagonal's part, and folds them.
@@ -216,7 +201,7 @@ class ListKernel : public Kernel {
       double* out = sigma + (function - functions.first) * width_;
       for (int v = 0; v < (kStride <= 2 ? kStride : width_); ++v) out[v] += factor * total[v];
     };
-    for_each_function(*part_, label_->batches.space(), summed_start_, rows, collect);
+    for_each_function(*part_, label_->batches.space(), layout.row_start(), rows, collect);
   }
 
   // Lays some determinants of a row out for multiply_groups.
@@ -240,38 +225,74 @@ class ListKernel : public Kernel {
       for (int v = 0; v < kStride; ++v) local[2 * kStride * *place + v] *= kUnmirroredFactor;
   }
 
+  template <int kStride>
+  void gather(const ShortBatch& listed, double* local) const {
+    const std::array factors{1.0, part_->sector.flip > 0 ? kUnmirroredFactor : 1};
+    std::array<const Short*, kStride> x{};
+    for (int v = 0; v < kStride && !trials_.empty(); ++v) x[v] = trials_[std::min(v, width_ - 1)].numbers();
+    for (std::size_t i = 0; i < listed.size; ++i) {
+      const std::size_t place = listed.determinants[i] % ShortBatch::kUnmirrored;
+      const double factor = factors[listed.determinants[i] / ShortBatch::kUnmirrored];
+      for (int v = 0; v < kStride; ++v) {
+        local[2 * kStride * i + v] =
+            x[0] != nullptr ? factor * widened(x[v][place]) : x_[place * kStride + v];
+        local[2 * kStride * i + kStride + v] = 0;
+      }
+    }
+  }
+
+  // Adds the σ of `count` determinants to this thread's copy. place_of(i) says where, and rises with i.
+  template <int kStride, class PlaceOf>
+  void scatter(PairKind kind, const double* local, std::size_t count, const PlaceOf& place_of) {
+    constexpr std::size_t kPlacesOfALock = 1024;
+    const std::size_t copy = omp_get_thread_num() % sums_.size();
+    const auto add = [=, sums = sums_[copy].data(), rounder = rounder_](std::size_t first, std::size_t last) {
+#pragma omp simd
+      for (std::size_t i = first; i < last; ++i)
+        for (int v = 0; v < kStride; ++v)
+          sums[kStride * place_of(i) + v] += (local[2 * kStride * i + kStride + v] + rounder) - rounder;
+    };
+    // Only opposite-spin batches overlap.
+    if (kind != kOppositeSpins || threads_.size() == sums_.size()) return add(0, count);
+    for (std::size_t first = 0, last = 0; first < count; first = last) {
+      const std::size_t lock = place_of(first) / kPlacesOfALock;
+      while (last < count && place_of(last) / kPlacesOfALock == lock) ++last;
+      const std::lock_guard turn(locks_[(lock * kMostSigmaCopies + copy) % locks_.size()]);
+      add(first, last);
+    }
+  }
+
   // A batch's x and σ are gathered side by side, so that its groups work in cache and apart from other
   // threads.
   template <int kStride>
-  void multiply_batch(PairKind kind, const GroupIndex::Batch& batch, ThreadData& data) {
-    const std::size_t size = std::size_t(batch.size) * 2 * kStride;
+  void multiply_batch(PairKind kind, const GroupIndex::Batch& batch, const SumLayout& layout,
+                      ThreadData& data) {
+    const std::size_t size = std::size_t(batch.listed ? batch.listed->size : batch.size) * 2 * kStride;
     if (data.batch.size() < size) data.batch = Vector(), data.batch.resize(size);
+    const auto multiply = [&] {
+      pairs_.of_kind[kind]->multiply(batch.groups, kStride, data.batch.data(), data.scratch[kind]);
+    };
     double* next = data.batch.data();
+    if (batch.listed) {
+      gather<kStride>(*batch.listed, next);
+      multiply();
+      return scatter<kStride>(
+          kind, next, batch.listed->summed,
+          [sums = batch.listed->sums()](std::size_t i) -> std::size_t { return sums[i]; });
+    }
     label_->batches.for_each_run(kind, batch.id, [&](std::size_t row, std::size_t first, std::size_t count) {
       gather<kStride>(row, first, count, std::exchange(next, next + 2 * kStride * count));
     });
-    pairs_.of_kind[kind]->multiply(batch.groups, kStride, data.batch.data(), data.scratch[kind]);
-    const std::size_t copy = omp_get_thread_num() % sums_.size();
-    // Only opposite-spin batches overlap.
-    const bool must_lock = kind == kOppositeSpins && threads_.size() > sums_.size();
+    multiply();
     const std::uint64_t* const row_start = label_->batches.space().row_start.data();
     next = data.batch.data();
     label_->batches.for_each_run(kind, batch.id, [&](std::size_t row, std::size_t first, std::size_t count) {
       const double* local = std::exchange(next, next + 2 * kStride * count);
-      if (row >= summed_places_.size()) return;
       const std::size_t place = first - row_start[row];
-      const Interval wanted = summed_places_[row].within({place, place + count});
+      const Interval wanted = layout.places_in(row).within({place, place + count});
       if (wanted.empty()) return;
-      std::unique_lock turn(row_locks_[(row * kMostSigmaCopies + copy) % row_locks_.size()], std::defer_lock);
-      if (must_lock) turn.lock();
-      const double rounder = rounder_;
-      double* sums = sums_[copy].data() + (summed_start_[row] + wanted.first) * kStride;
-      local += 2 * kStride * (wanted.first - place);
-      const std::size_t length = wanted.size();
-#pragma omp simd
-      for (std::size_t i = 0; i < length; ++i)
-        for (int v = 0; v < kStride; ++v)
-          sums[kStride * i + v] += (local[2 * kStride * i + kStride + v] + rounder) - rounder;
+      scatter<kStride>(kind, local + 2 * kStride * (wanted.first - place), wanted.size(),
+                       [start = layout.row_start()[row] + wanted.first](std::size_t i) { return start + i; });
     });
   }
 
@@ -285,7 +306,7 @@ class ListKernel : public Kernel {
   std::map<Sector, KnownDiagonal> diagonals_;
   std::vector<ThreadData> threads_;
   std::vector<Vector> sums_;
-  std::vector<std::mutex> row_locks_{4096};
+  std::vector<std::mutex> locks_{4096};
   double seconds_;
 
   const Space* part_ = nullptr;
@@ -294,9 +315,6 @@ class ListKernel : public Kernel {
   int stride_ = 0;                       // the width, padded to a power of two
   Vector x_;                             // unfolded
   std::span<const TrialVector> trials_;  // in place of x_
-  // By row, up to the last that is multiplied: the places that sums_ hold, and where place 0 would lie there.
-  std::vector<Interval> summed_places_;
-  std::vector<std::uint64_t> summed_start_;
 };
 
 }  // namespace

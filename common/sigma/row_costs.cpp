@@ -1,10 +1,5 @@
 #include "common/sigma/row_costs.h"
 
-#include <cmath>
-#include <cstdlib>
-
-#include "common/chemistry/removals.h"
-
 namespace sigmaq {
 namespace {
 
@@ -21,14 +16,16 @@ double translated(double fraction, const std::vector<std::uint64_t>& from,
 }  // namespace
 
 RowCosts::RowCosts(const Space& space, const Space& part) : part_(part), work_start_{0} {
-  const double kToReadSources = getenv("K1") ? atof(getenv("K1")) : 0.15;
+  // The product kernel reads whole rows of x, however little of a folded row it has to fill. In a list, rows
+  // cost about the same for each determinant.
+  constexpr std::uint64_t kForAFunction = 20;
+  constexpr std::uint64_t kForAColumn = 1;
   const StringSet& beta = *space.strings[kBeta];
   for (std::uint32_t row = 0; row < part.rows(); ++row) {
-    const auto own = double(part.betas(row).size());
-    double work = own;
-    if (space.is_product && own != 0)
-      work += kToReadSources * beta.count_of(beta.label(part.betas(row).front()));
-    work_start_.push_back(work_start_.back() + std::uint64_t(std::ceil(16 * work)));
+    const auto betas = part.betas(row);
+    const std::uint64_t columns =
+        space.is_product && !betas.empty() ? beta.count_of(beta.label(betas.front())) : 0;
+    work_start_.push_back(work_start_.back() + kForAFunction * betas.size() + kForAColumn * columns);
   }
 }
 

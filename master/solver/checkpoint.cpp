@@ -76,6 +76,10 @@ Checkpoint::Checkpoint(std::filesystem::path folder, const Problem& problem, con
       });
 }
 
+bool Checkpoint::choose_order(bool prefers_holes) {
+  return is_ordered_by_holes_ = saved_ ? saved_->is_ordered_by_holes : prefers_holes;
+}
+
 std::optional<double> Checkpoint::saved_spin_penalty() const {
   return saved_ ? std::optional(saved_->spin_penalty) : std::nullopt;
 }
@@ -148,7 +152,8 @@ Hash Checkpoint::store(const std::shared_ptr<const void>& vector, const Contents
 void Checkpoint::replace(const std::function<SavedSolve(Names&)>& store_vectors) {
   Names names;
   try {
-    const SavedSolve saved = store_vectors(names);
+    SavedSolve saved = store_vectors(names);
+    saved.is_ordered_by_holes = is_ordered_by_holes_;
     folder_.save(fingerprint_, [&](Encoder& manifest) { manifest.put(saved); });
   } catch (const std::system_error&) {
     remove_unused_files();

@@ -31,9 +31,12 @@ struct SavedSolve {
   SearchState search{};
   std::vector<std::vector<Hash>> vectors{};  // for each of SectorState::blocks of each sector
 
-  std::vector<SavedRoots> roots{};  // for each sector, in place of those; from version 3
+  std::vector<SavedRoots> roots{};   // for each sector, in place of those; from version 3
+  bool is_ordered_by_holes = false;  // from version 3
 
-  static auto fields(auto& m) { return std::tie(m.spin_penalty, m.search, m.vectors, m.roots); }
+  static auto fields(auto& m) {
+    return std::tie(m.spin_penalty, m.search, m.vectors, m.roots, m.is_ordered_by_holes);
+  }
 
   // Throws std::runtime_error unless its parts fit each other.
   void check() const;
@@ -46,6 +49,9 @@ class Checkpoint {
   // Creates and locks the folder, and reads its manifest. Like `load`, it throws InputError, and changes
   // nothing, if that is damaged or of another problem.
   Checkpoint(std::filesystem::path folder, const Problem& problem, const Space& space);
+
+  // Whether the vectors are to be over `ordered_by_holes(space)`. Those that it holds already decide.
+  bool choose_order(bool prefers_holes);
 
   // Empty for a new folder.
   std::optional<double> saved_spin_penalty() const;
@@ -70,6 +76,7 @@ class Checkpoint {
   CheckpointFolder folder_;
   Hash fingerprint_;
   std::optional<SavedSolve> saved_;
+  bool is_ordered_by_holes_ = false;
   Names in_use_;  // the vectors that the manifest on disk names
 };
 

@@ -38,7 +38,7 @@ constexpr int kMostRepeats = 3;
 constexpr int kMostLossesInARow = 20;
 
 // A space this small is solved sooner than it is sent.
-constexpr double kLeastWorthSharing = 2000;
+constexpr double kLeastWorthSharing = 20000;
 
 Notice stalled() { return {"the residuals stopped falling at the limit of double precision"}; }
 
@@ -371,9 +371,13 @@ Solution solve(const Problem& problem, const Workplace& given, SolveOptions opti
   if (given.placement == Placement::kShared && problem.largest_block() < kLeastWorthSharing)
     workplace.placement = Placement::kHere;
   const MemoryPlan memory = plan_memory(problem, workplace, options.afterwards);
-  const Space space = build_space(problem);
+  Space space = build_space(problem);
   std::optional<Checkpoint> checkpoint;
   if (options.checkpoint) checkpoint.emplace(*options.checkpoint, problem, space);
+  // The order decides which numbers are rounded together, so a reproducible solve keeps that of one process.
+  const bool prefers_holes =
+      workplace.placement != Placement::kHere && options.summation != Summation::kReproducible;
+  if (checkpoint ? checkpoint->choose_order(prefers_holes) : prefers_holes) space = ordered_by_holes(space);
   const bool is_resumed = checkpoint && checkpoint->saved_spin_penalty();
   double first_penalty = problem.needs_spin_penalty() ? kFirstSpinPenalty : 0;
   if (is_resumed) first_penalty = checkpoint->saved_spin_penalty().value_or(0);

@@ -89,7 +89,7 @@ struct Case {
   Space space;
 };
 
-enum class Shape { kList, kSpinCompleteList, kStringProduct, kExcitations };
+enum class Shape { kList, kSpinCompleteList, kStringProduct, kExcitations, kOrderedByHoles };
 
 Case random_case(Generator& random, int orbitals, Shape shape) {
   const Symmetry symmetry = random.symmetry(orbitals, random.below(3));
@@ -101,8 +101,21 @@ Case random_case(Generator& random, int orbitals, Shape shape) {
   const DeterminantList list{random.strings(orbitals, used, alpha, count),
                              random.strings(orbitals, used, beta, count)};
   result.space = list_space(list, symmetry);
-  if (shape == Shape::kSpinCompleteList)
+  if (shape == Shape::kSpinCompleteList || (shape == Shape::kOrderedByHoles && random.below(2) == 0))
     result.space = list_space(spin_partners(configurations_of(result.space), alpha), symmetry);
+  if (shape == Shape::kOrderedByHoles) {
+    const Determinant first = result.space.at(0);
+    DeterminantList of_one_label{StringList(orbitals), StringList(orbitals)};
+    result.space
+        .sector_of({result.space.strings[kAlpha]->label(first.alpha) ^
+                        result.space.strings[kBeta]->label(first.beta),
+                    0})
+        .append_to(of_one_label);
+    result.space = ordered_by_holes(list_space(of_one_label, symmetry));
+    EXPECT_EQ(result.space.size(), of_one_label.size());
+    for (std::size_t d = 0; d < of_one_label.size(); ++d)
+      EXPECT_TRUE(result.space.find(of_one_label.alpha[d], of_one_label.beta[d]));
+  }
   if (shape == Shape::kStringProduct)
     result.space = product_space(list.alpha, alpha == beta ? list.alpha : list.beta, symmetry);
   if (shape == Shape::kExcitations)
@@ -129,6 +142,10 @@ void check_random_cases(unsigned first_seed, unsigned count, const std::vector<i
 
 TEST(Kernel, ListsEqualTheTwinHoweverSlicedAndWhateverTheMemory) {
   check_random_cases(0, 200, {1, 2, 3, 5, 7, 9}, {Shape::kList, Shape::kSpinCompleteList});
+}
+
+TEST(Kernel, ListsOrderedByHolesEqualTheTwin) {
+  check_random_cases(500, 60, {3, 7, 9, 70}, {Shape::kOrderedByHoles});
 }
 
 TEST(Kernel, ProductsAndExcitationSpacesEqualTheTwin) {
