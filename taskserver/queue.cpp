@@ -220,7 +220,9 @@ void Queue::advance(Seconds now, Mail& out) {
     keep_blobs(*active, now);
     scheduler_->advance(store_, now);
     if (collector_) collector_->advance(store_, now);
-    if (switchboard_) switchboard_->advance(store_, now);
+    if (switchboard_)
+      for (const PeerId group : switchboard_->advance(store_, now))
+        scheduler_->stop_using(group, "its result has the wrong hash");
   }
   for (auto& [id, group] : groups_) order_group(group, active, now, out);
   for (Master& master : masters_) {

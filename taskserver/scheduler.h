@@ -24,6 +24,9 @@ class Scheduler {
   void update(PeerId group, const GroupReport& report);
   // `crashed`: its connection closed without a goodbye.
   void remove(PeerId group, bool crashed);
+  void stop_using(PeerId group, const char* why) {
+    if (members_.contains(group)) members_[group].trouble = why;
+  }
   void advance(BlobStore& store, Seconds now);
 
   std::optional<Task> task_of(PeerId worker) const;

@@ -40,24 +40,24 @@ void Switchboard::update(PeerId group, const GroupReport& report, Seconds now) {
   take_answer(member, now);
 }
 
-void Switchboard::advance(BlobStore& store, Seconds now) {
-  if (addressed_.empty()) return;
-  store.keep(step_.program, master_, now);
-  for (const auto& [blob, holder] : step_.inputs) {
-    store.keep(blob, holder, now);
-    if (const auto source = members_.find(holder); source != members_.end() && store.is_damaged(blob))
-      source->second.news.answer = Answer{step_.number, {}, {}, "its rows arrive with the wrong hash"};
-  }
-  for (auto& [id, member] : members_) {
+std::vector<PeerId> Switchboard::advance(BlobStore& store, Seconds now) {
+  std::vector<PeerId> damaging;
+  if (addressed_.empty()) return damaging;
+  const auto keep = [&](const BlobRef& blob, PeerId source) {
+    store.keep(blob, source, now);
+    if (source != master_ && store.is_damaged(blob)) damaging.push_back(source);
+  };
+  keep(step_.program, master_);
+  for (const auto& [piece, holder] : step_.inputs) keep(piece, holder);
+  for (const auto& [id, member] : members_) {
     if (!member.news.answer) continue;
-    Answer& answer = *member.news.answer;
-    store.keep(answer.result, id, now);
-    if (store.is_damaged(answer.result)) answer.error = "its answer arrives with the wrong hash";
+    keep(member.news.answer->result, id);
     // No more than the master has announced.
     std::uint64_t bytes = 0;
-    for (const BlobRef& piece : answer.pieces)
-      if ((bytes += piece.size) <= step_.bytes_of_pieces) store.keep(piece, id, now);
+    for (const BlobRef& piece : member.news.answer->pieces)
+      if ((bytes += piece.size) <= step_.bytes_of_pieces) keep(piece, id);
   }
+  return damaging;
 }
 
 StepOrder Switchboard::order_for(PeerId group) const {
@@ -79,11 +79,15 @@ bool Switchboard::awaits_answers() const {
 
 StepNews Switchboard::news(const std::function<bool(PeerId)>& is_usable, Seconds now) const {
   StepNews news{step_.number, !has_taken_over_ || now - begun_at_ > tuning_.patience, {}};
+  // More would not fit a frame.
+  constexpr std::size_t kMostSeats = 32768;
+  std::size_t seats = 0;
   const bool withholds_answers = awaits_answers();
   for (const bool are_addressed : {true, false})
     for (const auto& [id, member] : members_) {
       if (addressed_.contains(id) != are_addressed || !is_usable(id) || news.groups.size() == kMostListItems)
         continue;
+      if ((seats += member.news.seats.size()) > kMostSeats) return news;
       news.groups.push_back(member.news);
       if (withholds_answers) news.groups.back().answer.reset();
     }

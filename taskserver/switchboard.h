@@ -18,7 +18,8 @@ class Switchboard {
   void update(const StepSpec& step, Seconds now);
   void update(PeerId group, const GroupReport& report, Seconds now);
   void remove(PeerId group) { members_.erase(group); }
-  void advance(BlobStore& store, Seconds now);
+  // Returns the groups whose data keeps arriving with the wrong hash.
+  std::vector<PeerId> advance(BlobStore& store, Seconds now);
 
   StepOrder order_for(PeerId group) const;
   // The master need not hear of answers until the last has come.

@@ -14,6 +14,7 @@ struct Holder {
   std::string host;
   std::vector<Resources> seats;  // one for each rank that computes
   bool is_own = false;
+  bool is_prepared = true;  // it has the job's data
 
   int threads() const {
     int sum = 0;
@@ -24,8 +25,9 @@ struct Holder {
 
 // What a holder's steps have shown of it.
 struct HolderPace {
-  double speed = 1;  // of one of its threads, beside the other holders'
-  double delay = 0;  // the seconds that its link adds to a product
+  double speed = 1;           // of one of its threads, beside the other holders'
+  double delay = 0;           // the seconds that its link adds to a product
+  bool was_given_up = false;  // for holding the others up
 };
 
 // A holder has gone, has failed or holds the others up. Its shards are not to be used again.
@@ -59,7 +61,8 @@ class Holders {
     };
     std::vector<Member> members;
     Bytes program;
-    std::function<void(ByteView)> keep_piece;  // gets all that the step before has yielded, as its members do
+    std::function<void(ByteView)> keep_piece;  // gets all that the step before has yielded, as its members
+                                               // do; without it, that is dropped
     double grace = 0;                          // the seconds for which a member may be out of reach
   };
   struct Reply {

@@ -27,7 +27,7 @@ std::vector<Holder> RemoteHolders::present() {
   if (link_.worker) holders.push_back({session.id(), host_name(), {own_seat_}, true});
   for (const HolderNews& group : client.usable_groups(session.now())) {
     if (holders.size() == kMost) break;
-    holders.push_back({group.id, group.host, group.seats});
+    holders.push_back({group.id, group.host, group.seats, false, group.is_prepared});
     hosts_[group.id] = group.host;
   }
   return holders;
@@ -46,7 +46,7 @@ void RemoteHolders::wait(const std::string& lack) {
   link_.session.wait(lock);
 }
 
-void RemoteHolders::check_step(Session::Lock& lock, const Stopwatch& step) {
+void RemoteHolders::check_step(Session::Lock& lock) {
   // So long may the steps go on that let a solve end in order, and report its states.
   constexpr Seconds kToWindDown = 2;
   link_.check(lock);
@@ -54,14 +54,13 @@ void RemoteHolders::check_step(Session::Lock& lock, const Stopwatch& step) {
   if (since_stop_ && since_stop_->seconds() > kToWindDown) throw Stopped("stopped on request");
   const Seconds now = link_.session.now();
   if (const std::optional<Steps::Loss> loss = link_.client->steps().find_loss(now)) {
-    if (loss->is_only_slow) paces[loss->group].delay = step.seconds();
+    if (loss->is_only_slow) paces[loss->group].was_given_up = true;
     throw HolderLost(fmt::format("a slave group on {} {}", hosts_[loss->group], loss->what));
   }
   if (link_.client->must_go_on_alone(now)) throw HolderLost("the task server is away");
 }
 
-void RemoteHolders::take_pieces(Session::Lock& lock, const Step& step, bool is_member,
-                                const Stopwatch& clock) {
+void RemoteHolders::take_pieces(Session::Lock& lock, const Step& step, bool is_member) {
   Steps& steps = link_.client->steps();
   while (!steps.has_taken_all_pieces()) {
     if (const std::optional<Buffer> piece = steps.take_piece()) {
@@ -71,7 +70,7 @@ void RemoteHolders::take_pieces(Session::Lock& lock, const Step& step, bool is_m
       if (is_member) link_.worker->take_pieces({&piece->view, 1});
       lock.lock();
     } else {
-      check_step(lock, clock);
+      check_step(lock);
       if (!steps.has_piece()) link_.session.wait(lock);
     }
   }
@@ -96,6 +95,7 @@ std::vector<Holders::Reply> RemoteHolders::take_step(Step step) {
         {id,
          {std::uint32_t(std::lround(from * kUnitsOfAStep)), std::uint32_t(std::lround(to * kUnitsOfAStep))}});
   const NamedBlob program(std::move(step.program));
+  if (!step.keep_piece) own_pieces_.clear();
   std::vector<NamedBlob> own;
   for (Bytes& piece : std::exchange(own_pieces_, {})) own.emplace_back(std::move(piece));
   const auto seconds_left = link_.options.seconds_left();
@@ -103,9 +103,10 @@ std::vector<Holders::Reply> RemoteHolders::take_step(Step step) {
   Session::Lock lock = session.lock();
   Steps& steps = link_.client->steps();
   link_.client->set_seconds_left(seconds_left);
+  if (!step.keep_piece) steps.forget_pieces();
   steps.open(std::move(holdings), program, own, step.grace, session.now());
   try {
-    check_step(lock, clock);
+    check_step(lock);
     lock.unlock();
     if (!is_member || step.members.size() > 1) session.wake();
     for (const NamedBlob& piece : own) {
@@ -113,7 +114,7 @@ std::vector<Holders::Reply> RemoteHolders::take_step(Step step) {
       if (is_member) link_.worker->take_pieces({&piece.data.view, 1});
     }
     lock.lock();
-    take_pieces(lock, step, is_member, clock);
+    take_pieces(lock, step, is_member);
     Reply own_reply;
     if (is_member) {
       lock.unlock();
@@ -123,7 +124,7 @@ std::vector<Holders::Reply> RemoteHolders::take_step(Step step) {
     }
     auto results = steps.replies();
     for (; !results; results = steps.replies()) {
-      check_step(lock, clock);
+      check_step(lock);
       if (!steps.replies()) session.wait(lock);
     }
     lock.unlock();

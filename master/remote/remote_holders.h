@@ -20,8 +20,8 @@ class RemoteHolders : public Holders {
   void distrust(const Holder& holder) override;
 
  private:
-  void check_step(Session::Lock& lock, const Stopwatch& step);
-  void take_pieces(Session::Lock& lock, const Step& step, bool is_member, const Stopwatch& clock);
+  void check_step(Session::Lock& lock);
+  void take_pieces(Session::Lock& lock, const Step& step, bool is_member);
   Reply take_own_step(ByteView program);
 
   Connection& link_;

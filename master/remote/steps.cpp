@@ -89,10 +89,12 @@ std::optional<std::map<PeerId, Steps::Reply>> Steps::replies() const {
   return replies;
 }
 
-// Far longer than any other holder would have taken for that share; for ever if none has answered.
+// Far longer than any other holder would have taken for that share; for ever if none has answered. A step for
+// only one of several holders just fills in rows.
 Seconds Steps::time_allowed(const Holding& late) const {
   constexpr double kHopelesslySlower = 10;
   std::optional<Seconds> longest;
+  if (spec_.holders.size() == 1 && late.share.size() < kUnitsOfAStep) longest = 0;
   for (const auto& [id, share] : spec_.holders) {
     const HolderNews* group = news_of(id);
     if (const auto seconds = id == master_ ? own_seconds_ : group != nullptr ? group->seconds : std::nullopt)
@@ -113,8 +115,10 @@ std::optional<Steps::Loss> Steps::find_loss(Seconds now) {
     const HolderNews* group = news_of(id);
     if (group == nullptr && now - absent_since_.try_emplace(id, now).first->second >= grace_)
       return Loss{id, "is gone"};
-    if (group != nullptr && may_be_slow && group->is_prepared && !group->seconds &&
-        now - opened_at_ > time_allowed(holding)) {
+    if (group == nullptr || !may_be_slow || group->seconds) continue;
+    // The data of a job may take long to reach a far group.
+    constexpr double kLongerToPrepare = 6;
+    if (now - opened_at_ > time_allowed(holding) * (group->is_prepared ? 1 : kLongerToPrepare)) {
       patience_ *= 2;
       return Loss{id, "holds the others up", true};
     }

@@ -25,6 +25,8 @@ class Steps {
   void open(std::vector<Holding> holders, const NamedBlob& program, const std::vector<NamedBlob>& own_pieces,
             Seconds grace, Seconds now);
   void abandon();
+  // Those of the last step will not be inputs of the next.
+  void forget_pieces() { answered_.clear(); }
 
   // The groups' pieces, each once. Only a few are fetched at a time, since together they are a whole vector.
   std::optional<Buffer> take_piece();

@@ -16,6 +16,12 @@ std::vector<shard::Notes> notes_in(const StepAnswer& answer) {
   return notes;
 }
 
+std::vector<HolderId> ids_of(const std::vector<Applicant>& applicants) {
+  std::vector<HolderId> ids(applicants.size());
+  std::ranges::transform(applicants, ids.begin(), [](const Applicant& each) { return each.holder.id; });
+  return ids;
+}
+
 double slowest(const std::vector<shard::Notes>& notes, double shard::Notes::*seconds) {
   double most = 0;
   for (const shard::Notes& of_seat : notes) most = std::max(most, of_seat.*seconds);
@@ -39,30 +45,38 @@ Crew::Crew(Holders& holders, const Space& space, const std::vector<Space>& parts
 std::vector<Applicant> Crew::applicants() {
   std::vector<Applicant> found;
   for (Holder& holder : holders_.present()) {
-    const HolderPace pace = holders_.paces[holder.id];
+    HolderPace pace = holders_.paces[holder.id];
+    // Until a product has been timed, a delay cannot be weighed against it.
+    if (work_ == 0) pace.delay = 0;
     found.push_back({std::move(holder), pace});
   }
   return found;
 }
 
+// The others are used only for their memory. At the start of a job, nobody is prepared yet.
+std::vector<Applicant> Crew::dependable(std::vector<Applicant> applicants) const {
+  std::erase_if(applicants, [&](const Applicant& each) {
+    return each.pace.was_given_up || (number_ != 0 && !each.holder.is_prepared);
+  });
+  return applicants;
+}
+
+std::optional<Division> Crew::divide_among(const std::vector<Applicant>& applicants, bool may_spill) const {
+  return divide_rows(applicants, need_, costs_[largest_], work_ == 0 ? 1 : work_, may_spill);
+}
+
 void Crew::assemble(const std::function<bool()>& may_spill) {
-  while (true) {
-    std::vector<Applicant> present = applicants();
-    // Until a product has been timed, a delay cannot be weighed against it.
-    if (work_ == 0)
-      for (Applicant& applicant : present) applicant.pace.delay = 0;
-    const double work = work_ == 0 ? 1 : work_;
-    std::optional<Division> division = divide_rows(present, need_, costs_[largest_], work, false);
-    if (!division && (division = divide_rows(present, need_, costs_[largest_], work, true)) && !may_spill())
-      division.reset();
-    considered_.clear();
-    for (const Applicant& applicant : present) considered_.push_back(applicant.holder.id);
-    if (division) {
-      division_ = std::move(*division);
-      break;
-    }
-    holders_.wait(describe_lack(present, need_));
+  std::optional<Division> division;
+  while (!division) {
+    const std::vector<Applicant> present = applicants();
+    const std::vector<Applicant> preferred = dependable(present);
+    considered_ = ids_of(preferred);
+    division = divide_among(preferred, false);
+    if (!division) division = divide_among(present, false);
+    if (!division && (division = divide_among(present, true)) && !may_spill()) division.reset();
+    if (!division) holders_.wait(describe_lack(present, need_));
   }
+  division_ = std::move(*division);
 
   const SeatMemory need = need_(division_.is_tight, 1);
   shard::Hold hold{
@@ -88,26 +102,25 @@ void Crew::assemble(const std::function<bool()>& may_spill) {
   timings_ = 0;
 }
 
-bool Crew::should_regroup(std::uint64_t iterations_done) {
+bool Crew::should_regroup(std::uint64_t iterations_done, double functions_of_roots) {
   // One timing may be a hiccup.
   constexpr int kTimingsToTrust = 2;
-  std::vector<Applicant> present = applicants();
-  const bool are_the_same =
-      std::ranges::equal(present, considered_, {}, [](const Applicant& each) { return each.holder.id; });
-  if (are_the_same && (timings_ < kTimingsToTrust || present.size() == 1)) return false;
-  if (work_ == 0)
-    for (Applicant& applicant : present) applicant.pace.delay = 0;
-  const double work = work_ == 0 ? 1 : work_;
-  const std::optional<Division> better = divide_rows(present, need_, costs_[largest_], work, false);
+  // For the master to combine a function of a root from its log, and to send it.
+  constexpr double kSecondsToSend = 1e-8;
+  const std::vector<Applicant> present = applicants();
+  const std::vector<Applicant> preferred = dependable(present);
+  if (ids_of(preferred) == considered_ && (timings_ < kTimingsToTrust || present.size() == 1)) return false;
+  const std::optional<Division> better = divide_among(preferred, false);
   if (!better) return false;
   double seconds = 0;
   for (const Division::Member& member : division_.members) {
     const auto applicant =
         std::ranges::find(present, member.holder.id, [](const Applicant& each) { return each.holder.id; });
     if (applicant == present.end()) return false;  // the next step will tell whether it is gone
-    seconds = std::max(seconds, applicant->seconds_for(member.to() - member.from, work));
+    seconds = std::max(seconds, applicant->seconds_for(member.to() - member.from, work_ == 0 ? 1 : work_));
   }
-  return division_.spills || is_worth_moving(seconds, better->seconds, iterations_done);
+  const double to_send = work_ == 0 ? 0 : kSecondsToSend * functions_of_roots;
+  return division_.spills || is_worth_moving(seconds, better->seconds, to_send, iterations_done);
 }
 
 void Crew::disband(const std::string& why) {
@@ -156,12 +169,13 @@ std::vector<Holders::Reply> Crew::take_step(Interval members) {
   const auto slots = std::exchange(arriving_, {});
   std::uint64_t missing = 0;
   for (const auto& slot : slots) missing += slot->bytes();
-  step.keep_piece = [&](ByteView piece) {
+  const auto keep_piece = [&](ByteView piece) {
     shard::for_each_fragment(piece, [&](const shard::FragmentHead& head, std::span<const RoundedRun> runs) {
       slots.at(head.slot)->write(head.first, std::as_bytes(runs));
       missing -= runs.size_bytes();
     });
   };
+  if (!slots.empty()) step.keep_piece = keep_piece;
   try {
     std::vector<Holders::Reply> replies = holders_.take_step(std::move(step));
     if (missing != 0) throw std::runtime_error("the pieces of a trial vector do not make up all of it");

@@ -23,7 +23,7 @@ class Crew {
   // not.
   void assemble(const std::function<bool()>& may_spill);
   // Whether another division would pay, now that speeds are known or more holders have come.
-  bool should_regroup(std::uint64_t iterations_done);
+  bool should_regroup(std::uint64_t iterations_done, double functions_of_roots);
   // Voids the shards, and throws VectorsLost.
   [[noreturn]] void disband(const std::string& why);
   // The same, for good as far as that holder goes.
@@ -66,6 +66,8 @@ class Crew {
 
  private:
   std::vector<Applicant> applicants();
+  std::vector<Applicant> dependable(std::vector<Applicant> applicants) const;
+  std::optional<Division> divide_among(const std::vector<Applicant>& applicants, bool may_spill) const;
   std::vector<Holders::Reply> take_step(Interval members);
   void learn(std::size_t width, const std::vector<Holders::Reply>& replies,
              const std::vector<std::vector<shard::Notes>>& notes);

@@ -81,12 +81,14 @@ std::string describe_lack(const std::vector<Applicant>& applicants, const Memory
       std::floor(100 * held), format_bytes((1 - held) * least.for_rows), format_bytes(least.fixed));
 }
 
-bool is_worth_moving(double present_seconds, double new_seconds, std::uint64_t iterations_done) {
+bool is_worth_moving(double present_seconds, double new_seconds, double seconds_to_send,
+                     std::uint64_t iterations_done) {
   constexpr double kProductsToMove = 4;
   constexpr double kLeastToCome = 10;
   constexpr double kLeastGain = 1.12;  // less is within the noise of the timings
   const double to_come = std::max(kLeastToCome, double(iterations_done));
-  return present_seconds > std::max(kLeastGain, 1 + kProductsToMove / to_come) * new_seconds;
+  return present_seconds > kLeastGain * new_seconds &&
+         to_come * (present_seconds - new_seconds) > kProductsToMove * new_seconds + seconds_to_send;
 }
 
 }  // namespace sigmaq

@@ -56,7 +56,9 @@ std::optional<Division> divide_rows(const std::vector<Applicant>& applicants, co
 // What those lack, for the log.
 std::string describe_lack(const std::vector<Applicant>& applicants, const MemoryNeed& need);
 
-// Moving the rows costs several products, so it must pay within the iterations that are likely to remain.
-bool is_worth_moving(double present_seconds, double new_seconds, std::uint64_t iterations_done);
+// Moving the rows costs several products and the time to send the roots, so it must pay within the iterations
+// that are likely to remain.
+bool is_worth_moving(double present_seconds, double new_seconds, double seconds_to_send,
+                     std::uint64_t iterations_done);
 
 }  // namespace sigmaq

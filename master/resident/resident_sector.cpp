@@ -51,12 +51,12 @@ Block ResidentSector::recall(const Recipes& recipes, int layers) {
 }
 
 Recipes ResidentSector::recipes_of(const Block& vectors) {
-  Recipes recipes;
+  std::vector<const Recipes*> recipes;
   for (const VectorHandle& vector : vectors) {
     if (!resident(vector).has_recipe()) throw std::logic_error("a vector is not in the log");
-    recipes.append(resident(vector).recipe);
+    recipes.push_back(&resident(vector).recipe);
   }
-  return recipes;
+  return Recipes::side_by_side(recipes);
 }
 
 Block ResidentSector::create(std::size_t count, int layers) {

@@ -1,5 +1,7 @@
 #include "master/resident/vector_log.h"
 
+#include <unordered_map>
+
 #include "common/support/large_vector.h"
 #include "common/support/parallel.h"
 
@@ -63,18 +65,23 @@ void LogEntry::save(const std::function<void(ByteView)>& write) const {
   }
 }
 
-void Recipes::append(const Recipes& more) {
-  std::vector<Eigen::Index> rows;
-  // Vectors that were made together have the same entries, in the same order.
-  for (std::size_t k = 0; k < more.entries.size(); ++k) {
-    const bool is_in_place = k < entries.size() && entries[k] == more.entries[k];
-    rows.push_back(is_in_place ? Eigen::Index(k)
-                               : std::ranges::find(entries, more.entries[k]) - entries.begin());
-    if (rows.back() == std::ssize(entries)) entries.push_back(more.entries[k]);
+Recipes Recipes::side_by_side(const std::vector<const Recipes*>& parts) {
+  Recipes all;
+  std::unordered_map<const LogEntry*, Eigen::Index> row_of;
+  Eigen::Index columns = 0;
+  for (const Recipes* part : parts) {
+    columns += part->count();
+    for (const auto& entry : part->entries)
+      if (row_of.try_emplace(entry.get(), std::ssize(all.entries)).second) all.entries.push_back(entry);
   }
-  const Eigen::Index before = count();
-  factors.conservativeResizeLike(Matrix::Zero(std::ssize(entries), before + more.count()));
-  factors(rows, Eigen::seqN(before, more.count())) = more.factors;
+  all.factors = Matrix::Zero(std::ssize(all.entries), columns);
+  columns = 0;
+  for (const Recipes* part : parts) {
+    for (Eigen::Index k = 0; k < part->factors.rows(); ++k)
+      all.factors.row(row_of[part->entries[k].get()]).segment(columns, part->count()) = part->factors.row(k);
+    columns += part->count();
+  }
+  return all;
 }
 
 void Recipes::read(std::size_t first, std::span<double> values) const {

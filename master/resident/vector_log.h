@@ -70,7 +70,7 @@ struct Recipes {
   Eigen::Index count() const { return factors.cols(); }
   Recipes column(Eigen::Index k) const { return {entries, factors.col(k)}; }
   Recipes times(const Matrix& mix) const { return {entries, factors * mix}; }
-  void append(const Recipes& more);
+  static Recipes side_by_side(const std::vector<const Recipes*>& parts);
 
   // Of the first vector, from a multiple of kRoundedRun.
   void read(std::size_t first, std::span<double> values) const;

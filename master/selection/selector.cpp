@@ -169,7 +169,7 @@ class Selector {
       const bool may_go_on =
           !settings.is_last && !space.states.empty() && !task_.workplace.monitor.stop_requested();
       if (why_not.empty() || may_go_on) continue;
-      if (!is_finding_states() && !task_.workplace.monitor.stop_requested()) {
+      if (!is_finding_states() && !space.states.empty() && !task_.workplace.monitor.stop_requested()) {
         judge();
         record();
         solution_.wave_function = take_wanted_states(spaces_, problem_.symmetry());

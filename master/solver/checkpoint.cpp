@@ -42,16 +42,16 @@ bool is_consistent(const SectorState& sector, std::span<const std::vector<Hash>>
                              is_finite);
 }
 
-SavedSolve decode_manifest(ContainerReader& manifest) {
-  if (manifest.version() >= 3) return manifest.get<SavedSolve>();
-  SavedSolve saved = manifest.version() == 1 ? decode_version_1(manifest)
-                                             : SavedSolve{manifest.get<double>(), manifest.get<SearchState>(),
-                                                          manifest.get<std::vector<std::vector<Hash>>>()};
+}  // namespace
+
+SavedSolve decode_manifest(Decoder& manifest, std::uint32_t version) {
+  if (version >= 3) return manifest.get<SavedSolve>();
+  SavedSolve saved = version == 1 ? decode_version_1(manifest)
+                                  : SavedSolve{manifest.get<double>(), manifest.get<SearchState>(),
+                                               manifest.get<std::vector<std::vector<Hash>>>()};
   saved.roots.resize(saved.search.sectors.size());
   return saved;
 }
-
-}  // namespace
 
 void SavedSolve::check() const {
   if (!std::isfinite(spin_penalty) || spin_penalty < 0)
@@ -71,7 +71,7 @@ Checkpoint::Checkpoint(std::filesystem::path folder, const Problem& problem, con
         return version == 1 ? fingerprint_of_version_1(problem, space) : fingerprint_;
       },
       [&](ContainerReader& manifest) {
-        saved_ = decode_manifest(manifest);
+        saved_ = decode_manifest(manifest, manifest.version());
         saved_->check();
       });
 }

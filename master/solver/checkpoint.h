@@ -80,6 +80,8 @@ class Checkpoint {
   Names in_use_;  // the vectors that the manifest on disk names
 };
 
+SavedSolve decode_manifest(Decoder& manifest, std::uint32_t version);
+
 // Version 1, which release 0.2.0 wrote.
 Hash fingerprint_of_version_1(const Problem& problem, const Space& space);
 SavedSolve decode_version_1(Decoder& manifest);

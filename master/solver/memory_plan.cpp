@@ -186,8 +186,9 @@ bool has_room_on_disk(const Workplace& workplace, double bytes) {
 }
 
 ScratchFolder folder_for_log(const Problem& problem, const Workplace& workplace) {
-  // At its longest, just before it is shortened.
-  constexpr double kForARoot = 60;
+  // While it is shortened, it holds up to four basis vectors twice in doubles, as many bytes again in trial
+  // vectors, and a guess. The result may follow.
+  constexpr double kForARoot = 150;
   const double bytes = kForARoot * double(problem.states.roots) * problem.largest_block();
   if (bytes <= kInTransit) return std::nullopt;
   if (const std::string lack = lack_on_disk(workplace, bytes); !lack.empty())

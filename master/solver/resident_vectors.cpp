@@ -66,7 +66,8 @@ class ResidentVectors : public CiVectors {
               std::copy_n(&x[first % window], values.size(), values.begin());
               squares += dot(values, values);
             });
-        if (!located.is_negligible(state, squares)) guesses_[s].append(part);
+        if (!located.is_negligible(state, squares))
+          guesses_[s] = Recipes::side_by_side({&guesses_[s], &part});
       }
     return recall_guesses();
   }
@@ -113,7 +114,11 @@ class ResidentVectors : public CiVectors {
   }
 
   void consider_moving(const SearchState& state) override {
-    if (crew_.should_regroup(state.iterations)) crew_.disband("the groups or their speeds have changed");
+    double functions = 0;
+    for (std::size_t s = 0; s < parts_.size(); ++s)
+      functions += double(parts_[s].size()) * double(state.sectors[s].values.size());
+    if (crew_.should_regroup(state.iterations, functions))
+      crew_.disband("the groups or their speeds have changed");
   }
 
   void check_image(std::size_t sector, const VectorHandle& vector, const VectorHandle& image) override {

@@ -82,7 +82,14 @@ class Machines:
         return Times(seconds[:-1], master, sum(seconds[-1:]))
 
     def start(self, words: Command) -> Program:
-        command = [self.cluster.bin / "sigmaq", *words, "--threads", 1, "--json", self.cluster.folder / "result"]
+        command = [
+            self.cluster.bin / "sigmaq",
+            *words,
+            "--threads",
+            1,
+            "--json",
+            self.cluster.folder / "result",
+        ]
         if self.server:
             return self.cluster.start("master", *command, "--no-local-work")
         self.cluster.programs.append(Program(command, self.cluster.folder / "alone.log", {}))
@@ -127,7 +134,12 @@ def measure(settings: Settings, groups: Sequence[int], words: Command) -> Measur
 
 
 def measure_iterations(
-    settings: Settings, groups: Sequence[int], words: Command, first: int, last: int, memory: str | None = None
+    settings: Settings,
+    groups: Sequence[int],
+    words: Command,
+    first: int,
+    last: int,
+    memory: str | None = None,
 ) -> tuple[Times, int]:
     """The mean times of the iterations after `first`, up to `last`; and the master's peak until then."""
     with machines(settings, groups, memory) as started:

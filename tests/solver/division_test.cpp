@@ -65,10 +65,11 @@ TEST_F(Dividing, OnlyTheMasterSpillsToDiskAndOnlyIfItMust) {
 }
 
 TEST(Moving, ASmallGainPaysOnlyInALongSolve) {
-  EXPECT_TRUE(is_worth_moving(2, 1, 3));
-  EXPECT_FALSE(is_worth_moving(1.2, 1, 3));
-  EXPECT_TRUE(is_worth_moving(1.2, 1, 50));
-  EXPECT_FALSE(is_worth_moving(1.05, 1, 5000));
+  EXPECT_TRUE(is_worth_moving(2, 1, 0, 3));
+  EXPECT_FALSE(is_worth_moving(1.2, 1, 0, 3));
+  EXPECT_TRUE(is_worth_moving(1.2, 1, 0, 50));
+  EXPECT_FALSE(is_worth_moving(1.05, 1, 0, 5000));
+  EXPECT_FALSE(is_worth_moving(2, 1, 100, 3));
 }
 
 }  // namespace

@@ -52,6 +52,7 @@ class PretendCluster : public Executor, public Holders {
     ++steps;
     before_step();
     std::vector<Bytes> pieces = std::exchange(pieces_, {});
+    if (!step.keep_piece) pieces.clear();
     std::ranges::shuffle(pieces, random_);
     std::vector<Reply> replies;
     for (const Step::Member& member : step.members) {

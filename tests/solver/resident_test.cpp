@@ -233,6 +233,29 @@ TEST(Verification, AGroupThatIsSlightlyWrongIsNamedAndTheSolveEndsRight) {
   }
 }
 
+// Its first product is one of several layers, so pieces are under way when it is caught.
+TEST(Verification, AWrongGroupThatJoinsLateIsNamedToo) {
+  const Problem problem = small_full_ci();
+  PretendCluster cluster;
+  cluster.add(1);
+  spoil_group(cluster, 2);
+  cluster.before_step = [&] { cluster.steps == 20 ? cluster.add(3) : void(); };
+  EXPECT_NEAR(solve_on(cluster, problem).states.at(0).energy, solve_here(problem).states[0].energy, 1e-9);
+  EXPECT_THAT(cluster.distrusted, testing::ElementsAre(2));
+}
+
+TEST(ResidentVectors, AGroupThatWasGivenUpIsUsedOnlyIfNoOtherIsThere) {
+  PretendCluster cluster;
+  cluster.add(1), cluster.add(4);
+  cluster.paces[2].was_given_up = true;
+  cluster.before_step = [&] {
+    if (cluster.steps != 20) return;
+    EXPECT_EQ(cluster.steps_of[2], 0);
+    cluster.lose(0);
+  };
+  EXPECT_TRUE(solve_on(cluster, small_full_ci()).converged());
+}
+
 // Its matrix is still symmetric, so only the recomputed rows can show it.
 TEST(Verification, ALoneGroupThatIsWrongYieldsNoAnswer) {
   PretendCluster cluster;

@@ -66,10 +66,10 @@ def test_a_slave_killed_in_the_middle_changes_nothing_but_the_time(cluster, tmp_
     eventually(lambda: sum(tasks_done(cluster)) > 0, "the newcomer's count")
 
 
-def test_two_sites_survive_a_cut_and_send_each_vector_once(solve, tmp_path):
+def test_two_sites_survive_a_cut_and_send_each_half_of_a_vector_once(solve, tmp_path):
     if subprocess.run(["unshare", "--map-root-user", "--net", "true"], check=False).returncode != 0:
         pytest.skip("network namespaces are not allowed here")
-    model = random_model(5, 11, (4, 3))
+    model = random_model(5, 13, (4, 3))
     problem = [
         write_fcidump(tmp_path / "h", model),
         "--dets",
@@ -81,7 +81,8 @@ def test_two_sites_survive_a_cut_and_send_each_vector_once(solve, tmp_path):
     result = json.loads(done.stdout)
     assert result["energy"] == pytest.approx(energies(solve(*problem))[0], abs=1e-8)
     assert min(result["tasks_of_each_group"]) > 0
-    assert result["bytes_a_determinant"]["out"] < 1.7
+    # Half the rows are 0.53, and for a list this short the small messages count too.
+    assert max(result["bytes_a_determinant_and_iteration"].values()) < 0.75
 
 
 def test_a_few_seeded_runs_of_chaos_give_the_undisturbed_energy(bin_dir):

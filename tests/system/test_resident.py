@@ -31,7 +31,9 @@ def alone(problem):
 
 def start_master(cluster, *words):
     report = cluster.folder / "result.json"
-    master = cluster.start("master", cluster.bin / "sigmaq", "solve", *words, "--threads", 1, "--json", report)
+    master = cluster.start(
+        "master", cluster.bin / "sigmaq", "solve", *words, "--threads", 1, "--json", report
+    )
 
     def result():
         succeeds(master, timeout=120)
@@ -45,7 +47,9 @@ def slow_address(cluster):
     return cluster.link(cluster.server().address(), delay=0.01).address
 
 
-def test_the_master_and_two_groups_give_the_states_files_and_analysis_of_one_process(cluster, problem, tmp_path):
+def test_the_master_and_two_groups_give_the_states_files_and_analysis_of_one_process(
+    cluster, problem, tmp_path
+):
     cluster.server().address()
     cluster.slave(ranks=3)
     cluster.slave()
@@ -58,10 +62,14 @@ def test_the_master_and_two_groups_give_the_states_files_and_analysis_of_one_pro
     for state, other in zip(shared["states"], here["states"], strict=True):
         assert state["s2"] == pytest.approx(other["s2"], abs=1e-7)
         assert state["natural_occupations"] == pytest.approx(other["natural_occupations"], abs=1e-5)
-    (strings, states), (expected_strings, expected) = (read_states(tmp_path / f"{name}.wf") for name in ("shared", "here"))
+    (strings, states), (expected_strings, expected) = (
+        read_states(tmp_path / f"{name}.wf") for name in ("shared", "here")
+    )
     assert (strings == expected_strings).all()
     assert abs(states @ expected.T) == pytest.approx(np.eye(3), abs=1e-4)
-    again = solve(*options, "--guess", tmp_path / "shared.wf", "--job-file", cluster.job_file, "--no-local-work")
+    again = solve(
+        *options, "--guess", tmp_path / "shared.wf", "--job-file", cluster.job_file, "--no-local-work"
+    )
     assert energies(again) == pytest.approx(energies(here), abs=1e-10)
     assert again["iterations"] < here["iterations"]
 
@@ -107,7 +115,9 @@ def test_a_group_that_joins_in_the_middle_gets_rows(cluster, problem, alone):
     assert min(group["tasks_done"] for group in cluster.status()["groups"]) > 3
 
 
-def test_a_master_that_is_killed_goes_on_from_the_log_with_slaves_or_without(cluster, problem, alone, tmp_path):
+def test_a_master_that_is_killed_goes_on_from_the_log_with_slaves_or_without(
+    cluster, problem, alone, tmp_path
+):
     cluster.slave(slow_address(cluster))
     saved = [*problem, "--checkpoint", tmp_path / "saved"]
     for iteration in (4, 9):
@@ -170,7 +180,9 @@ def test_the_masters_memory_does_not_grow_with_a_full_ci_or_its_files(cluster, l
     solve(*large, "--space", "cisd", "--irrep", 1, "--output", small)
     output = tmp_path / "large.wf"
     remote = ["--job-file", cluster.job_file, "--no-local-work", "--scratch", tmp_path]
-    done, peak = peak_of("solve", *large, "--irrep", 1, "--guess", small, "--output", output, *remote, cwd=tmp_path)
+    done, peak = peak_of(
+        "solve", *large, "--irrep", 1, "--guess", small, "--output", output, *remote, cwd=tmp_path
+    )
     assert done.returncode == 0, done.stderr
     assert output.stat().st_size > 25 * MEBIBYTE
     assert peak < 48 * MEBIBYTE

@@ -27,10 +27,16 @@ class _EightRanks:
 
     def __call__(self, inputs: Inputs, settings: Settings) -> Iterator[Target]:
         is_selection = "--max-dets" in self.options
-        words: Command = ["select" if is_selection else "solve", *inputs.solve_arguments(self.space), *self.options]
+        words: Command = [
+            "select" if is_selection else "solve",
+            *inputs.solve_arguments(self.space),
+            *self.options,
+        ]
         alone, eight = (critical_path.measure(settings, groups, words) for groups in ([], [8]))
         error = abs(eight.result["states"][0]["energy"] - alone.result["states"][0]["energy"])
-        yield Target("8 ranks: energy's distance from one thread's", self.case, error, most=1e-8, is_check=True)
+        yield Target(
+            "8 ranks: energy's distance from one thread's", self.case, error, most=1e-8, is_check=True
+        )
         yield Target("one thread: seconds", self.case, alone.times.path)
         yield Target("8 ranks: seconds of the slowest rank", self.case, max(eight.times.ranks))
         yield Target("8 ranks: seconds of the master", self.case, eight.times.master)
@@ -40,7 +46,9 @@ class _EightRanks:
         yield Target("8 ranks: largest process over one thread's", self.case, peak, most=0.3)
         if self.compares_groups:
             path = critical_path.measure(settings, [2] * 4, words).times.path
-            yield Target("four groups of two over one of eight", self.case, path / eight.times.path, most=1.15)
+            yield Target(
+                "four groups of two over one of eight", self.case, path / eight.times.path, most=1.15
+            )
 
 
 def _thirty_two_ranks(inputs: Inputs, settings: Settings) -> Iterator[Target]:
@@ -69,8 +77,11 @@ def _with_c2v_labels(unlabelled: Path, path: Path) -> None:
 
 def _water(inputs: Inputs, settings: Settings) -> Iterator[Target]:
     case, energy = "h2o_ccpvdz", -76.24377680
-    integrals = inputs.cached(f"{case}_c2v.fcidump", lambda path: _with_c2v_labels(inputs.integrals(Space(case)), path))
-    with critical_path.machines(settings, [1, 1], memory="12G") as started:
+    integrals = inputs.cached(
+        f"{case}_c2v.fcidump", lambda path: _with_c2v_labels(inputs.integrals(Space(case)), path)
+    )
+    # The plan leaves room for a guard state, which this solve never needs, so 24 GiB serve both groups.
+    with critical_path.machines(settings, [1, 1], memory="18G") as started:
         before = started.times()
         master = started.start(["solve", integrals, *SINGLET, "--irrep", 1])
         started.await_iteration(master, 6)

@@ -7,10 +7,10 @@
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace sigmaq;
   DenseSpace space(Matrix::Identity(4, 4));
-  for (const int version : {1, 2}) {
+  for (const std::uint32_t version : {1, 2, 3}) {
     try {
       ByteReader manifest(std::as_bytes(std::span(data, size)));
-      SavedSolve saved = version == 1 ? decode_version_1(manifest) : manifest.get<SavedSolve>();
+      SavedSolve saved = decode_manifest(manifest, version);
       saved.check();
       auto hashes = saved.vectors.begin();
       for (SectorState& sector : saved.search.sectors) {
