@@ -2,7 +2,9 @@
 
 #include <cmath>
 #include <numeric>
+#include <unordered_map>
 
+#include "common/chemistry/folding.h"
 #include "common/chemistry/space_builders.h"
 #include "common/support/parallel.h"
 
@@ -142,19 +144,31 @@ void for_each_spin_flip(String alpha, String beta, int alpha_electrons,
   });
 }
 
-Vector shift_spin_projection(const Space& source, std::span<const double> x, const Space& target) {
-  Vector shifted(target.size(), 0.0);
-  parallel_for(target.rows(), [&](std::size_t row) {
-    double* sum = shifted.data() + target.row_start[row];
-    for (const std::uint32_t beta : target.betas(row)) {
-      for_each_spin_flip(target.string(kAlpha, row), target.string(kBeta, beta), source.electrons(kAlpha),
-                         [&](String from_alpha, String from_beta, int sign) {
-                           if (const auto place = source.find(from_alpha, from_beta))
-                             *sum += sign * x[*place];
-                         });
-      ++sum;
-    }
+void shift_spin_projection(const Space& source, const std::function<Vector(std::uint32_t)>& read_row,
+                           const Space& target, std::size_t first, std::span<double> shifted) {
+  std::ranges::fill(shifted, 0);
+  for_each_row_of(target, {first, first + shifted.size()}, [&](std::uint32_t row, Interval places) {
+    std::unordered_map<std::uint32_t, Vector> rows;
+    for (std::size_t i = places.first; i < places.last; ++i)
+      for_each_spin_flip(
+          target.string(kAlpha, row), target.string(kBeta, target.betas(row)[i]), source.electrons(kAlpha),
+          [&](String alpha, String beta, int sign) {
+            const Determinant at{source.strings[kAlpha]->find(alpha), source.strings[kBeta]->find(beta)};
+            const auto place = at.alpha != kNoString && at.beta != kNoString ? source.find(at) : std::nullopt;
+            if (!place) return;
+            Vector& x = rows[at.alpha];
+            if (x.empty()) x = read_row(at.alpha);
+            shifted[target.row_start[row] + i - first] += sign * x[*place - source.row_start[at.alpha]];
+          });
   });
+}
+
+Vector shift_spin_projection(const Space& source, std::span<const double> x, const Space& target) {
+  const auto read_row = [&](std::uint32_t row) {
+    return Vector(x.data() + source.row_start[row], x.data() + source.row_start[row + 1]);
+  };
+  Vector shifted(target.size());
+  shift_spin_projection(source, read_row, target, 0, shifted);
   normalise(shifted);
   return shifted;
 }

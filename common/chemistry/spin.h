@@ -34,6 +34,10 @@ void for_each_spin_flip(String alpha, String beta, int alpha_electrons,
 // Applies that power to a vector over a space that is not folded, and normalises the result, over `target`.
 Vector shift_spin_projection(const Space& source, std::span<const double> x, const Space& target);
 
+// The same for some determinants of `target`, and not normalised. read_row gives a row of the vector.
+void shift_spin_projection(const Space& source, const std::function<Vector(std::uint32_t)>& read_row,
+                           const Space& target, std::size_t first, std::span<double> shifted);
+
 // The same for each state of a wave function, if anything is left of it.
 WaveFunction shift_spin_projection(WaveFunction wave_function, int alpha_electrons);
 

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "common/formats/lists.h"
+#include "common/formats/shapes.h"
+#include "common/formats/stored_wave_function.h"
 #include "common/support/errors.h"
 
 namespace sigmaq {
@@ -12,6 +13,14 @@ void multiply_by_frozen_phases(WaveFunction& active, const ActiveSpace& orbitals
   for (std::size_t d = 0; d < active.determinants.size() && !active.states.empty(); ++d)
     if (orbitals.phase(active.determinants.alpha[d]) != orbitals.phase(active.determinants.beta[d]))
       for (auto& state : active.states) state.coefficients[d] = -state.coefficients[d];
+}
+
+std::vector<Shape> accepted_shapes(const System& system, const ActiveSpace& orbitals) {
+  const int electrons = system.electrons[kAlpha] + system.electrons[kBeta];
+  std::vector<Shape> shapes{{orbitals.all_orbitals, electrons}};
+  if (!orbitals.is_everything())
+    shapes.push_back({int(orbitals.active.size()), electrons - 2 * int(orbitals.frozen.size())});
+  return shapes;
 }
 
 }  // namespace
@@ -67,11 +76,14 @@ WaveFunction over_active_orbitals(WaveFunction given, const ActiveSpace& orbital
 }
 
 WaveFunction read_list(const std::filesystem::path& path, const System& system, const ActiveSpace& orbitals) {
-  const int electrons = system.electrons[kAlpha] + system.electrons[kBeta];
-  std::vector<Shape> shapes{{orbitals.all_orbitals, electrons}};
-  if (!orbitals.is_everything())
-    shapes.push_back({int(orbitals.active.size()), electrons - 2 * int(orbitals.frozen.size())});
-  return read_determinants(path, shapes);
+  return read_determinants(path, accepted_shapes(system, orbitals));
+}
+
+std::optional<StatesInParts> open_long_list(const std::filesystem::path& path, const System& system,
+                                            const ActiveSpace& orbitals) {
+  std::optional<StatesInParts> states = open_long_wave_function(path);
+  if (states) check_determinants(path.string(), *states, accepted_shapes(system, orbitals));
+  return states;
 }
 
 WaveFunction over_all_orbitals(WaveFunction wave_function, const ActiveSpace& orbitals) {
@@ -80,6 +92,15 @@ WaveFunction over_all_orbitals(WaveFunction wave_function, const ActiveSpace& or
   wave_function.determinants = {orbitals.expand(wave_function.determinants.alpha),
                                 orbitals.expand(wave_function.determinants.beta)};
   return wave_function;
+}
+
+StatesInParts over_all_orbitals(StatesInParts states, const ActiveSpace& orbitals) {
+  states.orbitals = orbitals.all_orbitals;
+  for (int& electrons : states.electrons) electrons += int(orbitals.frozen.size());
+  states.read = [orbitals, read = states.read](Interval wanted, const StatesInParts::Visit& visit) {
+    read(wanted, [&](WaveFunction part) { visit(over_all_orbitals(std::move(part), orbitals)); });
+  };
+  return states;
 }
 
 }  // namespace sigmaq

@@ -50,6 +50,20 @@ class Hdf5Field {
   void add(const std::string& text) { add_attribute(string_type(text.size() + 1), text.c_str()); }
   void add(const std::vector<std::int64_t>& values) { add_array(type("H5T_NATIVE_INT64_g"), values); }
   void add(std::span<const double> values) { add_array(type("H5T_NATIVE_DOUBLE_g"), values); }
+  void add(const Coefficients& values) {
+    const hid_t stored = type("H5T_NATIVE_DOUBLE_g");
+    const hid_t whole = space_for(values.states->determinants);
+    const hid_t data = create_array(stored, whole);
+    hsize_t start = 0;
+    values.states->read_state(values.state, [&](std::span<const double> some) {
+      const hsize_t count = some.size();
+      call(SIGMAQ_HDF5(H5Sselect_hyperslab), whole, H5S_SELECT_SET, &start, nullptr, &count, nullptr);
+      call(SIGMAQ_HDF5(H5Dwrite), data, stored, space_for(count), whole, H5P_DEFAULT, some.data());
+      release_(handles_.back());
+      handles_.pop_back();
+      start += count;
+    });
+  }
   void add(const std::vector<std::string>& names) {
     std::vector<const char*> pointers(names.size());
     std::ranges::transform(names, pointers.begin(), [](const std::string& name) { return name.c_str(); });
@@ -102,12 +116,16 @@ class Hdf5Field {
     call(SIGMAQ_HDF5(H5Awrite), attribute, stored, value);
   }
 
+  hid_t space_for(hsize_t size) { return open(SIGMAQ_HDF5(H5Screate_simple), 1, &size, nullptr); }
+
+  hid_t create_array(hid_t stored, hid_t space) {
+    return open(SIGMAQ_HDF5(H5Dcreate2), group(), field_.c_str(), stored, space, H5P_DEFAULT, H5P_DEFAULT,
+                H5P_DEFAULT);
+  }
+
   template <class Values>
   void add_array(hid_t stored, const Values& values) {
-    const hsize_t size = values.size();
-    const hid_t data =
-        open(SIGMAQ_HDF5(H5Dcreate2), group(), field_.c_str(), stored,
-             open(SIGMAQ_HDF5(H5Screate_simple), 1, &size, nullptr), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    const hid_t data = create_array(stored, space_for(values.size()));
     call(SIGMAQ_HDF5(H5Dwrite), data, stored, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data());
   }
 

@@ -56,16 +56,16 @@ bool is_fcidump(const fs::path& path) {
 }
 
 // `output` holds every state already, so a refusal here loses none.
-void write_state_files(const fs::path& output, const WaveFunction& wave_function, const fs::path& input,
+void write_state_files(const fs::path& output, const StatesInParts& states, const fs::path& input,
                        const System& system) {
-  for (std::size_t state = 1; state < wave_function.states.size(); ++state) {
+  for (std::size_t state = 1; state < states.energies.size(); ++state) {
     const fs::path path = trexio_state_path(output, state);
     std::error_code absent;
     if (fs::equivalent(path, input, absent))
       throw InputError("cannot write {}: it is the input; all states are in {}", path.string(),
                        output.string());
     check_output_path(path, system);
-    write_trexio_state(output, wave_function, state);
+    write_trexio_state(output, states, state);
   }
 }
 
@@ -112,23 +112,22 @@ void check_output_path(const fs::path& output, const System& as_read) {
   if (access(whole.parent_path().c_str(), W_OK | X_OK) != 0) throw refuse(std::strerror(errno));
 }
 
-void write_wave_function(const fs::path& output, const WaveFunction& wave_function, const fs::path& input,
+void write_wave_function(const fs::path& output, const StatesInParts& states, const fs::path& input,
                          const System& as_read) {
   check_output_path(output, as_read);
   const std::optional<TrexioBackEnd> original = back_end_of(input);
   const std::optional<TrexioBackEnd> wanted = back_end_for(output, original == TrexioBackEnd::kText);
-  if (!wanted) return store_wave_function(output, wave_function);
-  write_trexio(output, *wanted, wave_function, original == wanted ? std::optional(input) : std::nullopt,
-               as_read);
-  write_state_files(output, wave_function, input, as_read);
+  if (!wanted) return store_wave_function(output, states);
+  write_trexio(output, *wanted, states, original == wanted ? std::optional(input) : std::nullopt, as_read);
+  write_state_files(output, states, input, as_read);
 }
 
-void write_wave_function(const fs::path& output, const WaveFunction& wave_function, const fs::path& input,
+void write_wave_function(const fs::path& output, const StatesInParts& states, const fs::path& input,
                          const NaturalInput& natural) {
   check_output_path(output, natural.system);
-  write_trexio(output, back_end_for(output, is_trexio_folder(input)).value_or(TrexioBackEnd::kHdf5),
-               wave_function, natural);
-  write_state_files(output, wave_function, input, natural.system);
+  write_trexio(output, back_end_for(output, is_trexio_folder(input)).value_or(TrexioBackEnd::kHdf5), states,
+               natural);
+  write_state_files(output, states, input, natural.system);
 }
 
 void write_trexio_densities(const fs::path& output, const StoredDensities& densities, const fs::path& input,

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
+#include "common/chemistry/states_in_parts.h"
 #include "common/chemistry/system.h"
-#include "common/chemistry/wave_function.h"
 #include "common/formats/trexio_densities.h"
 #include "common/formats/trexio_orbitals.h"
 #include "common/formats/trexio_writer.h"
@@ -21,11 +21,11 @@ void check_output_path(const std::filesystem::path& output, const System& as_rea
 // Writes states over all orbitals of the input, atomically. The name of `output` chooses between TREXIO and
 // sigmaq's own format. A TREXIO output keeps all else that a TREXIO `input` holds, and each state after the
 // first also gets the file that trexio_state_path names.
-void write_wave_function(const std::filesystem::path& output, const WaveFunction& wave_function,
+void write_wave_function(const std::filesystem::path& output, const StatesInParts& states,
                          const std::filesystem::path& input, const System& as_read);
 
 // The same in the natural orbitals of the input, to TREXIO.
-void write_wave_function(const std::filesystem::path& output, const WaveFunction& wave_function,
+void write_wave_function(const std::filesystem::path& output, const StatesInParts& states,
                          const std::filesystem::path& input, const NaturalInput& natural);
 
 // Writes these density matrices to trexio_state_path(output, densities.state), atomically. That file keeps

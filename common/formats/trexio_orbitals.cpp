@@ -44,17 +44,18 @@ std::vector<std::string> orbital_classes(const ActiveSpace& orbitals) {
 }
 
 // The diagonal of the one-particle matrix, as the mean of the states.
-std::vector<double> mean_occupations(const WaveFunction& states) {
-  const DeterminantList& list = states.determinants;
-  std::vector<double> occupations(list.alpha.orbitals());
+std::vector<double> mean_occupations(const StatesInParts& states) {
+  std::vector<double> occupations(states.orbitals);
   double total = 0;
-  for (std::size_t d = 0; d < list.size(); ++d) {
-    double weight = 0;
-    for (const WaveFunction::State& state : states.states) weight += std::pow(state.coefficients[d], 2);
-    total += weight;
-    for (const String string : {list.alpha[d], list.beta[d]})
-      for_each_orbital(string, [&](int p) { occupations[p] += weight; });
-  }
+  for (std::size_t k = 0; k < states.energies.size(); ++k)
+    states.read({k, k + 1}, [&](const WaveFunction& part) {
+      for (std::size_t d = 0; d < part.determinants.size(); ++d) {
+        const double weight = std::pow(part.states.front().coefficients[d], 2);
+        total += weight;
+        for (const String string : {part.determinants.alpha[d], part.determinants.beta[d]})
+          for_each_orbital(string, [&](int p) { occupations[p] += weight; });
+      }
+    });
   for (double& occupation : occupations) occupation /= total;
   return occupations;
 }
@@ -80,7 +81,7 @@ std::vector<std::string> irrep_numbers(const System& system) {
   return irreps;
 }
 
-void write_natural_orbitals(const TrexioFile& file, const NaturalInput& input, const WaveFunction& states) {
+void write_natural_orbitals(const TrexioFile& file, const NaturalInput& input, const StatesInParts& states) {
   for (const FieldFamily& family : kBasisFields) write_fields(file, family, input.basis);
   TrexioFields rotated;
   for (const std::string& name : words_in(kCoefficientFields.names))

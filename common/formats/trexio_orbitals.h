@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "common/chemistry/active_space.h"
-#include "common/chemistry/wave_function.h"
+#include "common/chemistry/states_in_parts.h"
 #include "common/formats/trexio_fields.h"
 #include "common/formats/trexio_raw.h"
 
@@ -30,7 +30,7 @@ struct NaturalInput {
 constexpr std::string_view kNaturalType = "Natural";
 
 // Adds the basis set, and all that describes the orbitals but for their integrals, to a file that has mo.num.
-void write_natural_orbitals(const TrexioFile& file, const NaturalInput& input, const WaveFunction& states);
+void write_natural_orbitals(const TrexioFile& file, const NaturalInput& input, const StatesInParts& states);
 
 // The part of the basis set that write_natural_orbitals leaves to close_with.
 std::vector<RawField> later_basis_fields(const TrexioBasis& basis);

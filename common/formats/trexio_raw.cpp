@@ -18,9 +18,6 @@ std::filesystem::path group_file(const TrexioFile& file, const std::string& fiel
   return file.path() / (field.substr(0, field.find('_')) + ".txt");
 }
 
-// Coefficients have a file of their own.
-bool is_coefficient_field(const std::string& field) { return field.starts_with("determinant_coefficient"); }
-
 // Skips blank lines, as libtrexio does. Returns false if there is no such file.
 template <class Visit>
 bool for_each_line(const std::filesystem::path& path, Visit visit) {
@@ -73,17 +70,19 @@ std::string text_of(const std::string& field, const Value& value) {
     return fmt::format("rank_{0} 1\ndims_{0} 0 {1}\n{0}\n{2}\n", field, value.size(), fmt::join(value, "\n"));
 }
 
-void add_text_field(const TrexioFile& file, const RawField& field) {
-  if (is_coefficient_field(field.name))
-    return write_trexio_text_column(file.path() / (field.name + ".txt"),
-                                    std::get<std::span<const double>>(field.value));
+// Coefficients have a file of their own.
+void add_text_field(const TrexioFile& file, const std::string& field, const Coefficients& value) {
+  write_trexio_text_column(file.path() / (field + ".txt"), *value.states, value.state);
+}
+
+void add_text_field(const TrexioFile& file, const std::string& field, const auto& value) {
   std::string text;
-  for_each_line(group_file(file, field.name), [&](std::string_view line) {
+  for_each_line(group_file(file, field), [&](std::string_view line) {
     // A release that knows an array writes these two lines even where it is absent.
-    if (line != field.name && line != "rank_" + field.name + " 0") text += fmt::format("{}\n", line);
+    if (line != field && line != "rank_" + field + " 0") text += fmt::format("{}\n", line);
   });
-  text += std::visit([&](const auto& value) { return text_of(field.name, value); }, field.value);
-  write_atomically(group_file(file, field.name), std::as_bytes(std::span(text)));
+  text += text_of(field, value);
+  write_atomically(group_file(file, field), std::as_bytes(std::span(text)));
 }
 
 }  // namespace
@@ -115,8 +114,13 @@ std::vector<double> read_raw_coefficients(const TrexioFile& file, const std::str
 void close_with(TrexioFile& file, std::span<const RawField> fields) {
   // libtrexio writes its text files whole when it closes.
   if (file.is_text()) file.close();
-  for (const RawField& field : fields)
-    if (!file.is_broken()) (file.is_text() ? add_text_field : add_hdf5_field)(file, field);
+  for (const RawField& field : fields) {
+    if (file.is_broken()) break;
+    if (file.is_text())
+      std::visit([&](const auto& value) { add_text_field(file, field.name, value); }, field.value);
+    else
+      add_hdf5_field(file, field);
+  }
   if (!file.is_text()) file.close();
 }
 

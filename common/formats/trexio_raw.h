@@ -7,16 +7,23 @@
 #include <variant>
 #include <vector>
 
+#include "common/chemistry/states_in_parts.h"
+
 // Fields that only some releases of libtrexio know, taken from the file itself, so that every release reads
 // and writes the same. A field has libtrexio's name, which starts with its group: "state_id".
 namespace sigmaq {
 
 class TrexioFile;
 
+struct Coefficients {
+  const StatesInParts* states;
+  std::size_t state;
+};
+
 struct RawField {
   std::string name;
   std::variant<std::int64_t, double, std::string, std::vector<std::int64_t>, std::span<const double>,
-               std::vector<std::string>>
+               std::vector<std::string>, Coefficients>
       value;
 };
 

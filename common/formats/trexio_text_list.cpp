@@ -11,17 +11,19 @@ namespace {
 
 constexpr std::string_view kTrexioListName = "determinant_list.txt";
 
+// A line for each determinant, which append_row(part, determinant, text) makes.
 template <class AppendRow>
-void write_rows(const std::filesystem::path& path, std::size_t rows, AppendRow append_row) {
+void write_rows(const std::filesystem::path& path, const StatesInParts& states, Interval wanted,
+                AppendRow append_row) {
   AtomicFile file(path);
-  std::string text;
-  for (std::size_t i = 0; i < rows; ++i) {
-    append_row(i, text);
-    text += '\n';
-    if (text.size() < 1 << 20 && i + 1 < rows) continue;
+  states.read(wanted, [&](const WaveFunction& part) {
+    std::string text;
+    for (std::size_t i = 0; i < part.determinants.size(); ++i) {
+      append_row(part, i, text);
+      text += '\n';
+    }
     file.write(std::as_bytes(std::span(text)));
-    text.clear();
-  }
+  });
   file.commit();
 }
 
@@ -51,18 +53,23 @@ DeterminantList read_trexio_text_list(const std::filesystem::path& folder, int o
   return list;
 }
 
-void write_trexio_text_list(const std::filesystem::path& folder, const DeterminantList& list, bool is_wide) {
-  write_rows(folder / kTrexioListName, list.size(), [&](std::size_t i, std::string& text) {
-    for (const String string : {list.alpha[i], list.beta[i]})
-      for (const Word word : string) text += fmt::format("{:{}} ", std::int64_t(word), is_wide ? 20 : 10);
-  });
+void write_trexio_text_list(const std::filesystem::path& folder, const StatesInParts& states, bool is_wide) {
+  write_rows(folder / kTrexioListName, states, {},
+             [&](const WaveFunction& part, std::size_t i, std::string& text) {
+               for (const String string : {part.determinants.alpha[i], part.determinants.beta[i]})
+                 for (const Word word : string)
+                   text += fmt::format("{:{}} ", std::int64_t(word), is_wide ? 20 : 10);
+             });
 }
 
-void write_trexio_text_column(const std::filesystem::path& path, std::span<const double> values) {
-  write_rows(path, values.size(),
-             [&](std::size_t i, std::string& text) { text += fmt::format("{:24.16e}", values[i]); });
-  write_rows(path.string() + ".size", 1,
-             [&](std::size_t, std::string& text) { text += std::to_string(values.size()); });
+void write_trexio_text_column(const std::filesystem::path& path, const StatesInParts& states,
+                              std::size_t state) {
+  write_rows(path, states, {state, state + 1},
+             [&](const WaveFunction& part, std::size_t i, std::string& text) {
+               text += fmt::format("{:24.16e}", part.states.front().coefficients[i]);
+             });
+  const std::string size = fmt::format("{}\n", states.determinants);
+  write_atomically(path.string() + ".size", std::as_bytes(std::span(size)));
 }
 
 }  // namespace sigmaq

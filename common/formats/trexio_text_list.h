@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "common/chemistry/strings.h"
+#include "common/chemistry/states_in_parts.h"
 
 namespace sigmaq {
 
@@ -14,9 +14,10 @@ namespace sigmaq {
 DeterminantList read_trexio_text_list(const std::filesystem::path& folder, int orbitals);
 
 // Replaces the list.
-void write_trexio_text_list(const std::filesystem::path& folder, const DeterminantList& list, bool is_wide);
+void write_trexio_text_list(const std::filesystem::path& folder, const StatesInParts& states, bool is_wide);
 
 // The coefficients of one state, and the file beside them that counts them.
-void write_trexio_text_column(const std::filesystem::path& path, std::span<const double> values);
+void write_trexio_text_column(const std::filesystem::path& path, const StatesInParts& states,
+                              std::size_t state);
 
 }  // namespace sigmaq

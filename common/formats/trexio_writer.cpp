@@ -138,28 +138,35 @@ void write_placeholders(const TrexioFile& file) {
   write_names(file, SIGMAQ_TREXIO(write_nucleus_label), {"X"});
 }
 
-void write_determinants(const TrexioFile& file, const DeterminantList& list) {
+void write_determinants(const TrexioFile& file, const StatesInParts& states) {
   // A list may have another spin projection than the input had.
-  write_electrons(file, {electrons_in(list.alpha[0]), electrons_in(list.beta[0])});
-  for (std::size_t start = 0; start < list.size(); start += kWrittenAtOnce) {
-    const std::size_t count = std::min(kWrittenAtOnce, list.size() - start);
+  write_electrons(file, states.electrons);
+  std::size_t start = 0;
+  states.read({}, [&](const WaveFunction& part) {
+    const DeterminantList& list = part.determinants;
     std::vector<std::int64_t> bits;
-    for (std::size_t i = start; i < start + count; ++i)
+    for (std::size_t i = 0; i < list.size(); ++i)
       for (const String string : {list.alpha[i], list.beta[i]})
         bits.insert(bits.end(), string.begin(), string.end());
-    file.call(SIGMAQ_TREXIO(write_determinant_list), start, count, bits.data());
-  }
+    file.call(SIGMAQ_TREXIO(write_determinant_list), start, list.size(), bits.data());
+    start += list.size();
+  });
 }
 
 // Whether the release that made this file reads the wide text list, or else nothing reads the narrow one.
-bool needs_wide_list(const TrexioFile& file, const DeterminantList& list) {
+bool needs_wide_list(const TrexioFile& file, const StatesInParts& states) {
   if (!file.is_text()) return false;
   std::array<char, 64> text{};
   if (file.has(SIGMAQ_TREXIO(has_metadata_package_version)))
     file.call(SIGMAQ_TREXIO(read_metadata_package_version), text.data(), text.size() - 1);
   const auto is_long = [](Word word) { return word > 9'999'999'999; };
-  return strverscmp(text.data(), "2.5.0") > 0 || std::ranges::any_of(list.alpha.bits(), is_long) ||
-         std::ranges::any_of(list.beta.bits(), is_long);
+  if (strverscmp(text.data(), "2.5.0") > 0) return true;
+  bool has_long = false;
+  states.read({}, [&](const WaveFunction& part) {
+    has_long |= std::ranges::any_of(part.determinants.alpha.bits(), is_long) ||
+                std::ranges::any_of(part.determinants.beta.bits(), is_long);
+  });
+  return has_long;
 }
 
 back_end_t code_of(TrexioBackEnd back_end) {
@@ -195,14 +202,17 @@ class OpenDraft {
   void add(const std::vector<RawField>& fields) { raw_.insert(raw_.end(), fields.begin(), fields.end()); }
 
   // The states must last until the commit. Those after the first go where release 2.2 has them.
-  void add_states(const DeterminantList& list, std::span<const WaveFunction::State> states, bool is_wide) {
-    write_determinants(*file_, list);
-    if (!states.empty())
-      file_->call(SIGMAQ_TREXIO(write_determinant_coefficient), 0, list.size(),
-                  states[0].coefficients.data());
-    for (std::size_t k = 1; k < states.size(); ++k)
-      raw_.push_back({coefficient_field(k), std::span(states[k].coefficients)});
-    if (file_->is_text()) write_trexio_text_list(draft_.path(), list, is_wide);
+  void add_states(const StatesInParts& states, Interval wanted, bool is_wide) {
+    write_determinants(*file_, states);
+    std::size_t start = 0;
+    if (!wanted.empty())
+      states.read_state(wanted.first, [&](std::span<const double> some) {
+        file_->call(SIGMAQ_TREXIO(write_determinant_coefficient), start, some.size(), some.data());
+        start += some.size();
+      });
+    for (std::size_t k = 1; k < wanted.size(); ++k)
+      raw_.push_back({coefficient_field(k), Coefficients{&states, wanted.first + k}});
+    if (file_->is_text()) write_trexio_text_list(draft_.path(), states, is_wide);
   }
 
   void commit() {
@@ -222,21 +232,18 @@ void write_system(const TrexioFile& file, const System& system) {
   write_names(file, SIGMAQ_TREXIO(write_mo_symmetry), irrep_numbers(system));
 }
 
-StateGroup group_of(const WaveFunction& wave_function, std::size_t state) {
-  StateGroup group{
-      .count = wave_function.states.size(), .id = state, .energy = wave_function.states[state].energy};
-  for (const WaveFunction::State& each : wave_function.states)
-    group.labels.push_back(StateGroup::label_for(each.energy));
+StateGroup group_of(const StatesInParts& states, std::size_t state) {
+  StateGroup group{.count = states.energies.size(), .id = state, .energy = states.energies[state]};
+  for (const double energy : states.energies) group.labels.push_back(StateGroup::label_for(energy));
   return group;
 }
 
 void finish_with_states(OpenDraft& draft, const fs::path& output, TrexioBackEnd back_end,
-                        const WaveFunction& wave_function) {
-  const auto& [list, states, origin] = wave_function;
-  draft.add_states(list, states, needs_wide_list(draft.file(), list));
-  if (!states.empty()) {
-    StateGroup group = group_of(wave_function, 0);
-    group.file_names = linked_names(output, back_end, states.size());
+                        const StatesInParts& states) {
+  draft.add_states(states, {0, states.energies.size()}, needs_wide_list(draft.file(), states));
+  if (!states.energies.empty()) {
+    StateGroup group = group_of(states, 0);
+    group.file_names = linked_names(output, back_end, states.energies.size());
     draft.add(fields_of(group));
   }
   draft.commit();
@@ -270,35 +277,35 @@ fs::path trexio_state_path(const fs::path& first, std::size_t state) {
   return !first.has_filename() || fs::is_directory(first, absent) ? path / "" : path;
 }
 
-void write_trexio(const fs::path& output, TrexioBackEnd back_end, const WaveFunction& wave_function,
+void write_trexio(const fs::path& output, TrexioBackEnd back_end, const StatesInParts& states,
                   const std::optional<fs::path>& original, const System& system) {
   OpenDraft draft(output, back_end, original);
   if (!original) write_system(draft.file(), system);
-  finish_with_states(draft, output, back_end, wave_function);
+  finish_with_states(draft, output, back_end, states);
 }
 
-void write_trexio(const fs::path& output, TrexioBackEnd back_end, const WaveFunction& wave_function,
+void write_trexio(const fs::path& output, TrexioBackEnd back_end, const StatesInParts& states,
                   const NaturalInput& input) {
   OpenDraft draft(output, back_end);
   write_integrals(draft.file(), input.system.integrals);
-  write_natural_orbitals(draft.file(), input, wave_function);
+  write_natural_orbitals(draft.file(), input, states);
   draft.add(later_basis_fields(input.basis));
-  finish_with_states(draft, output, back_end, wave_function);
+  finish_with_states(draft, output, back_end, states);
 }
 
-void write_trexio_state(const fs::path& first, const WaveFunction& wave_function, std::size_t state) {
+void write_trexio_state(const fs::path& first, const StatesInParts& states, std::size_t state) {
   TrexioFields orbitals;
   bool is_wide = false;
   {
     const TrexioFile file(first);
     for (const FieldFamily& family : kOrbitalTraits) read_fields(file, family, orbitals);
-    is_wide = needs_wide_list(file, wave_function.determinants);
+    is_wide = needs_wide_list(file, states);
   }
   OpenDraft draft(trexio_state_path(first, state),
                   fs::is_directory(first) ? TrexioBackEnd::kText : TrexioBackEnd::kHdf5);
   for (const FieldFamily& family : kOrbitalTraits) write_fields(draft.file(), family, orbitals);
-  draft.add_states(wave_function.determinants, {&wave_function.states[state], 1}, is_wide);
-  draft.add(fields_of(group_of(wave_function, state)));
+  draft.add_states(states, {state, state + 1}, is_wide);
+  draft.add(fields_of(group_of(states, state)));
   draft.commit();
 }
 
@@ -315,7 +322,7 @@ void write_trexio(const fs::path& first, TrexioBackEnd back_end, const StoredDen
   if (!original) write_system(draft.file(), system);
   StateGroup group = keeps_states || !stored.states.empty() ? *old : StateGroup();
   if (!stored.states.empty()) {
-    draft.add_states(stored.determinants, stored.states, needs_wide_list(draft.file(), stored.determinants));
+    draft.add_states(in_parts(stored), {0, 1}, needs_wide_list(draft.file(), in_parts(stored)));
     group.energy = stored.states[0].energy;
   } else if (!keeps_states) {
     write_electrons(draft.file(), densities.electrons);

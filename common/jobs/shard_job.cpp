@@ -7,6 +7,7 @@
 #include "common/jobs/chemistry_blobs.h"
 #include "common/jobs/shard_program.h"
 #include "common/jobs/shard_vectors.h"
+#include "common/sigma/density_share.h"
 #include "common/sigma/kernel.h"
 #include "common/sigma/state_share.h"
 #include "common/support/stopwatch.h"
@@ -101,6 +102,10 @@ class ShardWorker : public Worker {
   const Space& unfolded(Sector sector) { return part_of({sector.label, 0}); }
   const Space& part() { return part_of(sectors_[sector_]); }
   Interval own() const { return own_[sector_]; }
+  Share own_share() {
+    const auto size = double(part().size());
+    return {double(own().first) / size, double(own().last) / size};
+  }
 
   void hold(const shard::Hold& division, std::uint64_t number, Seat seat) {
     require(division.boundaries.size() == sectors_.size());
@@ -119,6 +124,7 @@ class ShardWorker : public Worker {
     own_ = std::move(rows);
     vectors_ = ShardVectors(division.spills ? scratch_ : std::nullopt);
     state_.reset();
+    densities_.reset();
     const KernelShape shape = shape_of(space_);
     const KernelMemory least = least_kernel_memory(integrals_, shape, division.widest, resources_.threads);
     spare_memory_ = double(resources_.memory) - shard_data_bytes(integrals_, shape, division.widest) -
@@ -163,12 +169,9 @@ class ShardWorker : public Worker {
   }
 
   void run(const shard::Analyse& analyse) {
-    if (analyse.layer == 0) {
-      const auto size = double(part().size());
-      state_.emplace(part(), unfolded(part().sector),
-                     Share{double(own().first) / size, double(own().last) / size}, analyse.finds_spin,
+    if (analyse.layer == 0)
+      state_.emplace(part(), unfolded(part().sector), own_share(), analyse.finds_spin,
                      analyse.finds_occupations);
-    }
     if (!state_ || state_->layers() != analyse.layer)
       throw std::runtime_error("it has missed a layer of a state");
     state_->add(slots_.first(1, part()).front());
@@ -179,6 +182,30 @@ class ShardWorker : public Worker {
       sums.insert(sums.end(), matrix.begin(), matrix.end());
     notes_.lists.push_back(state_->leading());
     state_.reset();
+  }
+
+  void run(const shard::FindDensities& find) {
+    const auto& [transition, order, turn, layers] = find;
+    const bool is_bra = turn < layers;
+    require(part().sector.label == (is_bra ? transition.bra_label : transition.ket_label));
+    if (turn == 0) {
+      require(space_.is_product && (order == 1 || order == 2) && transition.ket_label >= 0 &&
+              transition.ket_label < space_.symmetry.label_count() &&
+              std::abs(transition.flip) <= int(space_.is_flip_closed) &&
+              (transition.is_symmetric == 0 || transition.bra_label == transition.ket_label));
+      densities_.emplace(space_, transition, order, own_share());
+    }
+    if (!densities_ || densities_->layers() != turn || densities_->transition() != transition)
+      throw std::runtime_error("it has missed a layer of a state");
+    const TrialVector& layer = slots_.first(1, part()).front();
+    is_bra ? densities_->add_to_bra(layer) : densities_->add_to_ket(layer);
+    if (turn + 1 < 2 * layers) return;
+    std::vector<double>& sums = yield_.answer.sums;
+    for (const DensityTable& table : std::move(*densities_).tables()) {
+      sums.push_back(table.overlap());
+      sums.insert(sums.end(), table.values().begin(), table.values().end());
+    }
+    densities_.reset();
   }
 
   ReleaseOnExit release_;
@@ -198,6 +225,7 @@ class ShardWorker : public Worker {
   Slots slots_;
   std::unique_ptr<Kernel> kernel_;
   std::optional<StateShare> state_;
+  std::optional<DensityShare> densities_;
 
   std::size_t sector_ = 0;  // of the present instruction
   shard::Notes notes_;

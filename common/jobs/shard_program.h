@@ -4,6 +4,7 @@
 
 #include "common/chemistry/low_functions.h"
 #include "common/jobs/job.h"
+#include "common/sigma/density_table.h"
 #include "common/simd/rounding.h"
 
 // What the master has the shards of a solve do. Every rank runs each instruction on its own rows. Matrices
@@ -137,9 +138,16 @@ struct Analyse {
   static auto fields(auto& m) { return std::tie(m.layer, m.layers, m.finds_spin, m.finds_occupations); }
 };
 
+// Adds the first slot, as a layer of a bra in the first `layers` turns, and then of a ket. After the last,
+// its sums are the overlap and the values of each table: see DensityShare.
+struct FindDensities {
+  Transition transition;
+  int order, turn, layers;
+};
+
 using Operation =
     std::variant<Hold, Drop, Rank, MakeDiagonal, Allocate, Write, Scatter, Gather, Noise, InnerProducts,
-                 Combine, Precondition, FindEmptyRow, Publish, Multiply, Analyse>;
+                 Combine, Precondition, FindEmptyRow, Publish, Multiply, Analyse, FindDensities>;
 
 struct Instruction {
   std::uint64_t sector = 0;

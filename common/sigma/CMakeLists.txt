@@ -1,5 +1,6 @@
 sigmaq_room(sigma
-  SOURCES batches.cpp density_kernel.cpp density_table.cpp group_builder.cpp group_index.cpp kernel.cpp
+  SOURCES batches.cpp density_kernel.cpp density_share.cpp density_table.cpp group_builder.cpp
+          group_index.cpp kernel.cpp
           list_density.cpp list_kernel.cpp pair_integrals.cpp pair_numbers.cpp product_density.cpp product_kernel.cpp
           product_statistics.cpp reference.cpp row_costs.cpp
           short_batches.cpp state_share.cpp string_links.cpp trial_vector.cpp

@@ -56,8 +56,7 @@ DensityMatrices one_body_matrices(DensityKernel& kernel, const Space& space, con
   Vector table(layout.size());
   kernel.load(states, layout);
   kernel.sum_shares({0, 1}, 1, table.size(), table.data());
-  const DensityTable whole(space, 1, states, layout, std::move(table));
-  return {space.orbitals(), whole.overlap(), {whole.one_body(kAlpha), whole.one_body(kBeta)}, {}};
+  return DensityTable(space, 1, states, layout, std::move(table)).one_body_matrices();
 }
 
 }  // namespace sigmaq

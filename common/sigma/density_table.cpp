@@ -11,7 +11,8 @@ namespace {
 // By spin and string: Σ bra × ket over its determinants.
 std::array<std::vector<double>, 2> string_weights(const Space& part, const StatePair& states) {
   std::array weights{std::vector<double>(part.rows()), std::vector<double>(part.strings[kBeta]->size())};
-  for (std::size_t row = 0, d = 0; row < part.rows(); ++row) {
+  const Interval rows = states.bra_rows.within({0, part.rows()});
+  for (std::size_t row = rows.first, d = 0; row < rows.last; ++row) {
     double sum = 0;
     for (const std::uint32_t beta : part.betas(row)) {
       const double weight = states.bra[d] * states.ket[d];
@@ -42,15 +43,16 @@ std::vector<double> same_spin_diagonal(const Space& part, int electrons, Spin sp
 
 std::vector<double> opposite_spin_diagonal(const Space& part, const StatePair& states) {
   const int n = part.orbitals();
-  const auto runs = part.split_rows({0, part.rows()},
-                                    std::max<std::size_t>(part.size() / omp_get_max_threads() + 1, 1 << 14));
+  const Interval rows = states.bra_rows.within({0, part.rows()});
+  const auto runs =
+      part.split_rows(rows, std::max<std::size_t>(states.bra.size() / omp_get_max_threads() + 1, 1 << 14));
   std::vector sums(runs.size(), std::vector<double>(std::size_t(n) * n));
   parallel_for(runs.size(), [&](std::size_t run) {
     std::vector<double> of_row(n);
     for (auto row = std::uint32_t(runs[run].first); row < runs[run].last; ++row) {
       if (part.betas(row).empty()) continue;
       std::ranges::fill(of_row, 0.0);
-      std::size_t d = part.row_start[row];
+      std::size_t d = part.row_start[row] - part.row_start[rows.first];
       for (const std::uint32_t beta : part.betas(row)) {
         const double weight = states.bra[d] * states.ket[d];
         for_each_orbital(part.string(kBeta, beta), [&](int r) { of_row[r] += weight; });
@@ -143,6 +145,10 @@ std::vector<double> DensityTable::one_body(Spin spin) const {
     for_each_in_row(kind, {p, p}, factor,
                     [&](int q, int, double value) { matrix[q * orbitals_ + p] += value; });
   return matrix;
+}
+
+DensityMatrices DensityTable::one_body_matrices() const {
+  return {orbitals_, overlap_, {one_body(kAlpha), one_body(kBeta)}, {}};
 }
 
 void DensityTable::add_slab(SpinsOfPair spins, std::size_t p, std::span<double> slab) const {

@@ -15,12 +15,17 @@ struct Transition {
   int ket_label = 0;
   int flip = 0;          // the product of their parities under alpha <-> beta, or 0 if one of them has none
   int is_symmetric = 0;  // they are the same vector
+
+  bool operator==(const Transition&) const = default;
 };
 
 struct StatePair {
   Transition transition;
   std::span<const double> bra;
   std::span<const double> ket;
+  // Over a product of strings, each may be given for only some rows, and is then zero in the others.
+  Interval bra_rows{0, SIZE_MAX};
+  Interval ket_rows{0, SIZE_MAX};
 };
 
 // The parity of a vector over the unfolded sector of `label`, if it has one exactly, and otherwise 0.
@@ -54,13 +59,22 @@ class DensityLayout {
 // times as large, and clearing their pages can take longer than finding them.
 class DensityTable {
  public:
-  // Completes the `sums` that kernels have made.
+  // Completes the `sums` that kernels have made. States of one label must be given for the same rows.
   DensityTable(const Space& space, int electrons, const StatePair& states, DensityLayout layout, Vector sums);
 
-  double overlap() const { return overlap_; }
+  // From what `overlap` and `values` have given.
+  DensityTable(int orbitals, int flip, double overlap, DensityLayout layout, Vector values)
+      : orbitals_(orbitals),
+        flip_(flip),
+        overlap_(overlap),
+        layout_(std::move(layout)),
+        values_(std::move(values)) {}
 
-  // Of a table for one electron: [p, q] = <bra| q† p |ket>.
-  std::vector<double> one_body(Spin spin) const;
+  double overlap() const { return overlap_; }
+  std::span<const double> values() const { return values_; }
+
+  // Of a table for one electron.
+  DensityMatrices one_body_matrices() const;
 
   // Of a table for two: calls visit(q, r, s, term) with terms that add up to <bra| p† r† s q |ket>, where p
   // and q have the first spin.
@@ -105,6 +119,8 @@ class DensityTable {
     }
   }
 
+  // [p, q] = <bra| q† p |ket>.
+  std::vector<double> one_body(Spin spin) const;
   void add_transpose(PairKind kind);
   void set_diagonal(PairKind kind, const std::vector<double>& sums, double factor);
 

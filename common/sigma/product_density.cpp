@@ -13,6 +13,13 @@ namespace {
 
 int higher_of(std::array<int, 2> orbitals) { return std::max(orbitals[0], orbitals[1]); }
 
+// The items whose rising ids lie in a range.
+template <class Item>
+std::span<const Item> among(std::span<const Item> items, Interval range, std::uint32_t Item::*id) {
+  const auto first = std::ranges::lower_bound(items, range.first, {}, id);
+  return {first, std::ranges::lower_bound(first, items.end(), range.last, {}, id)};
+}
+
 // The single excitations of both spins. All is by the label of the orbital pair. Pairs, and each string's
 // links, are in order of their higher orbital.
 struct AllSingles {
@@ -73,11 +80,12 @@ class ProductDensity : public DensityKernel {
   void load(const StatePair& states, const DensityLayout& layout) override {
     transition_ = states.transition;
     layout_ = &layout;
-    const auto side_of = [&](int label, std::span<const double> x) {
-      return Side{label, x.data(), space_.sector_of({label, 0}).row_start};
+    const auto side_of = [&](int label, std::span<const double> x, Interval rows) {
+      return Side{label, x.data(), rows.within({0, space_.rows()}), space_.sector_of({label, 0}).row_start};
     };
-    bra_ = side_of(transition_.bra_label, states.bra);
-    ket_ = side_of(transition_.ket_label, states.ket);
+    bra_ = side_of(transition_.bra_label, states.bra, states.bra_rows);
+    ket_ = side_of(transition_.ket_label, states.ket, states.ket_rows);
+    list_remainders();
     panels_.clear();
     list_panels(kAlpha);
     if (transition_.flip == 0) list_panels(kBeta);
@@ -90,9 +98,10 @@ class ProductDensity : public DensityKernel {
   struct Side {
     int label = 0;
     const double* x = nullptr;
+    Interval rows;
     std::vector<std::uint64_t> row_start;
 
-    const double* row(std::size_t alpha) const { return x + row_start[alpha]; }
+    const double* row(std::size_t alpha) const { return x + (row_start[alpha] - row_start[rows.first]); }
   };
 
   // All strings of `spin`, with a few of the other spin that have one label, counted from its first.
@@ -129,17 +138,37 @@ class ProductDensity : public DensityKernel {
     return {space_.strings[spin]->first_of(label), space_.strings[spin]->first_of(label + 1)};
   }
 
+  // The strings of that spin and label in which a vector has numbers.
+  Interval strings_in(const Side& side, Spin spin, int label) const {
+    const Interval strings =
+        spin == kAlpha ? side.rows.within(strings_of(spin, label)) : strings_of(spin, label);
+    return strings.empty() ? Interval() : strings;
+  }
+
+  void list_remainders() {
+    for (const Spin spin : {kAlpha, kBeta}) {
+      const Lists<Removal>& parents = *parents_[spin];
+      remainders_[spin].clear();
+      for (std::size_t remainder = 0; remainder < parents.size(); ++remainder)
+        if (spin == kBeta || !(among(parents[remainder], bra_.rows, &Removal::other).empty() ||
+                               among(parents[remainder], ket_.rows, &Removal::other).empty()))
+          remainders_[spin].push_back(parents[remainder]);
+    }
+  }
+
   void list_panels(Spin spin) {
     for (int label = 0; label < space_.symmetry.label_count(); ++label) {
-      const std::size_t others = strings_of(Spin(1 - spin), label).size();
-      const auto [fewer, more] = std::minmax(
-          {strings_of(spin, label ^ bra_.label).size(), strings_of(spin, label ^ ket_.label).size()});
+      const auto other = Spin(1 - spin);
+      const Interval others = strings_in(bra_, other, label).within(strings_in(ket_, other, label));
+      const auto [fewer, more] = std::minmax({strings_in(bra_, spin, label ^ bra_.label).size(),
+                                              strings_in(ket_, spin, label ^ ket_.label).size()});
       if (fewer == 0) continue;
       // Long enough to repay the sums across lanes, and small enough to stay in cache.
       constexpr std::size_t kMostNumbers = 1 << 20;
       const std::size_t width = padded(std::clamp<std::size_t>(kMostNumbers / more, 32, 512));
-      for (std::size_t first = 0; first < others; first += width)
-        panels_.push_back({spin, label, {first, std::min(others, first + width)}});
+      const std::size_t offset = strings_of(other, label).first;
+      for (std::size_t first = others.first; first < others.last; first += width)
+        panels_.push_back({spin, label, {first - offset, std::min(others.last, first + width) - offset}});
     }
   }
 
@@ -149,7 +178,7 @@ class ProductDensity : public DensityKernel {
       for (std::size_t pair = 0; pair < singles_->orbitals[label].size(); ++pair) {
         const auto [p, q] = singles_->orbitals[label][pair];
         if (transition_.is_symmetric != 0 && p < q) continue;
-        const auto moves = singles_->alpha_moves[label][pair];
+        const auto moves = among<Move>(singles_->alpha_moves[label][pair], bra_.rows, &Move::target);
         for (std::size_t first = 0; first < moves.size(); first += kMostMoves)
           move_runs_.push_back(
               {label, {p, q}, moves.subspan(first, std::min(kMostMoves, moves.size() - first))});
@@ -165,7 +194,7 @@ class ProductDensity : public DensityKernel {
   }
 
   Lines lines_of(const Side& side, const Panel& panel, Vector& transposed) const {
-    const Interval strings = strings_of(panel.spin, panel.other_label ^ side.label);
+    const Interval strings = strings_in(side, panel.spin, panel.other_label ^ side.label);
     const Interval others = strings_of(Spin(1 - panel.spin), panel.other_label);
     if (panel.spin == kAlpha) return {strings, side.row(strings.first) + panel.others.first, others.size()};
     const std::size_t width = panel.others.size();
@@ -182,33 +211,38 @@ class ProductDensity : public DensityKernel {
   void add_panel(const Panel& panel, DensityScratch& scratch, double* table) const {
     const bool is_symmetric = transition_.is_symmetric != 0;
     const Lines bra = lines_of(bra_, panel, scratch.transposed[0]);
-    const Lines ket = is_symmetric ? bra : lines_of(ket_, panel, scratch.transposed[1]);
+    const Lines ket = is_symmetric && bra_.x == ket_.x ? bra : lines_of(ket_, panel, scratch.transposed[1]);
     // With a flip the spins mirror each other, and alpha needs no transposition.
     const PairKind kind = panel.spin == kBeta || transition_.flip != 0 ? kBothBeta : kBothAlpha;
     const double mirror = transition_.flip != 0 ? transition_.flip : 1;
     const std::uint32_t* const codes = layout_->pairs(kind).codes();
     const auto select = [](std::span<const Removal> parents, const Lines& from,
                            std::vector<const double*>& lines) {
-      const auto first = std::ranges::lower_bound(parents, from.strings.first, {}, &Removal::other);
+      const auto selected = among(parents, from.strings, &Removal::other);
       lines.clear();
-      for (auto parent = first; parent != parents.end() && parent->other < from.strings.last; ++parent)
-        lines.push_back(from.first + (parent->other - from.strings.first) * from.stride);
-      return std::span(first, lines.size());
+      for (const Removal parent : selected)
+        lines.push_back(from.first + (parent.other - from.strings.first) * from.stride);
+      return selected;
     };
-    const Lists<Removal>& parents = *parents_[panel.spin];
-    for (std::size_t remainder = 0; remainder < parents.size(); ++remainder) {
-      const auto bras = select(parents[remainder], bra, scratch.lines[0]);
+    for (const std::span<const Removal> parents : remainders_[panel.spin]) {
+      const auto bras = select(parents, bra, scratch.lines[0]);
       if (bras.empty()) continue;
-      const auto kets = select(parents[remainder], ket, scratch.lines[1]);
+      const auto kets = select(parents, ket, scratch.lines[1]);
+      // The transpose brings the bras that do not come after a ket.
+      const auto first_for = [&](std::size_t k) -> std::size_t {
+        return is_symmetric
+                   ? std::ranges::upper_bound(bras, kets[k].other, {}, &Removal::other) - bras.begin()
+                   : 0;
+      };
       constexpr std::size_t kStrip = 4;
       for (std::size_t strip = 0; strip < kets.size(); strip += kStrip) {
-        const std::size_t first = is_symmetric ? strip + 1 : 0;
+        const std::size_t first = first_for(strip);
         const auto left = std::span(scratch.lines[0]).subspan(first);
         const auto right = std::span(scratch.lines[1]).subspan(strip, std::min(kStrip, kets.size() - strip));
         scratch.products.assign(left.size() * right.size(), 0.0);
         add_inner_products(left, right, panel.others.size(), scratch.products.data());
         for (std::size_t j = 0; j < right.size(); ++j)
-          for (std::size_t i = is_symmetric ? j : 0; i < left.size(); ++i) {
+          for (std::size_t i = first_for(strip + j) - first; i < left.size(); ++i) {
             const std::uint32_t row = codes[bras[first + i].tag];
             const std::uint32_t column = codes[kets[strip + j].tag];
             table[layout_->rows(kind)[row / 2].offset + column / 2] +=
@@ -233,12 +267,12 @@ class ProductDensity : public DensityKernel {
       const int label = alpha.label(move->target);
       scratch.lanes.clear();
       for (; move != run.moves.end() && alpha.label(move->target) == label; ++move)
-        scratch.lanes.push_back({bra_.row(move->target),
-                                 ket_.row(alpha.first_of(label ^ run.label) + move->source),
-                                 move->is_odd ? -1.0 : 1.0});
+        if (const std::size_t source = alpha.first_of(label ^ run.label) + move->source;
+            ket_.rows.contains(source))
+          scratch.lanes.push_back({bra_.row(move->target), ket_.row(source), move->is_odd ? -1.0 : 1.0});
       const Interval targets = strings_of(kBeta, label ^ bra_.label);
       const std::size_t sources = strings_of(kBeta, label ^ bra_.label ^ beta_label).size();
-      if (targets.empty() || sources == 0) continue;
+      if (scratch.lanes.empty() || targets.empty() || sources == 0) continue;
       if (scratch.tile.size() < padded(sources) * kWidestTile)
         scratch.tile = Vector(padded(sources) * kWidestTile);
       add_link_overlaps({&links.start[targets.first], links.items.data(), nullptr}, scratch.lanes,
@@ -270,6 +304,8 @@ class ProductDensity : public DensityKernel {
   const DensityLayout* layout_ = nullptr;
   Side bra_;
   Side ket_;
+  std::array<std::vector<std::span<const Removal>>, 2>
+      remainders_;  // the parents of those that both sides have
   std::vector<Panel> panels_;
   std::vector<MoveRun> move_runs_;
   std::vector<DensityScratch> scratches_;

@@ -116,10 +116,10 @@ void write_wave_function(const std::filesystem::path& path, const WaveFunction& 
     const ActiveHamiltonian& active = hamiltonian.data().active;
     check_wave_function(wave_function);
     check_distinct(wave_function.determinants);
-    sigmaq::WaveFunction states =
+    const sigmaq::WaveFunction states =
         take_list(listed(wave_function), ListUse::kExpansion, "the wave function", active, {});
     const bool is_rotated = !states.origin.rotation.empty();
-    WaveFunctionFile(path, active, is_rotated).write(std::move(states));
+    WaveFunctionFile(path, active, is_rotated).write(in_parts(states));
   });
 }
 

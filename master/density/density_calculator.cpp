@@ -49,30 +49,30 @@ double checked_norm(const Space& space, StateVector state) {
   return std::sqrt(squares);
 }
 
-// Summing over one electron of a pair must give the one-particle matrices, which this process computed
-// itself.
-bool partial_traces_agree(const DensityMatrices& one_particle, const DensityTable& table, const Space& space,
-                          double scale) {
-  const int n = one_particle.orbitals;
+}  // namespace
+
+// Summing over one electron of a pair must give the one-particle matrices, which another kernel has found.
+void check_sum_rules(const PackedDensities& densities, const Space& space, double scale) {
+  const int n = space.orbitals();
   const double electrons = space.electrons(kAlpha) + space.electrons(kBeta);
   const double allowed = 1e-8 * electrons * scale + std::numeric_limits<double>::min();
   std::atomic<bool> agree = true;
   parallel_for(n, [&](std::size_t p) {
     for (const SpinsOfPair spins : kSpinsOfPair) {
       std::vector<double> traces(n);
-      table.for_each(spins, int(p), [&](int q, int r, int s, double term) {
+      densities.tables.front().for_each(spins, int(p), [&](int q, int r, int s, double term) {
         if (r == s) traces[q] += term;
       });
       const int partners = space.electrons(spins[1]) - (spins[0] == spins[1] ? 1 : 0);
       for (std::size_t q = 0; q < traces.size(); ++q)
-        if (!(std::abs(partners * one_particle.one_body[spins[0]][q * n + p] - traces[q]) <= allowed))
+        if (!(std::abs(partners * densities.one_particle.one_body[spins[0]][q * n + p] - traces[q]) <=
+              allowed))
           agree = false;
     }
   });
-  return agree;
+  if (!agree)
+    throw std::runtime_error("a node computes wrongly: the two-particle density matrix fails its sum rules");
 }
-
-}  // namespace
 
 DensityCalculator::DensityCalculator(Space space, const Workplace& workplace,
                                      std::shared_ptr<const ListIndex> index)
@@ -100,8 +100,7 @@ PackedDensities DensityCalculator::packed(StateVector bra, StateVector ket, int 
   PackedDensities found{find_one_body(states), {}};
   if (order == 1) return found;
   found.tables.push_back(find_two_body(states));
-  if (!partial_traces_agree(found.one_particle, found.tables.front(), space, scale))
-    throw std::runtime_error("a node computes wrongly: the two-particle density matrix fails its sum rules");
+  check_sum_rules(found, space, scale);
   return found;
 }
 

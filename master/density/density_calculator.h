@@ -39,6 +39,9 @@ struct PackedDensities {
   double energy(const Integrals& integrals) const;
 };
 
+// Of matrices with one table, between vectors whose norms have that product. Throws std::runtime_error.
+void check_sum_rules(const PackedDensities& densities, const Space& space, double scale);
+
 // Density matrices of vectors over one space. Vectors are taken as they are, not normalised.
 //
 // One-particle matrices cost less than sending a vector would, so they are computed in this process, with no

@@ -4,6 +4,7 @@
 #include "common/formats/output.h"
 #include "common/support/parallel.h"
 #include "master/orbitals/state_irreps.h"
+#include "master/solver/logged_densities.h"
 #include "master/solver/state_vectors.h"
 
 namespace sigmaq {
@@ -128,32 +129,41 @@ void Calculation::take_guess() {
     const ListUse use = request_.follows_guess ? ListUse::kFollowedGuess
                         : request_.goal        ? ListUse::kStart
                                                : ListUse::kGuess;
-    guess_ = std::make_shared<WaveFunction>(
-        take_list(std::move(*request_.guess), use, name, hamiltonian_, run_.workplace().monitor, rotation_));
-    if (guess_->states.empty()) throw InputError("{}: it has no coefficients to start from", name);
-    if (!guess_->origin.rotation.empty()) {
+    const Workplace& workplace = run_.workplace();
+    guess_.reset();
+    if (path != nullptr && !request_.goal && workplace.placement != Placement::kHere)
+      long_guess_ = open_long_guess(*path, use, hamiltonian_, workplace.monitor, rotation_);
+    if (!long_guess_)
+      guess_ = std::make_shared<WaveFunction>(
+          take_list(std::move(*request_.guess), use, name, hamiltonian_, workplace.monitor, rotation_));
+    const StatesInParts guess = long_guess_ ? *long_guess_ : in_parts(*guess_);
+    if (guess.energies.empty()) throw InputError("{}: it has no coefficients to start from", name);
+    if (!guess.origin.rotation.empty()) {
       if (space_name_ != sigmaq::space_name(kFullCi))
         throw InputError("{} is over other orbitals than the space that it is to join: give only one of them",
                          name);
-      rotation_ = guess_->origin.rotation;
+      rotation_ = guess.origin.rotation;
     }
   }
   const std::size_t most_states = request_.all_roots() + 1;
   if (guess_ && guess_->states.size() > most_states) guess_->states.resize(most_states);
+  if (long_guess_ && long_guess_->energies.size() > most_states) long_guess_->energies.resize(most_states);
 }
 
 MemoryUse Calculation::afterwards() const {
-  MemoryUse use = output_ ? output_->memory_use() : MemoryUse{request_.returns_wave_function};
+  MemoryUse use =
+      output_ ? output_->memory_use()
+              : MemoryUse{.keeps_wave_function = request_.returns_wave_function, .may_be_in_parts = true};
   // The library hands a copy of the determinants over.
   const double listed = 16.0 * words_for(problem_.shape.orbitals) + 8.0 * request_.all_roots();
-  if (request_.returns_wave_function || (output_ && density_files_)) use.for_a_determinant += listed;
+  if (request_.returns_wave_function) use.for_a_determinant += listed;
   const bool must_name_irreps = mixes_irreps(rotation_, hamiltonian_.system.orbital_irreps);
   use.keeps_wave_function |= must_name_irreps;
   use.may_be_in_parts &= !must_name_irreps && !request_.returns_wave_function && !request_.goal;
   if (!density_files_) return use;
   const MemoryUse densities = density_files_->memory_use(problem_);
-  return {true, std::max(use.for_a_determinant, densities.for_a_determinant),
-          use.besides + densities.besides};
+  return {true, std::max(use.for_a_determinant, densities.for_a_determinant), use.besides + densities.besides,
+          use.may_be_in_parts && densities.may_be_in_parts};
 }
 
 MemoryPlan Calculation::memory_plan() const {
@@ -203,6 +213,7 @@ Result Calculation::run_solve() {
   return {solve(problem_, run_.workplace(),
                 {.most_iterations = std::uint32_t(request_.max_iterations),
                  .guess = std::move(guess_),
+                 .long_guess = std::move(long_guess_),
                  .follows_guess = request_.follows_guess,
                  .checkpoint = request_.checkpoint,
                  .afterwards = afterwards(),
@@ -229,10 +240,15 @@ Result Calculation::run(const std::function<void(const SelectionStep&)>& show_st
   return result;
 }
 
-void Calculation::write_wave_function(Result& result) {
-  WaveFunction& states = result.solution.wave_function;
-  if (output_ && result.solution.in_parts) return output_->write(*result.solution.in_parts, rotation_);
-  if (output_) system_in_output_ = output_->write(density_files_ ? states : std::exchange(states, {}));
+StatesInParts Calculation::states_of_result(const Result& result) const {
+  const Solution& solution = result.solution;
+  StatesInParts states = solution.logged ? in_parts(*solution.logged) : in_parts(solution.wave_function);
+  states.origin.rotation = rotation_;
+  return states;
+}
+
+void Calculation::write_wave_function(const Result& result) {
+  if (output_) system_in_output_ = output_->write(states_of_result(result));
 }
 
 void Calculation::write_densities(Result& result) {
@@ -244,14 +260,24 @@ void Calculation::write_densities(Result& result) {
       throw Stopped("stopped by a signal, before all density matrices were written");
   });
   const Stopwatch clock;
+  const bool has_turned_again = result.selection && !result.selection->orbitals.rotation.empty();
+  const System solved = has_turned_again ? rotate(hamiltonian_.system, rotation_) : problem_.system;
+  const auto write = [&](const auto& find) {
+    density_files_->write(states_of_result(result), find, solved.integrals, system_in_output_, clock,
+                          workplace.monitor);
+  };
+  const DensityRequest& wanted = request_.rdm.value();
+  if (result.solution.logged) {
+    LoggedDensities densities(*result.solution.logged, problem_, wanted.order, wanted.has_transitions,
+                              workplace);
+    return write([&](std::size_t bra, std::size_t ket) { return densities.packed(bra, ket); });
+  }
   std::shared_ptr<const ListIndex> index = std::move(result.solution.costs.statistics.index.held);
   const bool has_space = !result.selection && !problem_.changes_spin_projection();
   WaveFunctionDensities densities =
       has_space ? WaveFunctionDensities(states, build_space(problem_), workplace, std::move(index))
                 : WaveFunctionDensities(states, problem_.symmetry, workplace, std::move(index));
-  const bool has_turned_again = result.selection && !result.selection->orbitals.rotation.empty();
-  const System solved = has_turned_again ? rotate(hamiltonian_.system, rotation_) : problem_.system;
-  density_files_->write(states, densities, solved.integrals, system_in_output_, clock, workplace.monitor);
+  write([&](std::size_t bra, std::size_t ket) { return densities.packed(bra, ket, wanted.order); });
 }
 
 }  // namespace sigmaq

@@ -38,8 +38,8 @@ class Calculation {
   Result run(const std::function<void(const SelectionStep&)>& show_step = [](const SelectionStep&) {});
 
   // Each writes the files that were asked for, if any. The wave function comes first, as the density matrices
-  // may join its file; it uses up the result's unless they follow.
-  void write_wave_function(Result& result);
+  // may join its file.
+  void write_wave_function(const Result& result);
   void write_densities(Result& result);
 
  private:
@@ -50,6 +50,7 @@ class Calculation {
   void prepare_output(const std::filesystem::path& path);
   MemoryUse afterwards() const;
   WaveFunction start_of_selection();
+  StatesInParts states_of_result(const Result& result) const;
   void name_irreps(Solution& solution) const;
   Result run_solve();
   Result run_selection(const std::function<void(const SelectionStep&)>& show_step);
@@ -60,7 +61,8 @@ class Calculation {
   std::string space_name_;
   std::shared_ptr<WaveFunction> list_;
   std::shared_ptr<WaveFunction> guess_;
-  std::vector<double> rotation_;  // of the active orbitals, that the space or the start is over
+  std::optional<StatesInParts> long_guess_;  // in its place
+  std::vector<double> rotation_;             // of the active orbitals, that the space or the start is over
   Problem problem_;
   std::optional<WaveFunctionFile> output_;
   std::optional<DensityFiles> density_files_;

@@ -7,6 +7,7 @@
 #include "common/formats/output.h"
 #include "common/support/atomic_file.h"
 #include "common/support/errors.h"
+#include "master/solver/logged_densities.h"
 
 namespace sigmaq {
 namespace {
@@ -50,8 +51,11 @@ MemoryUse DensityFiles::memory_use(const Problem& problem) const {
   constexpr double kInAJob = 24;
   const double in_jobs = wanted_.order == 1 ? 0 : kInAJob * (wanted_.has_transitions ? 2 : 1);
   const double tables = wanted_.order == 1 ? 0 : two_body_density_bytes(dense_orbitals());
+  // The file of a later state is made from the first one's, whose states are read whole.
+  const bool rereads_states = joins_output() && request_.all_roots() > 1;
   return {true, 8.0 * request_.all_roots() + kToSort + in_jobs,
-          tables + (request_.goal ? 0 : 2 * space_bytes(problem.shape))};
+          tables + (request_.goal ? 0 : 2 * space_bytes(problem.shape)),
+          LoggedDensities::suit(problem) && !rereads_states};
 }
 
 std::filesystem::path DensityFiles::array_path(std::size_t bra, std::size_t ket,
@@ -138,27 +142,27 @@ bool DensityFiles::joins_output() const {
 }
 
 void DensityFiles::write_trexio(std::size_t state, const DensityMatrices& matrices,
-                                const WaveFunction& states, const System& whole) const {
-  const DeterminantList& list = states.determinants;
+                                const StatesInParts& states, const System& whole) const {
   const int frozen = int(orbitals_.frozen.size());
-  const std::array electrons{frozen + electrons_in(list.alpha[0]), frozen + electrons_in(list.beta[0])};
+  const std::array electrons{frozen + states.electrons[kAlpha], frozen + states.electrons[kBeta]};
   write_trexio_densities(wanted_.path,
-                         {matrices, orbitals_, electrons, wanted_.by_spin, state, states.states.size()},
+                         {matrices, orbitals_, electrons, wanted_.by_spin, state, states.energies.size()},
                          joins_output() ? wanted_.path : hamiltonian_.file.value_or("-"), whole);
 }
 
-void DensityFiles::write(const WaveFunction& states, WaveFunctionDensities& densities,
+void DensityFiles::write(const StatesInParts& states,
+                         const std::function<PackedDensities(std::size_t, std::size_t)>& find,
                          const Integrals& solved, const std::optional<System>& system_in_output,
                          const Stopwatch& clock, const Monitor& monitor) const {
   const bool stays_rotated = system_in_output && joins_output();
   const bool turns_back = !states.origin.rotation.empty() && !stays_rotated;
   double writing_seconds = 0;
   double energy_error = 0;
-  for_each_state_pair(states.states.size(), wanted_.has_transitions, [&](std::size_t bra, std::size_t ket) {
-    const PackedDensities packed = densities.packed(bra, ket, wanted_.order);
+  for_each_state_pair(states.energies.size(), wanted_.has_transitions, [&](std::size_t bra, std::size_t ket) {
+    const PackedDensities packed = find(bra, ket);
     const Stopwatch writing;
     if (bra == ket && wanted_.order == 2)
-      energy_error = std::max(energy_error, std::abs(packed.energy(solved) - states.states[bra].energy));
+      energy_error = std::max(energy_error, std::abs(packed.energy(solved) - states.energies[bra]));
     if (is_trexio_ || turns_back) {
       const DensityMatrices matrices =
           turns_back ? in_old_orbitals(packed.dense(), states.origin.rotation) : packed.dense();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/chemistry/states_in_parts.h"
 #include "common/support/stopwatch.h"
 #include "master/density/density_calculator.h"
 #include "master/driver/destinations.h"
@@ -19,8 +20,9 @@ class DensityFiles {
 
   // `solved` are the integrals over the states' own orbitals. Any rotation of those is undone, unless the
   // matrices join the file of the wave function and that has the rotated `system_in_output`.
-  void write(const WaveFunction& states, WaveFunctionDensities& densities, const Integrals& solved,
-             const std::optional<System>& system_in_output, const Stopwatch& clock,
+  void write(const StatesInParts& states,
+             const std::function<PackedDensities(std::size_t bra, std::size_t ket)>& find,
+             const Integrals& solved, const std::optional<System>& system_in_output, const Stopwatch& clock,
              const Monitor& monitor) const;
 
  private:
@@ -34,7 +36,7 @@ class DensityFiles {
   template <class TwoBody>
   void write_arrays(std::size_t bra, std::size_t ket, const DensityMatrices& one_particle,
                     const TwoBody& two_particle) const;
-  void write_trexio(std::size_t state, const DensityMatrices& matrices, const WaveFunction& states,
+  void write_trexio(std::size_t state, const DensityMatrices& matrices, const StatesInParts& states,
                     const System& whole) const;
   bool joins_output() const;
 

@@ -4,7 +4,6 @@
 #include "common/formats/list_orbitals.h"
 #include "common/formats/lists.h"
 #include "common/formats/output.h"
-#include "common/formats/stored_wave_function.h"
 #include "common/formats/trexio_reader.h"
 
 namespace sigmaq {
@@ -55,6 +54,19 @@ void check_shape(const DeterminantList& list, const System& system) {
                      electrons, list.alpha.orbitals(), wanted, system.integrals.orbitals);
 }
 
+// Checks the orbitals of a list, and returns the rotation of the active ones that it needs, if any.
+std::vector<double> rotation_to_suit(const NamedList& list, bool covers_all, ListUse use,
+                                     const ActiveHamiltonian& hamiltonian, const Monitor& monitor,
+                                     const std::vector<double>& rotation) {
+  if (list.origin.input.orbitals == 0) return {};
+  const ActiveSpace& orbitals = hamiltonian.orbitals;
+  const OrbitalOrigin own =
+      covers_all ? OrbitalOrigin{whole_fingerprint(hamiltonian), orbitals.expand_rotation(rotation)}
+                 : OrbitalOrigin{fingerprint_of(hamiltonian.system.integrals), rotation};
+  if (!check_orbitals(list, use, own.fingerprint(), hamiltonian.name(), monitor)) return {};
+  return covers_all ? rotation_of_active(list.origin.rotation, orbitals, list.name) : list.origin.rotation;
+}
+
 }  // namespace
 
 WaveFunction take_list(ListSource source, ListUse use, std::string_view name,
@@ -70,18 +82,26 @@ WaveFunction take_list(ListSource source, ListUse use, std::string_view name,
   OrbitalOrigin origin = std::exchange(list.origin, {});
   if (path != nullptr && is_trexio(*path) && use >= ListUse::kStart && origin.input.coefficients.empty())
     origin.input = list_fingerprint(*path, std::move(origin.input));
-  const auto own_orbitals = [&] {
-    if (covers_all) return OrbitalOrigin{whole_fingerprint(hamiltonian), orbitals.expand_rotation(rotation)};
-    return OrbitalOrigin{fingerprint_of(hamiltonian.system.integrals), rotation};
-  };
-  const bool needs_rotation =
-      origin.input.orbitals != 0 &&
-      check_orbitals({shown, origin}, use, own_orbitals().fingerprint(), hamiltonian.name(), monitor);
+  std::vector<double> needed =
+      rotation_to_suit({shown, origin}, covers_all, use, hamiltonian, monitor, rotation);
   list = over_active_orbitals(std::move(list), orbitals, use == ListUse::kSpace ? path : nullptr);
-  if (needs_rotation)
-    list.origin.rotation =
-        covers_all ? rotation_of_active(origin.rotation, orbitals, shown) : std::move(origin.rotation);
+  list.origin.rotation = std::move(needed);
   return list;
+}
+
+std::optional<StatesInParts> open_long_guess(const std::filesystem::path& path, ListUse use,
+                                             const ActiveHamiltonian& hamiltonian, const Monitor& monitor,
+                                             const std::vector<double>& rotation) {
+  const ActiveSpace& orbitals = hamiltonian.orbitals;
+  std::optional<StatesInParts> guess = open_long_list(path, hamiltonian.input->system, orbitals);
+  if (!guess) return guess;
+  guess->origin = {{},
+                   rotation_to_suit({path.native(), guess->origin}, guess->orbitals == orbitals.all_orbitals,
+                                    use, hamiltonian, monitor, rotation)};
+  guess->read = [&orbitals, read = guess->read](Interval states, const StatesInParts::Visit& visit) {
+    read(states, [&](WaveFunction part) { visit(over_active_orbitals(std::move(part), orbitals, nullptr)); });
+  };
+  return guess;
 }
 
 WaveFunction own_list(const ActiveHamiltonian& hamiltonian) {
@@ -119,36 +139,17 @@ WaveFunctionFile::WaveFunctionFile(std::filesystem::path path, const ActiveHamil
 }
 
 MemoryUse WaveFunctionFile::memory_use() const {
-  const ActiveSpace& orbitals = hamiltonian_.orbitals;
   return {.keeps_wave_function = true,
-          .for_a_determinant = orbitals.is_everything() ? 0 : 16.0 * words_for(orbitals.all_orbitals),
           .besides = may_write_orbitals_ ? bytes_to_rotate(hamiltonian_.input->system) : 0,
-          .may_be_in_parts = !is_trexio_output(path_)};
+          .may_be_in_parts = true};
 }
 
-void WaveFunctionFile::write(const StatesInParts& states, const std::vector<double>& rotation) const {
-  const ActiveSpace& orbitals = hamiltonian_.orbitals;
-  StatesInParts over_all = states;
-  over_all.orbitals = orbitals.all_orbitals;
-  if (!orbitals.is_everything())
-    over_all.read = [&](std::optional<std::size_t> state, const StatesInParts::Visit& visit) {
-      states.read(state, [&](const DeterminantList& list, std::span<const double> coefficients) {
-        WaveFunction part{list, {}};
-        if (state) part.states.push_back({0, {coefficients.begin(), coefficients.end()}});
-        part = over_all_orbitals(std::move(part), orbitals);
-        visit(part.determinants, state ? part.states[0].coefficients : coefficients);
-      });
-    };
-  check_output_path(path_, hamiltonian_.input->system);
-  store_wave_function(path_, over_all, {fingerprint_, orbitals.expand_rotation(rotation)});
-}
-
-std::optional<System> WaveFunctionFile::write(WaveFunction states) const {
+std::optional<System> WaveFunctionFile::write(const StatesInParts& active) const {
   const ActiveSpace& orbitals = hamiltonian_.orbitals;
   const System& as_read = hamiltonian_.input->system;
   const std::filesystem::path input = hamiltonian_.file.value_or("-");
-  const std::vector<double> rotation = orbitals.expand_rotation(states.origin.rotation);
-  states = over_all_orbitals(std::move(states), orbitals);
+  const std::vector<double> rotation = orbitals.expand_rotation(active.origin.rotation);
+  StatesInParts states = over_all_orbitals(active, orbitals);
   states.origin = {fingerprint_, rotation};
   if (rotation.empty() || !may_write_orbitals_) {
     write_wave_function(path_, states, input, as_read);

@@ -16,6 +16,12 @@ WaveFunction take_list(ListSource source, ListUse use, std::string_view name,
                        const ActiveHamiltonian& hamiltonian, const Monitor& monitor,
                        const std::vector<double>& rotation = {});
 
+// The same for a guess that is better read in parts: see open_long_wave_function. Its parts leave out what
+// lies outside the active space. The Hamiltonian must outlive it.
+std::optional<StatesInParts> open_long_guess(const std::filesystem::path& path, ListUse use,
+                                             const ActiveHamiltonian& hamiltonian, const Monitor& monitor,
+                                             const std::vector<double>& rotation);
+
 // The determinants of the input file itself.
 WaveFunction own_list(const ActiveHamiltonian& hamiltonian);
 
@@ -31,9 +37,7 @@ class WaveFunctionFile {
   MemoryUse memory_use() const;
 
   // A TREXIO file holds rotated states together with their own orbitals, whose system is then returned.
-  std::optional<System> write(WaveFunction states) const;
-  // If its memory use allows that.
-  void write(const StatesInParts& states, const std::vector<double>& rotation) const;
+  std::optional<System> write(const StatesInParts& active) const;
 
  private:
   std::filesystem::path path_;

@@ -11,6 +11,9 @@ namespace sigmaq {
 // The shards are void, and with them every vector that is not in the log.
 class VectorsLost : public std::exception {};
 
+// With no progress between them, so many end the calculation.
+constexpr int kMostLossesInARow = 20;
+
 // The holders of one solve's vectors. Instructions wait here until a result is needed, and then go out
 // together as one step.
 class Crew {

@@ -22,6 +22,7 @@ class LogEntry {
   LogEntry& operator=(const LogEntry&) = delete;
   ~LogEntry();
 
+  VectorLog& log() const { return *log_; }
   std::size_t size() const { return size_; }
   bool is_rounded() const { return is_rounded_; }
   std::uint64_t bytes() const { return offset_of(size_); }

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "common/chemistry/wave_function.h"
+#include "common/chemistry/states_in_parts.h"
 #include "common/jobs/executor.h"
 #include "common/sigma/product_statistics.h"
 #include "master/davidson/search_state.h"
@@ -31,6 +31,9 @@ class CiVectors {
 
   // By sector: the parts of the guess's states that lie there, where they are not negligible.
   virtual std::vector<Block> project(const WaveFunction& guess) = 0;
+  virtual std::vector<Block> project_parts(const StatesInParts& /*guess*/) {
+    throw std::logic_error("only vectors on slaves take a guess in parts");
+  }
 
   // Readies the products. Returns whether memory is so short that the basis must be too.
   virtual bool begin_products() = 0;
@@ -80,5 +83,11 @@ std::unique_ptr<CiVectors> make_local_vectors(const VectorSetting& setting);
 
 // On the slaves of the workplace's executor, and in this process if that computes too.
 std::unique_ptr<CiVectors> make_resident_vectors(const VectorSetting& setting);
+
+std::vector<Space> parts_of(const Space& space, const std::vector<Sector>& sectors);
+
+// Starts their job. If this process is to hold rows too, its worker leaves so many bytes `for_master`.
+Holders& start_shards(const Integrals& integrals, const Space& space, const std::vector<Sector>& sectors,
+                      const Workplace& workplace, double for_master);
 
 }  // namespace sigmaq

@@ -21,9 +21,6 @@ constexpr double kOddsAndEnds = 10 * kMebibyte;
 // For each number of the vectors in a product: its σ before that is taken apart, and its rounded runs.
 constexpr double kInAProduct = 10;
 
-// For the pieces and the rows of the log that pass through a master.
-constexpr double kInTransit = 16 * kMebibyte;
-
 // Lists of selected determinants keep about this share of each determinant's pairs of electrons, at 4 bytes.
 double typical_index_bytes(const Problem& problem) {
   constexpr double kShareOfPairs = 0.7;
@@ -39,18 +36,19 @@ double bytes_to_build(const Problem& problem, double determinants) {
   return is_listed ? (40.0 * words_for(problem.shape.orbitals) + 24) * determinants : 0;
 }
 
-double bytes_afterwards(const Problem& problem, const MemoryUse& use) {
+double bytes_afterwards(const Problem& problem, const Workplace& workplace, const MemoryUse& use) {
   if (!use.keeps_wave_function) return 0;
+  const double other_space =
+      problem.changes_spin_projection()
+          ? space_bytes(problem.shape) + bytes_to_build(problem, problem.determinants())
+          : 0;
+  if (stays_in_parts(workplace, use)) return 2 * kInTransit + other_space + use.besides;
   const auto roots = double(problem.states.roots);
   const double determinants = problem.most_in_wave_function();
   const double listed = (16.0 * words_for(problem.shape.orbitals) + 8 * roots) * determinants;
   // Each root is unfolded, and perhaps taken to another M_s, on its way into the list.
   const double on_the_way =
       8 * roots * problem.largest_block() + 16 * std::ranges::max(problem.given_determinants);
-  const double other_space =
-      problem.changes_spin_projection()
-          ? space_bytes(problem.shape) + bytes_to_build(problem, problem.determinants())
-          : 0;
   return listed + std::max(on_the_way + other_space, use.for_a_determinant * determinants + use.besides);
 }
 
@@ -85,9 +83,8 @@ std::string lack_on_disk(const Workplace& workplace, double bytes) {
 
 }  // namespace
 
-// To reach another M_s, any coefficient may be needed at any time.
-bool stays_in_parts(const Problem& problem, const Workplace& workplace, const MemoryUse& use) {
-  return use.may_be_in_parts && workplace.placement != Placement::kHere && !problem.changes_spin_projection();
+bool stays_in_parts(const Workplace& workplace, const MemoryUse& use) {
+  return use.may_be_in_parts && workplace.placement != Placement::kHere;
 }
 
 MemoryPlan plan_memory(const Problem& problem, const Workplace& workplace, const MemoryUse& use) {
@@ -103,8 +100,7 @@ MemoryPlan plan_memory(const Problem& problem, const Workplace& workplace, const
            search(is_tight).basis + search(is_tight).other;
   };
   MemoryPlan plan;
-  plan.afterwards =
-      held + (stays_in_parts(problem, workplace, use) ? 2 * kInTransit : bytes_afterwards(problem, use));
+  plan.afterwards = held + bytes_afterwards(problem, workplace, use);
   const double outside_search =
       std::max(held + bytes_to_build(problem, problem.determinants()), plan.afterwards);
   if (workplace.placement != Placement::kHere) {

@@ -7,6 +7,9 @@
 
 namespace sigmaq {
 
+// The bytes for the pieces and the rows of the log that pass through a master.
+constexpr double kInTransit = 16 << 20;
+
 // How a solve shares the memory allowed. Sizes are in bytes. They are what the budget holds already, plus an
 // estimate of what is to come. With slaves, it counts no rows of the vectors: the master holds those that fit
 // beside.
@@ -26,13 +29,14 @@ struct MemoryUse {
   bool keeps_wave_function = false;
   double for_a_determinant = 0;  // of it, while it is written or analysed
   double besides = 0;
-  bool may_be_in_parts =
-      false;  // it is only to be read in order, so a solve on slaves need not put it together
+  // It is only to be read in order, so a solve on slaves need not put it together. `besides` is needed even
+  // so.
+  bool may_be_in_parts = false;
 };
 
 MemoryPlan plan_memory(const Problem& problem, const Workplace& workplace, const MemoryUse& use);
 
-bool stays_in_parts(const Problem& problem, const Workplace& workplace, const MemoryUse& use);
+bool stays_in_parts(const Workplace& workplace, const MemoryUse& use);
 
 // Rounded up, so that the figure can be given back as the memory allowed.
 inline std::string format_need(double bytes) { return format_bytes(1.005 * bytes); }

@@ -5,6 +5,7 @@
 #include "master/davidson/search_sizes.h"
 #include "master/davidson/search_space.h"
 #include "master/resident/resident_sector.h"
+#include "master/resident/scattered_sums.h"
 #include "master/solver/ci_vectors.h"
 #include "master/solver/sector_model.h"
 #include "master/solver/state_vectors.h"
@@ -12,33 +13,16 @@
 namespace sigmaq {
 namespace {
 
-std::vector<Space> parts_of(const VectorSetting& setting) {
-  std::vector<Space> parts;
-  for (const Sector sector : setting.sectors) parts.push_back(setting.space.sector_of(sector));
-  return parts;
-}
-
-// Starts the job, with a worker in this process if that is to hold rows too.
-Holders& start_job(const VectorSetting& setting) {
-  const Workplace& workplace = setting.workplace;
-  JobDefinition job = shard_job(setting.integrals, setting.space, setting.sectors);
-  const double own = std::max(0.0, workplace.memory_left() - setting.memory.for_search);
-  workplace.executor.start_job(
-      std::move(job), {workplace.resources.threads, std::size_t(own)},
-      [&](std::string_view, std::span<const ByteView> blobs, const Resources& resources) {
-        return make_shard_worker(blobs, resources, scratch_path(workplace));
-      });
-  return workplace.executor.holders();
-}
-
 class ResidentVectors : public CiVectors {
  public:
   explicit ResidentVectors(const VectorSetting& setting)
       : setting_(setting),
         layers_(layers_for(setting.problem.states.tolerance)),
-        parts_(parts_of(setting)),
+        parts_(parts_of(setting.space, setting.sectors)),
         log_(std::make_shared<VectorLog>(folder_for_log(setting.problem, setting.workplace))),
-        crew_(start_job(setting), setting.space, parts_, memory_of_seats(setting.problem, setting.integrals),
+        crew_(start_shards(setting.integrals, setting.space, setting.sectors, setting.workplace,
+                           setting.memory.for_search),
+              setting.space, parts_, memory_of_seats(setting.problem, setting.integrals),
               setting.workplace.monitor),
         checks_(setting.integrals, crew_),
         guesses_(parts_.size()) {
@@ -57,18 +41,38 @@ class ResidentVectors : public CiVectors {
     for (std::size_t s = 0; s < parts_.size(); ++s)
       for (std::size_t state = 0; located.reaches(parts_[s]) && state < guess.states.size(); ++state) {
         Vector x;
-        double squares = 0;
-        const Recipes part =
-            write_to_log(*log_, parts_[s].size(), [&](std::size_t first, std::span<double> values) {
-              if (first % window == 0)
-                x = located.part_of(state, parts_[s],
-                                    Interval{first, first + window}.within({0, parts_[s].size()}));
-              std::copy_n(&x[first % window], values.size(), values.begin());
-              squares += dot(values, values);
-            });
-        if (!located.is_negligible(state, squares))
-          guesses_[s] = Recipes::side_by_side({&guesses_[s], &part});
+        keep_guess(s, squared_norm_of(guess.states[state]), [&](std::size_t first, std::span<double> values) {
+          if (first % window == 0)
+            x = located.part_of(state, parts_[s],
+                                Interval{first, first + window}.within({0, parts_[s].size()}));
+          std::copy_n(&x[first % window], values.size(), values.begin());
+        });
       }
+    return recall_guesses();
+  }
+
+  std::vector<Block> project_parts(const StatesInParts& guess) override {
+    std::vector<std::size_t> starts{0};
+    for (const Space& part : parts_) starts.push_back(starts.back() + part.size());
+    for (std::size_t state = 0; state < guess.energies.size(); ++state) {
+      ScatteredSums sums(starts.back(), scratch_path(setting_.workplace));
+      std::vector<bool> is_reached(parts_.size());
+      double squared_norm = 0;
+      guess.read({state, state + 1}, [&](const WaveFunction& some) {
+        squared_norm += squared_norm_of(some.states.front());
+        const Guess located(some, setting_.space);
+        for (std::size_t s = 0; s < parts_.size(); ++s)
+          located.for_each_term(0, parts_[s], [&](std::size_t function, double value) {
+            sums.add(starts[s] + function, value);
+            is_reached[s] = true;
+          });
+      });
+      for (std::size_t s = 0; s < parts_.size(); ++s)
+        if (is_reached[s])
+          keep_guess(s, squared_norm, [&](std::size_t first, std::span<double> values) {
+            sums.read(starts[s] + first, values);
+          });
+    }
     return recall_guesses();
   }
 
@@ -164,6 +168,19 @@ class ResidentVectors : public CiVectors {
     return setting_.space.sector_of({parts_[sector].sector.label, 0});
   }
 
+  // Logs the part of a state that lies in a sector, unless that is negligible.
+  void keep_guess(std::size_t sector, double squared_norm,
+                  const std::function<void(std::size_t, std::span<double>)>& read) {
+    double squares = 0;
+    const Recipes part =
+        write_to_log(*log_, parts_[sector].size(), [&](std::size_t first, std::span<double> values) {
+          read(first, values);
+          squares += dot(values, values);
+        });
+    if (!is_negligible(squares, squared_norm))
+      guesses_[sector] = Recipes::side_by_side({&guesses_[sector], &part});
+  }
+
   // Those of a reproducible solve must be rounded just as they would be in one process.
   std::vector<Block> recall_guesses() const {
     std::vector<Block> blocks;
@@ -215,6 +232,24 @@ class ResidentVectors : public CiVectors {
 };
 
 }  // namespace
+
+std::vector<Space> parts_of(const Space& space, const std::vector<Sector>& sectors) {
+  std::vector<Space> parts(sectors.size());
+  std::ranges::transform(sectors, parts.begin(), [&](Sector sector) { return space.sector_of(sector); });
+  return parts;
+}
+
+Holders& start_shards(const Integrals& integrals, const Space& space, const std::vector<Sector>& sectors,
+                      const Workplace& workplace, double for_master) {
+  JobDefinition job = shard_job(integrals, space, sectors);
+  const double own = std::max(0.0, workplace.memory_left() - for_master);
+  workplace.executor.start_job(
+      std::move(job), {workplace.resources.threads, std::size_t(own)},
+      [&](std::string_view, std::span<const ByteView> blobs, const Resources& resources) {
+        return make_shard_worker(blobs, resources, scratch_path(workplace));
+      });
+  return workplace.executor.holders();
+}
 
 std::unique_ptr<CiVectors> make_resident_vectors(const VectorSetting& setting) {
   return std::make_unique<ResidentVectors>(setting);

@@ -9,7 +9,6 @@
 #include "master/davidson/search_space.h"
 #include "master/resident/crew.h"
 #include "master/solver/checkpoint.h"
-#include "master/solver/logged_states.h"
 #include "master/solver/model_trust.h"
 #include "master/solver/state_vectors.h"
 
@@ -33,9 +32,6 @@ constexpr double kLowestAim = 1e-4;
 // solve starts again instead, unless it has lost its vectors often or has come further than this.
 constexpr std::uint64_t kIterationsToRepeat = 30;
 constexpr int kMostRepeats = 3;
-
-// Without an iteration between them.
-constexpr int kMostLossesInARow = 20;
 
 // A space this small is solved sooner than it is sent.
 constexpr double kLeastWorthSharing = 20000;
@@ -88,9 +84,13 @@ class Attempt {
 
   const std::vector<SearchSector>& search_sectors() const { return search_sectors_; }
 
-  void take_guess(const WaveFunction& guess) {
-    guesses_ = vectors_->project(guess);
-    follows_guess_ = options_.follows_guess && guess.states.size() >= problem_.states.roots;
+  void take_guess() {
+    if (options_.guess) guesses_ = vectors_->project(*options_.guess);
+    if (options_.long_guess) guesses_ = vectors_->project_parts(*options_.long_guess);
+    const std::size_t states = options_.guess        ? options_.guess->states.size()
+                               : options_.long_guess ? options_.long_guess->energies.size()
+                                                     : 0;
+    follows_guess_ = options_.follows_guess && states >= problem_.states.roots;
   }
 
   // Adds to the solution's costs, and sets its states and why they did not converge.
@@ -156,11 +156,12 @@ class Attempt {
         });
   }
 
-  StatesInParts in_parts(const std::vector<int>& irreps) {
-    std::vector<LoggedState> states;
+  LoggedStates logged_states(const std::vector<int>& irreps) {
+    LoggedStates logged{space_, problem_.labels_of_wave_function(irreps), {}};
     for (const auto& [sector, vector, energy, sign] : found_)
-      states.push_back({sectors_[sector], energy, sign, vectors_->in_log(vector)});
-    return read_in_parts(space_, problem_.labels_of_wave_function(irreps), std::move(states));
+      logged.states.push_back({sectors_[sector], energy, sign, vectors_->in_log(vector)});
+    return problem_.changes_spin_projection() ? shift_spin_projection(logged, build_given_space(problem_))
+                                              : logged;
   }
 
  private:
@@ -368,7 +369,8 @@ std::vector<int> Solution::irreps() const {
 Solution solve(const Problem& problem, const Workplace& given, SolveOptions options) {
   given.executor.drop_worker();
   Workplace workplace = given;
-  if (given.placement == Placement::kShared && problem.largest_block() < kLeastWorthSharing)
+  if (given.placement == Placement::kShared && problem.largest_block() < kLeastWorthSharing &&
+      !options.long_guess)
     workplace.placement = Placement::kHere;
   const MemoryPlan memory = plan_memory(problem, workplace, options.afterwards);
   Space space = build_space(problem);
@@ -385,7 +387,7 @@ Solution solve(const Problem& problem, const Workplace& given, SolveOptions opti
   Solution solution;
   for (double penalty = first_penalty;; penalty *= kSpinPenaltyGrowth) {
     Attempt attempt(problem, space, workplace, options, memory, penalty);
-    if (options.guess) attempt.take_guess(*options.guess);
+    attempt.take_guess();
     if (penalty == 0) options.guess.reset();
     SearchState start{solution.costs.iterations, solution.costs.products};
     if (is_resumed && penalty == first_penalty) {
@@ -402,8 +404,8 @@ Solution solve(const Problem& problem, const Workplace& given, SolveOptions opti
     options.guess.reset();
     if (!options.afterwards.keeps_wave_function || !(solution.converged() || options.keeps_unconverged))
       return solution;
-    if (stays_in_parts(problem, workplace, options.afterwards))
-      solution.in_parts = attempt.in_parts(solution.irreps());
+    if (stays_in_parts(workplace, options.afterwards))
+      solution.logged = attempt.logged_states(solution.irreps());
     else
       solution.wave_function = attempt.wave_function(solution.irreps());
     return solution;

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "common/chemistry/states_in_parts.h"
 #include "master/solver/ci_vectors.h"
+#include "master/solver/logged_states.h"
 
 namespace sigmaq {
 
@@ -14,6 +14,7 @@ struct SolveOptions {
   std::uint32_t most_iterations = 1000;  // in one sector
   // The solver lets go of it as soon as it can, and takes at most one state more than there are roots.
   std::shared_ptr<const WaveFunction> guess{};
+  std::optional<StatesInParts> long_guess{};  // in its place, for a solve on slaves
   bool follows_guess = false;  // improves the guess's states, and does not search for lower ones
   std::optional<std::filesystem::path> checkpoint{};
   MemoryUse afterwards{};
@@ -48,7 +49,7 @@ struct Solution {
   Notice why_not{};  // if it did not converge
   std::vector<State> states{};
   WaveFunction wave_function{};
-  std::optional<StatesInParts> in_parts{};  // in its place, where that is allowed
+  std::optional<LoggedStates> logged{};  // in its place, where that is allowed
   SolveCosts costs{};
 
   bool converged() const { return why_not.empty(); }

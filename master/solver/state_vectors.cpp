@@ -13,6 +13,8 @@ namespace {
 constexpr std::size_t kDeterminantsForAThread = 1 << 14;
 constexpr std::uint8_t kNoLabel = 1 << kMostLabelBits;
 
+bool is_mirrored(const Space& part, Determinant at) { return part.sector.flip != 0 && at.beta > at.alpha; }
+
 Determinant located(const Space& space, String alpha, String beta) {
   return {space.strings[kAlpha]->find(alpha), space.strings[kBeta]->find(beta)};
 }
@@ -46,36 +48,46 @@ bool Guess::reaches(const Space& part) const {
   return std::ranges::find(labels_, part.sector.label) != labels_.end();
 }
 
-bool Guess::is_negligible(std::size_t state, double squared_norm_of_part) const {
+bool is_negligible(double squared_norm_of_part, double squared_norm) {
   constexpr double kNegligibleWeight = 0.01;
+  return !(squared_norm_of_part > kNegligibleWeight * squared_norm);
+}
+
+template <class Add>
+void Guess::add_terms(std::size_t determinant, double coefficient, const Space& part, const Add& add) const {
+  if (labels_[determinant] != part.sector.label || coefficient == 0) return;
+  const auto add_at = [&](Determinant at, int sign) {
+    if (const auto function = part.find(is_mirrored(part, at) ? Determinant{at.beta, at.alpha} : at))
+      add(*function,
+          weight_in_sector(part, at) * (is_mirrored(part, at) ? part.sector.flip : 1) * sign * coefficient);
+  };
+  if (has_same_spin_) return add_at(determinants_[determinant], 1);
+  const DeterminantList& list = wave_function_.determinants;
+  for_each_spin_flip(list.alpha[determinant], list.beta[determinant], part.electrons(kAlpha),
+                     [&](String alpha, String beta, int sign) {
+                       const Determinant at = located(part, alpha, beta);
+                       if (at.alpha != kNoString && at.beta != kNoString) add_at(at, sign);
+                     });
+}
+
+void Guess::for_each_term(std::size_t state, const Space& part,
+                          const std::function<void(std::size_t, double)>& add) const {
   const std::vector<double>& coefficients = wave_function_.states[state].coefficients;
-  return !(squared_norm_of_part > kNegligibleWeight * dot(coefficients, coefficients));
+  for (std::size_t d = 0; d < coefficients.size(); ++d) add_terms(d, coefficients[d], part, add);
 }
 
 Vector Guess::part_of(std::size_t state, const Space& part, Interval functions) const {
   const std::vector<double>& coefficients = wave_function_.states[state].coefficients;
   Vector x(functions.size(), 0.0);
-  const auto is_mirrored = [&](Determinant at) { return part.sector.flip != 0 && at.beta > at.alpha; };
-  const auto add = [&](Determinant at, double coefficient) {
-    if (const auto function = part.find(is_mirrored(at) ? Determinant{at.beta, at.alpha} : at);
-        function && functions.contains(*function))
-      x[*function - functions.first] +=
-          weight_in_sector(part, at) * (is_mirrored(at) ? part.sector.flip : 1) * coefficient;
+  const auto add = [&](std::size_t function, double value) {
+    if (functions.contains(function)) x[function - functions.first] += value;
   };
-  const DeterminantList& list = wave_function_.determinants;
-  for (std::size_t d = 0; d < list.size() && !has_same_spin_; ++d)
-    if (labels_[d] == part.sector.label)
-      for_each_spin_flip(list.alpha[d], list.beta[d], part.electrons(kAlpha),
-                         [&](String alpha, String beta, int sign) {
-                           const Determinant at = located(part, alpha, beta);
-                           if (at.alpha != kNoString && at.beta != kNoString) add(at, sign * coefficients[d]);
-                         });
+  if (!has_same_spin_) for_each_term(state, part, add);
   // A function and its mirror image add to one place, so they take turns.
   for (const bool mirrors : {false, true})
     parallel_runs(determinants_.size(), kDeterminantsForAThread, [&](std::size_t first, std::size_t last) {
       for (std::size_t d = first; d < last; ++d)
-        if (labels_[d] == part.sector.label && mirrors == is_mirrored(determinants_[d]))
-          add(determinants_[d], coefficients[d]);
+        if (mirrors == is_mirrored(part, determinants_[d])) add_terms(d, coefficients[d], part, add);
     });
   return x;
 }
@@ -83,7 +95,8 @@ Vector Guess::part_of(std::size_t state, const Space& part, Interval functions) 
 std::vector<Vector> Guess::project_on(const Space& part) const {
   std::vector<Vector> kept;
   for (std::size_t state = 0; state < wave_function_.states.size() && reaches(part); ++state)
-    if (Vector x = part_of(state, part, {0, part.size()}); !is_negligible(state, dot(x, x)))
+    if (Vector x = part_of(state, part, {0, part.size()});
+        !is_negligible(dot(x, x), squared_norm_of(wave_function_.states[state])))
       kept.push_back(std::move(x));
   return kept;
 }

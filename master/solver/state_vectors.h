@@ -13,6 +13,13 @@ namespace sigmaq {
 
 double dot(std::span<const double> x, std::span<const double> y);
 
+inline double squared_norm_of(const WaveFunction::State& state) {
+  return dot(state.coefficients, state.coefficients);
+}
+
+// Whether a guess has too little in a sector to start from.
+bool is_negligible(double squared_norm_of_part, double squared_norm);
+
 // A wave function's determinants, looked up once in a space, whose M_s may be another. The wave function must
 // outlive it.
 class Guess {
@@ -25,9 +32,13 @@ class Guess {
   // The same for a few functions at a time.
   bool reaches(const Space& part) const;
   Vector part_of(std::size_t state, const Space& part, Interval functions) const;
-  bool is_negligible(std::size_t state, double squared_norm_of_part) const;
+  // The same as terms, which add up.
+  void for_each_term(std::size_t state, const Space& part,
+                     const std::function<void(std::size_t function, double)>& add) const;
 
  private:
+  template <class Add>
+  void add_terms(std::size_t determinant, double coefficient, const Space& part, const Add& add) const;
   const WaveFunction& wave_function_;
   bool has_same_spin_;
   LargeVector<Determinant> determinants_;  // if it has the same M_s

@@ -12,7 +12,7 @@ namespace {
 class Output : public WithFiles {
  protected:
   void write(const std::string& name, const WaveFunction& states) const {
-    write_wave_function(path(name), states, input_, system_);
+    write_wave_function(path(name), in_parts(states), input_, system_);
   }
   WaveFunction load(const std::string& name, Shape shape = {3, 2}) const {
     return read_determinants(path(name), {&shape, 1});
@@ -53,7 +53,7 @@ TEST_F(Output, DeterminantsOfSeveralWordsComeBack) {
   const WaveFunction wide{list_of(130, {Word{1} << 63, 0, 0, 0, 0, 2}, {0, Word{1} << 40, 0, 1, 0, 0}),
                           {{0, {1, 2}}}};
   for (const std::string name : {"states.wf", "states.h5", "folder/"}) {
-    write_wave_function(path(name), wide, input, read_input(input, kAmple).system);
+    write_wave_function(path(name), in_parts(wide), input, read_input(input, kAmple).system);
     EXPECT_EQ(load(name, {130, 2}).determinants, wide.determinants) << name;
   }
 }

@@ -119,9 +119,9 @@ TEST_P(Trexio, AResultReplacesTheStatesAndKeepsTheRest) {
   });
   const System system = read_input(input, kAmple).system;
   const WaveFunction result{list_of(3, {6, 3}, {1, 4}), {{-1, {0.6, 0.8}}, {0, {0.8, -0.6}}}};
-  write_wave_function(path("out.trexio"), result, input, system);
+  write_wave_function(path("out.trexio"), in_parts(result), input, system);
   EXPECT_EQ(read_input(input, kAmple).wave_function.determinants.size(), 3);
-  write_wave_function(path("out.trexio"), result, path("out.trexio"), system);  // in place
+  write_wave_function(path("out.trexio"), in_parts(result), path("out.trexio"), system);  // in place
   expect_sample(read_input(path("out.trexio"), kAmple).system.integrals, 3);
 
   for (const auto& [name, values] :
@@ -179,7 +179,7 @@ TEST_P(TrexioText, TheWideListOfLaterReleasesIsReadAndWritten) {
   file("len_metadata_package_version 6\nmetadata_package_version\n2.6.1\n", "in/metadata.txt");
   const Input read = read_input(input, kAmple);
   EXPECT_EQ(read.wave_function.determinants, list_of(3, {5}, {2}));
-  write_wave_function(path("out/"), read.wave_function, input, read.system);
+  write_wave_function(path("out/"), in_parts(read.wave_function), input, read.system);
   EXPECT_EQ(content_of(path("out/determinant_list.txt")), wide);
 }
 

@@ -5,6 +5,8 @@
 #include "common/jobs/chemistry_blobs.h"
 #include "common/sigma/reference.h"
 #include "master/davidson/search_space.h"
+#include "master/resident/scattered_sums.h"
+#include "master/solver/logged_densities.h"
 #include "master/solver/solver.h"
 #include "tests/chemistry/random_problems.h"
 #include "tests/solver/pretend_cluster.h"
@@ -190,26 +192,104 @@ TEST(ResidentVectors, TheirCheckpointResumesHereAndOnSlavesAndSoDoesALocalOne) {
   }
 }
 
+const SolveOptions kInParts{.afterwards = {.keeps_wave_function = true, .may_be_in_parts = true}};
+
+WaveFunction put_together(const StatesInParts& parts) {
+  WaveFunction whole{{StringList(parts.orbitals), StringList(parts.orbitals)}, {}};
+  for (const double energy : parts.energies) whole.states.push_back({energy, {}});
+  parts.read({0, parts.energies.size()}, [&](const WaveFunction& some) {
+    whole.determinants.append(some.determinants);
+    for (std::size_t k = 0; k < some.states.size(); ++k)
+      std::ranges::copy(some.states[k].coefficients, std::back_inserter(whole.states[k].coefficients));
+  });
+  EXPECT_EQ(whole.determinants.size(), parts.determinants);
+  return whole;
+}
+
+// Its states are solved for at another M_s.
+Problem of_a_higher_spin(const Problem& problem) {
+  return make_problem(
+      problem.system, kFullCi,
+      {2, problem.system.electrons[kAlpha] - problem.system.electrons[kBeta] + 3, kAllIrreps, 1e-7}, 1 << 30);
+}
+
 TEST(ResidentVectors, TheirStatesCanBeReadInParts) {
-  for (unsigned seed = 0; seed < 8; ++seed) {
-    const auto [list, problem] = random_problem(seed);
+  for (unsigned seed = 0; seed < 12; ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    auto [list, problem] = random_problem(seed);
+    if (seed >= 8 && problem.system.integrals.is_restricted()) problem = of_a_higher_spin(problem);
     PretendCluster cluster;
     cluster.add(2);
     const WaveFunction whole = solve_on(cluster, problem).wave_function;
-    const StatesInParts parts =
-        solve_on(cluster, problem, {.afterwards = {.keeps_wave_function = true, .may_be_in_parts = true}})
-            .in_parts.value();
-    ASSERT_EQ(parts.determinants, whole.determinants.size());
-    for (std::size_t k = 0; k < whole.states.size(); ++k) {
-      DeterminantList determinants{StringList(7), StringList(7)};
-      std::vector<double> x;
-      parts.read(k, [&](const DeterminantList& some, std::span<const double> coefficients) {
-        determinants.append(some);
-        x.insert(x.end(), coefficients.begin(), coefficients.end());
-      });
-      EXPECT_TRUE(determinants == whole.determinants);
-      EXPECT_THAT(x, testing::Pointwise(testing::DoubleNear(1e-13), whole.states[k].coefficients));
-    }
+    const WaveFunction read = put_together(in_parts(solve_on(cluster, problem, kInParts).logged.value()));
+    EXPECT_TRUE(read.determinants == whole.determinants);
+    expect_eigenstates(problem, read);
+    for (std::size_t k = 0; k < whole.states.size(); ++k)
+      EXPECT_THAT(read.states.at(k).coefficients,
+                  testing::Pointwise(testing::DoubleNear(1e-13), whole.states[k].coefficients));
+  }
+}
+
+TEST(ResidentVectors, AGuessInPartsIsAsGoodAsAWholeOne) {
+  for (unsigned seed = 0; seed < 8; ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    auto [list, problem] = random_problem(seed);
+    if (seed >= 5 && problem.system.integrals.is_restricted()) problem = of_a_higher_spin(problem);
+    const Solution first = solve_here(problem);
+    PretendCluster cluster;
+    cluster.add(2);
+    const Solution again =
+        solve_on(cluster, problem, {.long_guess = in_parts(first.wave_function), .follows_guess = true});
+    EXPECT_LE(again.costs.iterations, 2 * problem.states.roots);
+    for (std::size_t k = 0; k < first.states.size(); ++k)
+      EXPECT_NEAR(again.states.at(k).energy, first.states[k].energy, 1e-10);
+  }
+}
+
+TEST(ScatteredSums, AddUpTermsThatComeInAnyOrder) {
+  Generator random(5);
+  std::vector<double> expected(30'000), found(expected.size());
+  ScatteredSums sums(expected.size(), std::nullopt);
+  for (int term = 0; term < 50'000; ++term) {
+    const std::size_t place = random.below(int(expected.size()));
+    sums.add(place, term);
+    expected[place] += term;
+  }
+  for (std::size_t first = 0; first < found.size(); first += 3000) sums.read(first, {&found[first], 3000});
+  EXPECT_EQ(found, expected);
+}
+
+TEST(ResidentVectors, TheirDensityMatricesAreThoseOfTheWholeStatesWhateverIsLost) {
+  for (unsigned seed = 0; seed < 12; ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    const Problem given = random_problem(seed).problem;
+    const bool changes_spin = seed % 4 == 3 && given.system.integrals.is_restricted();
+    const Problem problem = changes_spin
+                                ? of_a_higher_spin(given)
+                                : make_problem(given.system, kFullCi, {3, {}, kAllIrreps, 1e-7}, 1 << 30);
+    PretendCluster cluster;
+    cluster.add(1), cluster.add(3);
+    const LoggedStates logged = solve_on(cluster, problem, kInParts).logged.value();
+    const auto local = make_local_executor();
+    const Workplace here{kAmpleForAMaster, Placement::kHere, *local},
+        there{kAmpleForAMaster, Placement::kElsewhere, cluster};
+    WaveFunctionDensities whole(put_together(in_parts(logged)), problem.symmetry, here);
+    const int loss = cluster.steps + 2 + 2 * int(seed);
+    cluster.before_step = [&] { cluster.steps == loss ? (cluster.lose(0), cluster.add(2)) : void(); };
+    LoggedDensities densities(logged, problem, 2, true, there);
+    for (std::size_t bra = 0; bra < logged.states.size(); ++bra)
+      for (std::size_t ket = bra; ket < logged.states.size(); ++ket) {
+        const DensityMatrices found = densities.packed(bra, ket).dense(),
+                              expected = whole.between(bra, ket, 2);
+        const auto near = [](const std::vector<double>& x) {
+          return testing::Pointwise(testing::DoubleNear(1e-10), x);
+        };
+        for (const Spin spin : {kAlpha, kBeta})
+          EXPECT_THAT(found.one_body[spin], near(expected.one_body[spin]));
+        for (std::size_t pair = 0; pair < found.two_body.size(); ++pair)
+          EXPECT_THAT(found.two_body[pair], near(expected.two_body[pair]));
+      }
+    EXPECT_GE(cluster.steps, loss);
   }
 }
 

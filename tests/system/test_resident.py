@@ -47,14 +47,13 @@ def slow_address(cluster):
     return cluster.link(cluster.server().address(), delay=0.01).address
 
 
-def test_the_master_and_two_groups_give_the_states_files_and_analysis_of_one_process(
-    cluster, problem, tmp_path
-):
+def test_the_master_and_two_groups_give_the_states_files_and_analysis_of_one_process(cluster, tmp_path):
     cluster.server().address()
     cluster.slave(ranks=3)
     cluster.slave()
     cluster.await_groups(2)
-    options = [*problem, "--roots", 3, "--frozen", 1]
+    model = random_model(11, 12, (5, 5), np.arange(12) % 2)
+    options = [write_fcidump(tmp_path / "h", model), "--tol", 1e-6, "--roots", 3, "--frozen", 1]
     here = solve(*options, "--output", tmp_path / "here.wf")
     shared = solve(*options, "--output", tmp_path / "shared.wf", "--job-file", cluster.job_file)
     assert min(group["tasks_done"] for group in cluster.status()["groups"]) > 20
@@ -70,6 +69,27 @@ def test_the_master_and_two_groups_give_the_states_files_and_analysis_of_one_pro
     again = solve(
         *options, "--guess", tmp_path / "shared.wf", "--job-file", cluster.job_file, "--no-local-work"
     )
+    assert energies(again) == pytest.approx(energies(here), abs=1e-10)
+    assert again["iterations"] < here["iterations"]
+
+
+@pytest.mark.parametrize("spin", [[], ["--multiplicity", 3]])
+@pytest.mark.parametrize("name", ["states.h5", "states/"])
+def test_density_matrices_and_trexio_files_from_slaves_are_those_of_one_process(
+    cluster, problem, tmp_path, spin, name
+):
+    cluster.server().address()
+    cluster.slave(ranks=2)
+    cluster.await_groups(1)
+    options = [problem[0], "--tol", 1e-8, "--roots", 2, *spin, "--rdm-spin", "--rdm-transitions"]
+    here = solve(*options, "--rdm", f"{tmp_path}/here/")
+    output = f"{tmp_path}/{name}"
+    solve(*options, "--rdm", f"{tmp_path}/shared/", "--output", output, "--job-file", cluster.job_file)
+    files = list((tmp_path / "here").iterdir())
+    assert len(files) == 3 * 7
+    for path in files:
+        assert np.load(tmp_path / "shared" / path.name) == pytest.approx(np.load(path), abs=1e-6), path.name
+    again = solve(problem[0], "--roots", 2, *spin, "--guess", output)
     assert energies(again) == pytest.approx(energies(here), abs=1e-10)
     assert again["iterations"] < here["iterations"]
 
@@ -180,9 +200,15 @@ def test_the_masters_memory_does_not_grow_with_a_full_ci_or_its_files(cluster, l
     solve(*large, "--space", "cisd", "--irrep", 1, "--output", small)
     output = tmp_path / "large.wf"
     remote = ["--job-file", cluster.job_file, "--no-local-work", "--scratch", tmp_path]
-    done, peak = peak_of(
-        "solve", *large, "--irrep", 1, "--guess", small, "--output", output, *remote, cwd=tmp_path
-    )
-    assert done.returncode == 0, done.stderr
+
+    def iterations(*words, for_libraries=0):
+        done, peak = peak_of("solve", *large, "--irrep", 1, *words, *remote, "--json", "-", cwd=tmp_path)
+        assert done.returncode == 0, done.stderr
+        assert peak < (56 + for_libraries) * MEBIBYTE
+        return json.loads(done.stdout)["iterations"]
+
+    first = iterations("--guess", small, "--output", output, "--rdm", tmp_path / "large")
     assert output.stat().st_size > 25 * MEBIBYTE
-    assert peak < 48 * MEBIBYTE
+    assert np.einsum("ppqq", np.load(tmp_path / "large.state1.rdm2.npy")) == pytest.approx(12 * 11, abs=1e-9)
+    assert iterations("--guess", output, "--output", tmp_path / "large.h5", for_libraries=24) < first
+    assert iterations("--guess", output, "--multiplicity", 3, "--output", output) > 0
