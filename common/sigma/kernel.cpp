@@ -1,9 +1,11 @@
 #include "common/sigma/kernel.h"
 
+#include <cmath>
 #include <numeric>
 
 #include "common/sigma/pair_integrals.h"
 #include "common/sigma/string_links.h"
+#include "common/simd/lane_products.h"
 
 namespace sigmaq {
 namespace {
@@ -16,6 +18,30 @@ double all_determinants(const KernelShape& shape) {
   return std::accumulate(shape.size.determinants.begin(), shape.size.determinants.end(), 0.0);
 }
 
+double all_strings(const KernelShape& shape, int electrons) {
+  double count = 1;
+  for (int k = 0; k < electrons; ++k) count = count * (shape.orbitals - k) / (k + 1);
+  return count;
+}
+
+bool suits_full_ci_kernel(const Integrals& integrals, const KernelShape& shape) {
+  // Beyond these, V leaves the cache.
+  constexpr int kMostOrbitalsInLanes = 40;
+  // A lattice has far fewer, and the product kernel skips the others.
+  constexpr double kLeastShareOfIntegrals = 1.0 / 16;
+  constexpr double kPermutations = 8;
+  for (const Spin spin : {kAlpha, kBeta})
+    if (const int electrons = shape.electrons[spin];
+        electrons == 0 || electrons == shape.orbitals ||
+        shape.size.strings[spin] != all_strings(shape, electrons))
+      return false;
+  const auto labels = double(shape.size.determinants.size());
+  return shape.is_product && shape.orbitals <= kMostOrbitalsInLanes &&
+         all_strings(shape, shape.electrons[kAlpha] - 1) >= kMostLanes * labels &&
+         kPermutations * double(integrals.opposite_spin->entries().size()) >=
+             kLeastShareOfIntegrals * std::pow(shape.orbitals, 4) / labels;
+}
+
 // An upper estimate of the links between strings.
 double product_table_bytes(const Integrals& integrals, const KernelShape& shape) {
   const PossibleMoves moves(integrals);
@@ -25,10 +51,9 @@ double product_table_bytes(const Integrals& integrals, const KernelShape& shape)
     const double strings = shape.size.strings[spin];
     const double filled = shape.electrons[spin];
     const double empty = shape.orbitals - filled;
-    double all_strings = 1;
-    for (int k = 0; k < filled; ++k) all_strings *= (shape.orbitals - k) / (k + 1.0);
+
     // A selected set is compact: its strings keep far more of their neighbours than its share of all strings.
-    const double present = std::min(1.0, std::max(strings / all_strings, 0.25));
+    const double present = std::min(1.0, std::max(strings / all_strings(shape, shape.electrons[spin]), 0.25));
     const double singles = std::min(strings, present * filled * empty * moves.share_of_singles) + filled;
     const double doubles =
         !moves.of_two ? 0 : std::min(strings, present * pairs_among(filled) * pairs_among(empty));
@@ -65,7 +90,11 @@ double space_bytes(const KernelShape& shape) {
 
 std::unique_ptr<Kernel> make_kernel(const Integrals& integrals, const Space& space, double spare_memory,
                                     Summation summation) {
-  if (suits_product_kernel(integrals, shape_of(space))) return make_product_kernel(integrals, space);
+  const KernelShape shape = shape_of(space);
+  // Its threads add to a row in any order.
+  if (summation == Summation::kFastest && suits_full_ci_kernel(integrals, shape))
+    return make_full_ci_kernel(integrals, space);
+  if (suits_product_kernel(integrals, shape)) return make_product_kernel(integrals, space);
   return make_list_kernel(integrals, space, std::size_t(std::max(spare_memory, 0.0)), summation);
 }
 
@@ -74,6 +103,9 @@ KernelMemory least_kernel_memory(const Integrals& integrals, const KernelShape& 
   const double vector = sizeof(double) * largest_sector(shape);
   const double trials = width * sizeof(Short) * largest_sector(shape);
   const double always = double(pair_table_allowance(integrals)) + trials;
+  if (suits_full_ci_kernel(integrals, shape))
+    return {always + full_ci_kernel_bytes(shape, threads), (width == 1 ? 0 : width + 1) * vector,
+            width * vector - trials};
   if (suits_product_kernel(integrals, shape))
     return {always + product_table_bytes(integrals, shape) + std::min(vector, threads * 16e6), width * vector,
             width * vector - trials};

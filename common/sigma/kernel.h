@@ -68,10 +68,15 @@ struct KernelMemory {
 KernelMemory least_kernel_memory(const Integrals& integrals, const KernelShape& shape, int width,
                                  int threads);
 
-// The two designs that make_kernel chooses between. The list kernel needs two electrons or more.
+// The designs that make_kernel chooses between. The list kernel needs two electrons or more. The full-CI
+// kernel needs all strings of up to 64 orbitals, and an electron and an empty orbital of each spin.
 std::unique_ptr<Kernel> make_list_kernel(const Integrals& integrals, const Space& space,
                                          std::size_t spare_memory, Summation summation = Summation::kFastest);
 std::unique_ptr<Kernel> make_product_kernel(const Integrals& integrals, const Space& space);
+
+std::unique_ptr<Kernel> make_full_ci_kernel(const Integrals& integrals, const Space& space);
+// Its tables, and what its threads work in.
+double full_ci_kernel_bytes(const KernelShape& shape, int threads);
 
 // Threads that add into one copy of σ must take turns, so the list kernel keeps up to this many copies.
 constexpr int kMostSigmaCopies = 4;

@@ -1,7 +1,7 @@
 # Hot loops on plain arrays. Highway compiles each for several instruction sets and picks one at run time.
 pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy)
 sigmaq_room(simd
-  SOURCES group_products.cpp rounding.cpp tall_products.cpp tile_products.cpp
+  SOURCES group_products.cpp lane_products.cpp rounding.cpp tall_products.cpp tile_products.cpp
   PRIVATELY_USES PkgConfig::highway)
 # With sanitizers, optimising the unrolled loops takes many minutes.
 target_compile_options(sigmaq_simd PRIVATE $<IF:$<CONFIG:Release>,-O3,-O0> -fopenmp-simd -fno-trapping-math)

@@ -7,35 +7,13 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "common/simd/packs.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace sigmaq::HWY_NAMESPACE {
 
-namespace hn = hwy::HWY_NAMESPACE;
-using Tag = hn::CappedTag<double, kRowPadding>;
-using Pack = hn::Vec<Tag>;
-constexpr std::size_t kLanes = hn::MaxLanes(Tag());
+static_assert(kRowPadding % kLanes == 0);
 constexpr std::size_t kMostPacks = 4;
-
-HWY_INLINE void transpose([[maybe_unused]] Pack* packs) {
-#if HWY_TARGET != HWY_SCALAR
-  for (std::size_t stage = 1; stage < kLanes; stage *= 2) {
-    Pack next[kLanes];
-    for (std::size_t i = 0; i < kLanes / 2; ++i) {
-      next[i] = hn::ConcatEven(Tag(), packs[2 * i + 1], packs[2 * i]);
-      next[i + kLanes / 2] = hn::ConcatOdd(Tag(), packs[2 * i + 1], packs[2 * i]);
-    }
-    for (std::size_t i = 0; i < kLanes; ++i) packs[i] = next[i];
-  }
-#endif
-}
-
-HWY_INLINE Pack load(const double* numbers) { return hn::LoadU(Tag(), numbers); }
-
-HWY_INLINE Pack load(const Short* numbers) {
-  const auto words =
-      hn::PromoteTo(hn::Rebind<std::uint32_t, Tag>(), hn::LoadU(hn::Rebind<Short, Tag>(), numbers));
-  return hn::PromoteTo(Tag(), hn::BitCast(hn::Rebind<float, Tag>(), hn::ShiftLeft<16>(words)));
-}
 
 template <std::size_t kPacks, class Number>
 HWY_INLINE void add_row(const SparseRows& matrix, std::size_t row, const Number* source, std::size_t stride,
@@ -56,7 +34,7 @@ HWY_INLINE void fill_tile(const LaneType* lanes, const Number* LaneType::*number
   for (std::size_t p = 0; p < kPacks; ++p)
     for (std::size_t j = 0; j < length; j += kLanes) {
       for (std::size_t l = 0; l < kLanes; ++l) square[l] = load(lanes[p * kLanes + l].*numbers + first + j);
-      transpose(square);
+      transpose(Tag(), square);
       for (std::size_t l = 0; l < kLanes; ++l)
         hn::Store(square[l], Tag(), tile + ((j + l) * kPacks + p) * kLanes);
     }
@@ -100,7 +78,7 @@ void multiply_tile(const SparseRows matrix, std::span<const Lane<Number>> used, 
     }
     for (std::size_t p = 0; p < kPacks; ++p) {
       for (std::size_t r = 0; r < kLanes; ++r) square[r] = rows[r][p];
-      transpose(square);
+      transpose(Tag(), square);
       for (std::size_t l = 0; l < kLanes; ++l) {
         const Lane<Number>& lane = lanes[p * kLanes + l];
         hn::Store(hn::MulAdd(hn::Set(Tag(), lane.sign), square[l], hn::Load(Tag(), lane.target + i)), Tag(),

@@ -199,11 +199,40 @@ TEST(Kernel, ALatticeWithASpinPenaltyEqualsTheTwin) {
   }
 }
 
+void check_full_cis(unsigned first_seed, unsigned count, int most_orbitals) {
+  for (unsigned seed = first_seed; seed < first_seed + count && !testing::Test::HasFatalFailure(); ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    Generator random(seed);
+    omp_set_num_threads(1 + int(seed % 3));
+    const int n = 2 + random.below(most_orbitals - 1);
+    const Symmetry symmetry = random.symmetry(n, random.below(4));
+    const int alpha = 1 + random.below(n - 1), beta = random.below(2) == 0 ? alpha : 1 + random.below(n - 1);
+    Integrals integrals = random.integrals(symmetry, first_orbitals(n), Kind(random.below(3)));
+    if (seed % 4 == 0 && integrals.is_restricted()) integrals = with_spin_penalty(integrals, 0.3, beta);
+    const Space space = full_space(symmetry, alpha, beta);
+    expect_equal_to_twin(*make_full_ci_kernel(integrals, space), integrals, space, random, 16);
+  }
+}
+
+TEST(Kernel, FullCisEqualTheTwin) { check_full_cis(4000, 100, 9); }
+
+// The 6,435 strings of seven electrons fill several panels.
+TEST(Kernel, AFullCiWithLongRowsOrColumnsEqualsTheTwin) {
+  Generator random(11);
+  const Symmetry symmetry = random.symmetry(15, 0);
+  const Integrals integrals = random.integrals(symmetry, first_orbitals(15), Kind::kRestricted);
+  for (const auto [alpha, beta] : {std::array{2, 7}, std::array{7, 1}}) {
+    const Space space = full_space(symmetry, alpha, beta);
+    expect_equal_to_twin(*make_full_ci_kernel(integrals, space), integrals, space, random, 16);
+  }
+}
+
 TEST(Kernel, EveryInstructionSetEqualsTheTwin) {
   for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
     SCOPED_TRACE(hwy::TargetName(target));
     hwy::SetSupportedTargetsForTest(target);
     check_random_cases(3000, 24, {8, 9}, {Shape::kList, Shape::kStringProduct});
+    check_full_cis(5000, 12, 8);
   }
   hwy::SetSupportedTargetsForTest(0);
 }
