@@ -24,15 +24,21 @@ class Davidson {
   // Returns how many vectors it multiplied: none if it found no new direction.
   std::size_t advance(Step step);
 
+  // Among many roots, one that is left alone and whose value stays put is *locked*: its residual is not found
+  // again. This finds all residuals, and returns whether any root may have been locked.
+  bool unlock_roots();
+
  private:
   Matrix make_room(const Step& step, Eigen::Index roots, const Matrix& products);
-  void find_corrections(std::size_t roots);
+  void find_corrections(std::size_t roots, const std::vector<int>* active = nullptr);
 
   VectorSpace& vectors_;
   const Preconditioner& preconditioner_;
   SectorState& state_;
   SearchSpace space_;
-  VectorSpace::Corrections corrections_;  // by root
+  std::vector<int> corrected_;  // the roots that have corrections, rising
+  VectorSpace::Corrections corrections_;
+  bool has_all_residuals_ = false;
 };
 
 }  // namespace sigmaq

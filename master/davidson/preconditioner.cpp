@@ -2,11 +2,8 @@
 
 namespace sigmaq {
 
-Preconditioner::Preconditioner(VectorSpace& vectors, const Model& model)
-    : vectors_(vectors),
-      rows_(model.rows),
-      diagonal_(vectors.diagonal()),
-      roots_(eigenpairs_of(model.matrix)) {}
+Preconditioner::Preconditioner(VectorSpace& vectors, const Rows& rows, const Eigenpairs& roots)
+    : vectors_(vectors), rows_(rows), roots_(roots), diagonal_(vectors.diagonal()) {}
 
 Eigen::ArrayXd Preconditioner::denominators(double shift) const {
   return (roots_.values.array() - shift).abs().max(kLeastDenominator);
@@ -14,11 +11,12 @@ Eigen::ArrayXd Preconditioner::denominators(double shift) const {
 
 VectorSpace::Corrections Preconditioner::apply(const VectorSpace::Residuals& residuals,
                                                std::size_t compared) const {
-  const Matrix on_rows = vectors_.gather(residuals.columns, rows_) * residuals.factors;
-  Matrix along_roots = roots_.vectors.transpose() * on_rows;
+  const Matrix on_rows = product_of(vectors_.gather(residuals.columns, rows_), residuals.factors);
+  Matrix along_roots = overlaps_of(roots_.vectors, on_rows);
   for (Eigen::Index k = 0; k < along_roots.cols(); ++k)
     along_roots.col(k).array() /= denominators(residuals.shifts[k]);
-  return vectors_.precondition(residuals, diagonal_, rows_, roots_.vectors * along_roots, compared);
+  return vectors_.precondition(residuals, diagonal_, rows_, product_of(roots_.vectors, along_roots),
+                               compared);
 }
 
 VectorHandle Preconditioner::random_residual(const Eigen::VectorXd& on_roots, double elsewhere, double shift,

@@ -8,7 +8,8 @@ namespace sigmaq {
 // that a lower state hidden in a vector grows instead of being filtered out.
 class Preconditioner {
  public:
-  Preconditioner(VectorSpace& vectors, const Model& model);
+  // The rows and the roots of the model must outlive it. Of a whole sector, the lowest roots will do.
+  Preconditioner(VectorSpace& vectors, const Rows& rows, const Eigenpairs& roots);
 
   const Rows& model_rows() const { return rows_; }
   const Eigenpairs& model_roots() const { return roots_; }
@@ -26,8 +27,8 @@ class Preconditioner {
 
   VectorSpace& vectors_;
   const Rows& rows_;
+  const Eigenpairs& roots_;
   VectorHandle diagonal_;
-  Eigenpairs roots_;
 };
 
 }  // namespace sigmaq

@@ -50,6 +50,7 @@ struct RootSearch::Sector {
   VectorSpace* vectors = nullptr;
   Block guesses;
   Model model;
+  Eigenpairs model_roots;  // once they are found, its matrix is dropped
   StallWatch stall_watch;
   // These hold long vectors, so they exist only while the sector is worked on.
   std::unique_ptr<Preconditioner> preconditioner;
@@ -69,18 +70,28 @@ RootSearch::RootSearch(std::vector<SearchSector> sectors, SearchSettings setting
       outlines_(sectors.size()),
       sectors_(sectors.size()) {
   state_.sectors.resize(sectors.size());
-  parallel_for(sectors.size(), [&](std::size_t s) {
+  const auto outline = [&](std::size_t s) {
     Sector& sector = sectors_[s];
     sector.vectors = sectors[s].vectors;
     const std::size_t size = sector.vectors->size();
     sector.model = sector.vectors->model(model_size(double(size), settings_.roots));
     const bool is_exact = sector.model.rows.size() == size;
     if (state_.sectors[s].steps == 0 && !is_exact) sector.guesses = std::move(sectors[s].guesses);
-    const Eigen::VectorXd values = eigenvalues_of(sector.model.matrix);
+    if (Matrix& matrix = sector.model.matrix; matrix.rows() > kLargestSmallMatrix)
+      sector.model_roots = is_exact ? lowest_eigenpairs_of(std::exchange(matrix, {}),
+                                                           Eigen::Index(std::min(size, settings_.roots + 1)))
+                                    : eigenpairs_of(std::exchange(matrix, {}));
+    const Eigen::VectorXd values =
+        sector.model.matrix.size() == 0 ? sector.model_roots.values : eigenvalues_of(sector.model.matrix);
     outlines_[s] = {.model_values = {values.begin(), values.end()},
                     .is_exact = is_exact,
                     .most_roots = std::min(sectors[s].most_roots, size),
                     .has_guesses = !sector.guesses.empty()};
+  };
+  // A large model has all threads to itself.
+  const bool are_large = model_size(0, settings_.roots) > kLargestSmallMatrix;
+  parallel_runs(sectors.size(), are_large ? sectors.size() : 1, [&](std::size_t first, std::size_t last) {
+    for (std::size_t s = first; s < last; ++s) outline(s);
   });
   for (const SearchSector& sector : sectors) given_.push_back({sector.vectors, sector.most_roots});
 }
@@ -94,7 +105,10 @@ Situation RootSearch::situation(double tolerance) const {
 RootSearch::Sector& RootSearch::opened(std::size_t s) {
   Sector& sector = sectors_[s];
   if (sector.preconditioner) return sector;
-  sector.preconditioner = std::make_unique<Preconditioner>(*sector.vectors, sector.model);
+  if (sector.model.matrix.size() != 0)
+    sector.model_roots = eigenpairs_of(std::exchange(sector.model.matrix, {}));
+  sector.preconditioner =
+      std::make_unique<Preconditioner>(*sector.vectors, sector.model.rows, sector.model_roots);
   sector.davidson = std::make_unique<Davidson>(*sector.vectors, *sector.preconditioner, state_.sectors[s]);
   sector.probe = std::make_unique<Probe>(*sector.vectors, *sector.preconditioner, state_.sectors[s]);
   return sector;
@@ -120,7 +134,9 @@ RootSearch::Outcome RootSearch::converge(double tolerance, const std::function<v
       advance_probe(probing->sector);
       after_step();
     } else if (const auto* idle = std::get_if<SetAside>(&action)) {
-      set_aside(*idle);
+      const bool may_have_locked =
+          idle->kept_roots != 0 && !state_.sectors[idle->sector].subspace.is_set_aside;
+      if (!may_have_locked || !opened(idle->sector).davidson->unlock_roots()) set_aside(*idle);
     } else if (const auto* ending = std::get_if<EndProbe>(&action)) {
       end_probe(*ending);
     } else if (!begin_next_probe(tolerance)) {
@@ -181,15 +197,15 @@ Block RootSearch::start_vectors(const Improve& work) {
   const std::size_t count =
       std::max(work.new_roots, std::min({guesses.size(), settings_.roots, outline.most_roots}));
   std::minstd_rand random(state.steps + 1);
-  Matrix starts(rows.size(), 0);
+  Matrix starts(rows.size(), count);
+  Eigen::Index started = 0;
   for (auto root = std::ssize(state.values); root < Eigen::Index(state.values.size() + count); ++root) {
     const Eigen::VectorXd start =
         outline.is_exact ? model.vectors.col(root) : blurred_root(model, root, random);
-    if (((guessed.transpose() * start).array().square() / squares).sum() >= kMostly) continue;
-    starts.conservativeResize(Eigen::NoChange, starts.cols() + 1);
-    starts.rightCols(1) = start;
+    if (!(((guessed.transpose() * start).array().square() / squares).sum() >= kMostly))
+      starts.col(started++) = start;
   }
-  return std::move(guesses) + sector.vectors->scatter(rows, starts);
+  return std::move(guesses) + sector.vectors->scatter(rows, starts.leftCols(started));
 }
 
 void RootSearch::add_guard(const AddGuard& action) {

@@ -31,6 +31,12 @@ double bytes_of_small_matrices(std::size_t models, double model_rows, double lon
 std::size_t model_size(double sector_size, std::size_t roots) {
   constexpr double kLargest = 500;
   constexpr std::size_t kSmallest = 32;
+  // With so many roots in a sector of this few functions for each, to solve it densely is quicker than
+  // Davidson.
+  constexpr std::size_t kManyRoots = 100;
+  constexpr double kDenseForARoot = 10;
+  if (roots >= kManyRoots && sector_size <= kDenseForARoot * double(roots))
+    return std::max(std::size_t(sector_size), kLeastVectorsOfARoot * roots);
   return std::max(kLeastVectorsOfARoot * roots + kSmallest,
                   std::size_t(std::min(kLargest, 2 * std::cbrt(sector_size))));
 }

@@ -13,6 +13,10 @@ constexpr double kLeastNewInBasis = 1e-6;
 
 std::vector<double> stored(const Matrix& matrix) { return {matrix.data(), matrix.data() + matrix.size()}; }
 
+Matrix in_basis(const Eigen::Ref<const Matrix>& matrix, const Matrix& basis) {
+  return product_of(overlaps_of(basis, matrix), basis);
+}
+
 // Adds the columns `added`, and their mirror images as rows, to a symmetric matrix.
 Matrix bordered(const Matrix& old, const Matrix& added) {
   Matrix grown(added.rows(), added.rows());
@@ -27,12 +31,13 @@ Matrix bordered(const Matrix& old, const Matrix& added) {
 Matrix SearchSpace::orthonormalising_factors(const Matrix& products) const {
   const Eigen::Index count = products.cols();
   const Eigen::ArrayXd squares = products.bottomRows(count).diagonal();
-  const Matrix scale = (squares > 0).select(squares.rsqrt(), 0).matrix().asDiagonal();
-  const Matrix along_ritz = ritz_.vectors.transpose() * products.topRows(size()) * scale;
-  const Matrix left = scale * products.bottomRows(count) * scale - along_ritz.transpose() * along_ritz;
-  const Matrix mix = orthonormaliser(left, kLeastNewInTrial);
+  const Eigen::VectorXd inverse_lengths = (squares > 0).select(squares.rsqrt(), 0);
+  const auto scale = inverse_lengths.asDiagonal();
+  const Matrix along_ritz = overlaps_of(ritz_.vectors, products.topRows(size())) * scale;
+  const Matrix left = scale * products.bottomRows(count) * scale - overlaps_of(along_ritz, along_ritz);
+  const Matrix mix = orthonormaliser(left, kLeastNewInTrial, kLargestRepeatedMatrix);
   Matrix factors(size() + count, mix.cols());
-  factors.topRows(size()) = -ritz_.vectors * along_ritz * mix;
+  factors.topRows(size()) = -product_of(product_of(ritz_.vectors, along_ritz), mix);
   factors.bottomRows(count) = scale * mix;
   return factors;
 }
@@ -56,15 +61,17 @@ Matrix SearchSpace::restart(Eigen::Index roots, Eigen::Index previous) {
   roots = std::min(roots, ritz_.vectors.cols());
   const Eigen::Map<const Matrix> earlier(data_.previous.data(), size(), std::ssize(data_.previous) / size());
   const Matrix rest = ritz_.vectors.rightCols(ritz_.vectors.cols() - roots);
-  Matrix steps =
-      rest.transpose() * square(data_.overlap) * earlier.leftCols(std::min(previous, earlier.cols()));
+  Matrix steps = overlaps_of(
+      rest, product_of(square(data_.overlap), earlier.leftCols(std::min(previous, earlier.cols()))));
   for (auto step : steps.colwise()) step.normalize();
-  const Matrix directions = rest * steps * orthonormaliser(steps.transpose() * steps, kLeastNewInStep);
+  const Matrix directions =
+      product_of(product_of(rest, steps),
+                 orthonormaliser(overlaps_of(steps, steps), kLeastNewInStep, kLargestRepeatedMatrix));
   Matrix kept(size(), roots + directions.cols());
   kept.leftCols(roots) = ritz_.vectors.leftCols(roots);
   kept.rightCols(directions.cols()) = directions;
-  data_.projected = stored(kept.transpose() * square(data_.projected) * kept);
-  data_.overlap = stored(kept.transpose() * square(data_.overlap) * kept);
+  data_.projected = stored(in_basis(square(data_.projected), kept));
+  data_.overlap = stored(in_basis(square(data_.overlap), kept));
   data_.previous.clear();
   data_.images = vectors_.combine(std::exchange(data_.images, {}), kept);
   data_.basis = vectors_.combine(std::exchange(data_.basis, {}), kept);
@@ -87,10 +94,10 @@ Eigenpairs ritz_pairs_of(const Subspace& subspace) {
   const Eigen::Map<const Matrix> projected(subspace.projected.data(), size, size);
   // Without the shift, rounding in the overlap would be multiplied by the whole electronic energy.
   const double shift = projected(0, 0) / overlap(0, 0);
-  const Matrix axes = orthonormaliser(overlap, kLeastNewInBasis);
-  Eigenpairs ritz = eigenpairs_of(axes.transpose() * (projected - shift * overlap) * axes);
+  const Matrix axes = orthonormaliser(overlap, kLeastNewInBasis, kLargestRepeatedMatrix);
+  Eigenpairs ritz = eigenpairs_of(in_basis(projected - shift * overlap, axes), kLargestRepeatedMatrix);
   ritz.values.array() += shift;
-  ritz.vectors = axes * ritz.vectors;
+  ritz.vectors = product_of(axes, ritz.vectors);
   return ritz;
 }
 

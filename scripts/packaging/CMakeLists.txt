@@ -26,8 +26,8 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/triggers)
-# dpkg-shlibdeps sees neither libtrexio, which is loaded at run time, nor what Open MPI starts.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libtrexio0, openmpi-bin")
+# dpkg-shlibdeps sees neither OpenBLAS and libtrexio, which are loaded at run time, nor what Open MPI starts.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libopenblas0, libtrexio0, openmpi-bin")
 if(SIGMAQ_PYTHONS)
   list(GET SIGMAQ_PYTHONS 0 python)
   ask_python(${python} versions
