@@ -14,6 +14,12 @@ constexpr double kTermsForADeterminant = 40;
 constexpr double kFewestTerms = 3e5;
 // Those of a first sample, in each replica. The error then falls at least as the inverse of their number.
 constexpr double kSampledForADeterminant = 20;
+// A large space needs fewer for each, since the relative error depends mostly on their total: so many give
+// about 1%. Fewer still would save little, because every row has to be visited.
+constexpr double kSampledForOnePercent = 6e6;
+constexpr double kFewestForADeterminant = 4;
+// Earlier steps only steady the extrapolation, and may have this many times the error.
+constexpr double kErrorOfEarlierSteps = 3;
 // Up to this many terms, the last PT2 is exact by default.
 constexpr double kCheapTerms = 4e7;
 constexpr double kUsualError = 0.01;  // relative
@@ -154,16 +160,18 @@ void Perturber::screen() {
 
 double Perturber::wanted_error(double pt2) const {
   const double usual = std::max(kUsualError * std::abs(pt2), 1e-10);
-  // Earlier steps only steady the extrapolation.
   return settings_.is_last ? goal_.pt2_error.value_or(usual)
-                           : std::max(3 * usual, goal_.pt2_error.value_or(0));
+                           : std::max(kErrorOfEarlierSteps * usual, goal_.pt2_error.value_or(0));
 }
 
 // Each attempt stands alone. Pooling them would favour those whose error happens to look small.
 void Perturber::sample_pt2(std::size_t t) {
   IrrepSpace& irrep_space = irrep_spaces_[t];
   Key seed = scramble(scramble(goal_.seed) + irrep_space.size()) + irrep_space.label;
-  double terms = std::max(kFewestTerms / 2, kSampledForADeterminant * double(irrep_space.size()));
+  const auto size = double(irrep_space.size());
+  const double enough = kSampledForOnePercent / (settings_.is_last ? 1 : kErrorOfEarlierSteps);
+  double terms = std::max(kFewestTerms / 2,
+                          std::clamp(enough, kFewestForADeterminant * size, kSampledForADeterminant * size));
   for (double excess = HUGE_VAL; excess > 1; terms *= 1.5 * excess) {
     const PassResult result =
         run(t,
