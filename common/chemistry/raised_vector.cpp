@@ -9,25 +9,29 @@ namespace {
 
 // For each string with one more alpha electron than the space has, the rows that S₊ can turn into it.
 Lists<Removal> rows_by_raised_string(const Space& space) {
+  // By row: the orbitals in which some determinant has only a beta electron.
+  StringList reachable(space.orbitals(), space.rows());
+  const StringSet& alphas = *space.strings[kAlpha];
+  const auto runs = space.split_rows({0, space.rows()}, space.size() / 256 + (1 << 15));
+  parallel_for(runs.size(), [&](std::size_t run) {
+    for (std::size_t w = 0; w < reachable.words(); ++w) {
+      Word in_betas = 0;
+      for (auto row = std::uint32_t(runs[run].first); row < runs[run].last; ++row) {
+        // In a product, rows of one label have the same beta strings.
+        if (!space.is_product || row == runs[run].first || alphas.label(row) != alphas.label(row - 1)) {
+          in_betas = 0;
+          for (const std::uint32_t beta : space.betas(row)) in_betas |= space.string(kBeta, beta)[w];
+        }
+        reachable[row][w] = in_betas & ~alphas[row][w];
+      }
+    }
+  });
   StringTable raised(space.orbitals());
   Removals steps;
-  std::vector<Word> reachable(words_for(space.orbitals()));
-  std::vector<Word> in_betas(reachable.size());
-  const StringSet& alphas = *space.strings[kAlpha];
-  std::vector<Word> string(reachable.size());
+  std::vector<Word> string(reachable.words());
   for (std::uint32_t row = 0; row < space.rows(); ++row) {
-    const String alpha = space.string(kAlpha, row);
-    // In a product, rows of one label have the same beta strings.
-    const bool is_like_last = space.is_product && row != 0 && alphas.label(row) == alphas.label(row - 1);
-    for (std::size_t w = 0; w < reachable.size(); ++w) {
-      if (!is_like_last) {
-        Word any = 0;
-        for (const std::uint32_t beta : space.betas(row)) any |= space.string(kBeta, beta)[w];
-        in_betas[w] = any;
-      }
-      reachable[w] = in_betas[w] & ~alpha[w];
-    }
-    for_each_orbital(reachable, [&](int p) {
+    const String alpha = alphas[row];
+    for_each_orbital(reachable[row], [&](int p) {
       std::ranges::copy(alpha, string.begin());
       toggle(string, p);
       steps.of_string.items.push_back(

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "common/support/parallel.h"
+#include "common/chemistry/buckets.h"
 
 namespace sigmaq {
 namespace {
@@ -130,15 +130,12 @@ class RemovalFinder {
 }  // namespace
 
 Lists<Removal> Removals::parents() const {
-  Lists<Removal> parents;
-  parents.start.resize(remainders + 1);
-  for (const Removal removal : of_string.items) ++parents.start[removal.other + 1];
-  std::partial_sum(parents.start.begin(), parents.start.end(), parents.start.begin());
-  parents.items.resize(of_string.items.size());
-  std::vector<std::uint64_t> next = parents.start;
-  for (std::uint32_t id = 0; id < of_string.size(); ++id)
-    for (const Removal removal : of_string[id]) parents.items[next[removal.other]++] = {id, removal.tag};
-  return parents;
+  return sorted_into_buckets<Removal>(
+      of_string.items.size(), remainders, [&](Interval some, const auto& emit) {
+        for_each_item(of_string.start, some, [&](std::uint32_t id, std::size_t i) {
+          emit(of_string.items[i].other, {id, of_string.items[i].tag});
+        });
+      });
 }
 
 Removals find_removals(const StringSet& strings, const Symmetry& symmetry, int electrons) {

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "common/chemistry/buckets.h"
+
 namespace sigmaq {
 
 StringSet::StringSet(const StringList& strings, const Symmetry& symmetry, Order order)
@@ -84,28 +86,29 @@ Space Space::sector_of(Sector wanted) const {
   Space part = *this;
   part.sector = wanted;
   const StringSet& beta = *strings[kBeta];
-  for (std::uint32_t row = 0; row < rows(); ++row) {
-    const int label = wanted.label ^ strings[kAlpha]->label(row);
-    const bool is_by_label = beta.order() == StringSet::Order::kByLabel;
-    std::uint32_t end = is_by_label ? beta.first_of(label + 1) : beta.size();
-    if (!is_by_label && (betas(row).empty() || beta.label(betas(row).front()) != label)) end = 0;
-    if (wanted.flip != 0) end = std::min(end, wanted.flip > 0 ? row + 1 : row);
-    const std::size_t first = is_by_label ? place_in_row(row, beta.first_of(label)) : 0;
-    const std::size_t last = std::max(first, place_in_row(row, end));
-    part.beta_start[row] += first;
-    part.row_start[row + 1] = part.row_start[row] + (last - first);
-  }
+  parallel_runs(rows(), 1 << 12, [&](std::size_t from, std::size_t to) {
+    for (auto row = std::uint32_t(from); row < to; ++row) {
+      const int label = wanted.label ^ strings[kAlpha]->label(row);
+      const bool is_by_label = beta.order() == StringSet::Order::kByLabel;
+      std::uint32_t end = is_by_label ? beta.first_of(label + 1) : beta.size();
+      if (!is_by_label && (betas(row).empty() || beta.label(betas(row).front()) != label)) end = 0;
+      if (wanted.flip != 0) end = std::min(end, wanted.flip > 0 ? row + 1 : row);
+      const std::size_t first = is_by_label ? place_in_row(row, beta.first_of(label)) : 0;
+      const std::size_t last = std::max(first, place_in_row(row, end));
+      part.beta_start[row] += first;
+      part.row_start[row + 1] = last - first;
+    }
+  });
+  std::partial_sum(part.row_start.begin(), part.row_start.end(), part.row_start.begin());
   return part;
 }
 
 void Space::append_to(DeterminantList& list) const {
-  list.alpha.reserve(list.size() + size());
-  list.beta.reserve(list.size() + size());
-  for (std::uint32_t row = 0; row < rows(); ++row)
-    for (const std::uint32_t beta : betas(row)) {
-      list.alpha.push_back(string(kAlpha, row));
-      list.beta.push_back(string(kBeta, beta));
-    }
+  const std::size_t before = list.size();
+  list.resize(before + size());
+  for_each_determinant(*this, [&](std::size_t d, Determinant at) {
+    list.set(before + d, string(kAlpha, at.alpha), string(kBeta, at.beta));
+  });
 }
 
 }  // namespace sigmaq

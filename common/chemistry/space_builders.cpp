@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "common/support/parallel.h"
+#include "common/chemistry/buckets.h"
 
 namespace sigmaq {
 namespace {
@@ -53,46 +53,56 @@ std::array<Ids, 2> number_strings(const DeterminantList& list, Space& space) {
   return ids;
 }
 
-std::vector<std::uint64_t> bucket_starts(const Ids& keys, std::size_t buckets) {
-  std::vector<std::uint64_t> starts(buckets + 1);
-  for (const std::uint32_t key : keys) ++starts[key + 1];
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  return starts;
+// Of lists whose items are in order.
+void drop_repeats(Lists<std::uint32_t>& lists) {
+  std::atomic<bool> has_repeats = false;
+  parallel_runs(lists.size(), 256, [&](std::size_t first, std::size_t last) {
+    for (std::size_t i = first; i < last; ++i)
+      if (std::ranges::adjacent_find(lists[i]) != lists[i].end()) has_repeats = true;
+  });
+  if (!has_repeats) return;
+  Lists<std::uint32_t> distinct;
+  distinct.items.reserve(lists.items.size());
+  for (std::size_t i = 0; i < lists.size(); ++i) {
+    std::ranges::unique_copy(lists[i], std::back_inserter(distinct.items));
+    distinct.close_list();
+  }
+  lists = std::move(distinct);
 }
 
 // Two counting sorts, by beta and then by alpha, leave each row in order and its repeats adjacent.
 void fill_rows(std::array<Ids, 2> ids, Space& space) {
-  std::array<std::vector<std::uint64_t>, 2> next;
-  parallel_for(2,
-               [&](std::size_t spin) { next[spin] = bucket_starts(ids[spin], space.strings[spin]->size()); });
-  space.beta_start.assign(next[kAlpha].begin(), next[kAlpha].end() - 1);
-  Ids alphas(ids[kAlpha].size());
-  for (std::size_t d = 0; d < alphas.size(); ++d) alphas[next[kBeta][ids[kBeta][d]]++] = ids[kAlpha][d];
-  Ids& betas = ids[kBeta];
-  std::vector<std::uint32_t> latest(space.rows(), kNoString);
-  std::size_t d = 0;
-  for (std::uint32_t beta = 0; beta < space.strings[kBeta]->size(); ++beta)
-    for (; d < next[kBeta][beta]; ++d)
-      if (std::exchange(latest[alphas[d]], beta) != beta) betas[next[kAlpha][alphas[d]]++] = beta;
-  space.row_start.assign(1, 0);
-  for (std::uint32_t row = 0; row < space.rows(); ++row) {
-    const std::uint64_t first = space.row_start.back();
-    const std::uint64_t size = next[kAlpha][row] - space.beta_start[row];
-    if (first != space.beta_start[row])
-      std::copy_n(betas.data() + space.beta_start[row], size, betas.data() + first);
-    space.beta_start[row] = first;
-    space.row_start.push_back(first + size);
-  }
-  betas.resize(space.size());
-  space.beta_ids = std::make_shared<const Ids>(std::move(betas));
+  const std::size_t count = ids[kAlpha].size();
+  Lists<std::uint32_t> lists = sorted_into_buckets<std::uint32_t>(
+      count, space.strings[kBeta]->size(), [&](Interval some, const auto& emit) {
+        for (std::size_t d = some.first; d < some.last; ++d) emit(ids[kBeta][d], ids[kAlpha][d]);
+      });
+  ids = {};
+  lists = sorted_into_buckets<std::uint32_t>(
+      count, space.strings[kAlpha]->size(), [&](Interval some, const auto& emit) {
+        for_each_item(lists.start, some,
+                      [&](std::uint32_t beta, std::size_t d) { emit(lists.items[d], beta); });
+      });
+  drop_repeats(lists);
+  space.beta_start.assign(lists.start.begin(), lists.start.end() - 1);
+  space.row_start = std::move(lists.start);
+  space.beta_ids = std::make_shared<const Ids>(std::move(lists.items));
 }
 
+// Each run of rows searches every other row once, and then moves along it.
 bool equals_its_transpose(const Space& space) {
-  std::vector<std::uint32_t> seen(space.rows());
-  for (std::uint32_t a = 0; a < space.rows(); ++a)
-    for (const std::uint32_t b : space.betas(a))
-      if (seen[b] == space.betas(b).size() || space.betas(b)[seen[b]++] != a) return false;
-  return true;
+  const auto runs = space.split_rows({0, space.rows()}, space.size() / omp_get_max_threads() + (1 << 15));
+  std::atomic<bool> is_equal = true;
+  parallel_for(runs.size(), [&](std::size_t run) {
+    std::vector<std::uint32_t> next(space.rows(), kNoString);
+    for (auto a = std::uint32_t(runs[run].first); a < runs[run].last && is_equal; ++a)
+      for (const std::uint32_t b : space.betas(a)) {
+        if (next[b] == kNoString)
+          next[b] = std::uint32_t(space.place_in_row(b, std::uint32_t(runs[run].first)));
+        if (next[b] == space.betas(b).size() || space.betas(b)[next[b]++] != a) return void(is_equal = false);
+      }
+  });
+  return is_equal;
 }
 
 // The rows by the orbitals of the longest row's string that they lack, and then by their other orbitals.
@@ -186,9 +196,10 @@ Space ordered_by_holes(const Space& space) {
       std::make_shared<const StringSet>(strings, space.symmetry, StringSet::Order::kAsGiven);
   if (is_shared) ordered.strings[kBeta] = ordered.strings[kAlpha];
   std::array ids{Ids(space.size()), Ids(space.size())};
-  for (std::uint32_t row = 0; row < space.rows(); ++row)
-    for (std::size_t d = space.row_start[row]; const std::uint32_t beta : space.betas(row))
-      ids[kAlpha][d] = new_id[row], ids[kBeta][d++] = is_shared ? new_id[beta] : beta;
+  for_each_determinant(space, [&](std::size_t d, Determinant at) {
+    ids[kAlpha][d] = new_id[at.alpha];
+    ids[kBeta][d] = is_shared ? new_id[at.beta] : at.beta;
+  });
   fill_rows(std::move(ids), ordered);
   return ordered;
 }

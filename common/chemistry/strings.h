@@ -73,6 +73,7 @@ class StringList {
 
   void clear() { bits_.clear(); }
   void reserve(std::size_t count) { bits_.reserve(count * words_); }
+  void resize(std::size_t count) { bits_.resize(count * words_); }
 
   // Appends a copy of `string`, which must not lie in this list, and returns the copy.
   MutableString push_back(String string) {
@@ -108,6 +109,10 @@ struct DeterminantList {
   StringList beta;
 
   std::size_t size() const { return alpha.size(); }
+  void resize(std::size_t count) { alpha.resize(count), beta.resize(count); }
+  void set(std::size_t i, String of_alpha, String of_beta) {
+    for (std::size_t w = 0; w < of_alpha.size(); ++w) alpha[i][w] = of_alpha[w], beta[i][w] = of_beta[w];
+  }
   void append(const DeterminantList& more) { alpha.append(more.alpha), beta.append(more.beta); }
   bool operator==(const DeterminantList&) const = default;
 

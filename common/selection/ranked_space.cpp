@@ -1,18 +1,19 @@
 #include "common/selection/ranked_space.h"
 
+#include <atomic>
 #include <cmath>
 #include <numeric>
 
-#include "common/support/parallel.h"
+#include "common/chemistry/buckets.h"
 
 namespace sigmaq {
 namespace {
 
-template <class Visit>
-void for_each_determinant(const Space& space, const Visit& visit) {
-  for (std::uint32_t alpha = 0; alpha < space.rows(); ++alpha)
-    for (std::size_t d = space.row_start[alpha]; const std::uint32_t beta : space.betas(alpha))
-      visit(d++, std::array{alpha, beta});
+void raise_to(float& largest, float value) {
+  const std::atomic_ref shared(largest);
+  for (float seen = shared.load(std::memory_order_relaxed);
+       seen < value && !shared.compare_exchange_weak(seen, value);) {
+  }
 }
 
 RankedRows rows_of(Spin spin, const PerturbedStates& states, std::span<const float> magnitudes,
@@ -22,20 +23,18 @@ RankedRows rows_of(Spin spin, const PerturbedStates& states, std::span<const flo
     std::size_t determinant;
   };
   RankedRows side{spin, strings[spin], strings[1 - spin], {}, Vector(states.coefficients.size())};
-  std::vector<std::uint64_t>& start = side.sources.start;
-  start.resize(side.rows->size() + 1);
-  for_each_determinant(states.space,
-                       [&](std::size_t, auto ids) { ++start[side.rows->rank_of_id[ids[spin]] + 1]; });
-  std::partial_sum(start.begin(), start.end(), start.begin());
-  LargeVector<Placed> placed(magnitudes.size());
-  std::vector<std::uint64_t> next = start;
-  for_each_determinant(states.space, [&](std::size_t d, auto ids) {
-    placed[next[side.rows->rank_of_id[ids[spin]]]++] = {
-        {side.columns->rank_of_id[ids[1 - spin]], magnitudes[d]}, d};
+  auto by_row = sorted_into_buckets<
+      Placed>(magnitudes.size(), side.rows->size(), [&](Interval some, const auto& emit) {
+    for_each_determinant(states.space, some, [&](std::size_t d, Determinant at) {
+      const std::array ids{at.alpha, at.beta};
+      emit(side.rows->rank_of_id[ids[spin]], {{side.columns->rank_of_id[ids[1 - spin]], magnitudes[d]}, d});
+    });
   });
+  const std::vector<std::uint64_t>& start = side.sources.start = std::move(by_row.start);
+  LargeVector<Placed>& placed = by_row.items;
   side.sources.items.resize(placed.size());
   const std::size_t count = states.energies.size();
-  parallel_runs(side.rows->size(), 64, [&](std::size_t first, std::size_t last) {
+  parallel_runs(side.rows->size(), 8, [&](std::size_t first, std::size_t last) {
     for (std::size_t row = first; row < last; ++row)
       std::sort(placed.data() + start[row], placed.data() + start[row + 1],
                 [](const Placed& a, const Placed& b) { return a.source.magnitude > b.source.magnitude; });
@@ -97,12 +96,12 @@ std::vector<RankedRows> rank_rows(const PerturbedStates& states) {
   LargeVector<float> magnitudes(space.size());
   std::array largest{std::vector<float>(space.strings[kAlpha]->size()),
                      std::vector<float>(space.strings[kBeta]->size())};
-  for_each_determinant(space, [&](std::size_t d, auto ids) {
+  for_each_determinant(space, [&](std::size_t d, Determinant at) {
     magnitudes[d] = 0;
     for (std::size_t k = 0; k < count; ++k)
       magnitudes[d] = std::max(magnitudes[d], float(std::abs(states.coefficients[d * count + k])));
-    for (const Spin spin : {kAlpha, kBeta})
-      largest[spin][ids[spin]] = std::max(largest[spin][ids[spin]], magnitudes[d]);
+    raise_to(largest[kAlpha][at.alpha], magnitudes[d]);
+    raise_to(largest[kBeta][at.beta], magnitudes[d]);
   });
   std::vector<RankedRows> sides(states.is_mirrored ? 1 : 2);
   std::array<std::shared_ptr<const RankedStrings>, 2> strings;

@@ -1,6 +1,6 @@
 #include "common/sigma/batches.h"
 
-#include <numeric>
+#include "common/chemistry/buckets.h"
 
 namespace sigmaq {
 
@@ -18,21 +18,17 @@ PairTables::PairTables(const Space& space, int electrons) : pairs(number_pairs(s
 
 void Batches::find_columns() {
   if (column_rows_.size() != 0) return;
-  std::vector<std::uint64_t>& start = column_rows_.start;
-  start.resize(space_.strings[kBeta]->size() + 1);
-  for (std::uint32_t row = 0; row < space_.rows(); ++row)
-    for (const std::uint32_t beta : space_.betas(row)) ++start[beta + 1];
-  std::partial_sum(start.begin(), start.end(), start.begin());
-  column_rows_.items.resize(space_.size());
-  column_places_.resize(space_.size());
-  std::vector<std::uint64_t> next = start;
-  for (std::uint32_t row = 0; row < space_.rows(); ++row) {
-    std::uint32_t place = 0;
-    for (const std::uint32_t beta : space_.betas(row)) {
-      column_rows_.items[next[beta]] = row;
-      column_places_[next[beta]++] = place++;
-    }
-  }
+  const auto by_column = [&](const auto& value_of) {
+    return sorted_into_buckets<std::uint32_t>(
+        space_.size(), space_.strings[kBeta]->size(), [&](Interval some, const auto& emit) {
+          for_each_determinant(space_, some,
+                               [&](std::size_t d, Determinant at) { emit(at.beta, value_of(d, at.alpha)); });
+        });
+  };
+  column_places_ = by_column([&](std::size_t d, std::uint32_t row) {
+                     return std::uint32_t(d - space_.row_start[row]);
+                   }).items;
+  column_rows_ = by_column([](std::size_t, std::uint32_t row) { return row; });
 }
 
 TargetRows Batches::targets_in(Interval rows, bool is_folded) const {

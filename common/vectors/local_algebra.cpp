@@ -55,7 +55,12 @@ void round_to_layers(std::span<double> values, int layers) {
 
 VectorHandle LocalAlgebra::compact_diagonal(const Vector& exact, std::optional<double> lowest) const {
   auto diagonal = std::make_shared<CompactDiagonal>();
-  diagonal->origin = lowest ? *lowest : std::ranges::min(exact);
+  std::vector<double> least(lowest ? 0 : (size_ + kRowsForAThread - 1) / kRowsForAThread);
+  parallel_for(least.size(), [&](std::size_t run) {
+    least[run] = *std::min_element(&exact[run * kRowsForAThread],
+                                   exact.data() + std::min(size_, (run + 1) * kRowsForAThread));
+  });
+  diagonal->origin = lowest ? *lowest : std::ranges::min(least);
   diagonal->values.resize(size_);
   parallel_runs(size_, kRowsForAThread, [&](std::size_t first, std::size_t last) {
     for (std::size_t i = first; i < last; ++i) diagonal->values[i] = float(exact[i] - diagonal->origin);
