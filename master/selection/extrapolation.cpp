@@ -91,6 +91,21 @@ double uncertainty_of_slope(std::span<const Point> points, double slope, double 
       kForWeightOutside * outside);
 }
 
+// Nothing if it is too steep. A line that bends is best followed half way between the fit and its own last
+// piece.
+std::optional<EnergyEstimate> end_of_line(std::span<const Point> points, double outside) {
+  const Point& last = points.back();
+  const double pt2 = last.pt2.value;
+  const EnergyEstimate fitted = intercept(points);
+  const EnergyEstimate from_last_two = intercept(points.last(2));
+  const double value = (fitted.value + from_last_two.value) / 2;
+  const double slope =
+      std::max(std::abs(value - corrected(last)), std::abs(from_last_two.value - corrected(last))) / -pt2;
+  if (slope > kSteepestSlope) return std::nullopt;
+  return EnergyEstimate{value, std::hypot(uncertainty_of_slope(points, slope, outside) * pt2,
+                                          (fitted.error + from_last_two.error) / 2, kRounding)};
+}
+
 Extrapolation follow_line(std::span<const Point> history) {
   const Point& last = history.back();
   const double pt2 = last.pt2.value;
@@ -106,17 +121,11 @@ Extrapolation follow_line(std::span<const Point> history) {
     return {.why_not = "its PT2 has grown with the space"};
   const std::vector<Point> points = points_of_line(history);
   if (points.size() < 2) return {.why_not = "too few steps lead to it"};
-
-  // A line that bends is best followed half way between the fit and its own last piece.
-  const EnergyEstimate fitted = intercept(points);
-  const EnergyEstimate from_last_two = intercept(std::span(points).last(2));
-  const double value = (fitted.value + from_last_two.value) / 2;
-  const double slope =
-      std::max(std::abs(value - corrected(last)), std::abs(from_last_two.value - corrected(last))) / -pt2;
-  if (slope > kSteepestSlope)
-    return {.why_not = "its energy with PT2 still changes much faster than the PT2 does"};
-  return {EnergyEstimate{value, std::hypot(uncertainty_of_slope(points, slope, outside) * pt2,
-                                           (fitted.error + from_last_two.error) / 2, kRounding)}};
+  std::optional<EnergyEstimate> found = end_of_line(points, outside);
+  // The first step may have been too small to hold the state at all. The others still show any bend.
+  if (!found && points.size() == kFittedSteps) found = end_of_line(std::span(points).subspan(1), outside);
+  if (!found) return {.why_not = "its energy with PT2 still changes much faster than the PT2 does"};
+  return {found};
 }
 
 double uncertainty_of_gap(double upper, double lower) {

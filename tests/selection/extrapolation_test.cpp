@@ -37,6 +37,14 @@ TEST(Extrapolation, ASteepLineIsUncertainAndAVerySteepOneIsNotFollowed) {
               testing::HasSubstr("still changes"));
 }
 
+TEST(Extrapolation, AFirstStepThatLackedTheStateIsLeftOut) {
+  std::vector<SelectionStep::State> history = steps_on(straight);
+  history[1].energy += 0.5;
+  EXPECT_NEAR(estimate_of(extrapolate(history)).value, -76, 1e-12);
+  history[2].energy += 0.25;
+  EXPECT_THAT(extrapolate(history).why_not, testing::HasSubstr("still changes"));
+}
+
 TEST(Extrapolation, TwoStepsGiveAWideUncertaintyAndOneGivesNothing) {
   const std::vector<SelectionStep::State> history = steps_on(straight);
   EXPECT_GT(estimate_of(extrapolate(std::span(history).last(2))).error,
