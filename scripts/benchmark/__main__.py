@@ -22,6 +22,8 @@ PEERS = {
     "pyscf": "a Python that has PySCF",
     "dice": "Dice's SHCI program",
     "qwalk": "QWalk's program",
+    "sbd": "sbd's sample program for a selected basis",
+    "earlier": "the `sigmaq` of an earlier release",
 }
 
 

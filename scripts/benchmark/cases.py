@@ -11,7 +11,7 @@ class Space:
     integrals: str  # a workload of ../shared, or a molecule of scripts/molecules
     kind: str = "full"  # or "list", "strings", or one of RANKS
     size: int = 0  # determinants of a grown list; strings of a product
-    file: str | None = None  # a list that ../shared holds
+    file: str | None = None  # a list or strings that ../shared holds
     energy: float | None = None  # the lowest, where it is known beforehand
     tolerance: float = 1e-7  # hartree; a residual of 1e-5 leaves about 1e-9
 
@@ -57,6 +57,10 @@ def _lists() -> list[Case]:
     ]
 
 
+def _water_strings(digits: int, energy: float) -> Space:
+    return Space("h2o_ccpvdz", "strings", file=f"h2o_ccpvdz_1em{digits}.strings.gz", energy=energy)
+
+
 def _dense() -> list[Case]:
     pyscf = ("pyscf",)
     closed_shells = [
@@ -67,10 +71,13 @@ def _dense() -> list[Case]:
         Case("c2h2_631g", "full", Space("c2h2_631g"), pyscf, held_out=True),
     ]
     h14 = Case("h14_sto3g", "full", Space("h14_sto3g"), (), pyscf)
+    bent = Case("h14_bent", "full", Space("h14_bent", energy=-7.62159122), (), pyscf, slow=True)
     return [
         *closed_shells,
-        *(replace(case, name=f"{case.name}_singlet", singlet=True) for case in [*closed_shells, h14]),
+        *(replace(case, name=f"{case.name}_singlet", singlet=True) for case in [*closed_shells, h14, bent]),
         replace(h14, slow=True),
+        bent,
+        Case("h16_bent_singlet", "full", Space("h16_bent", energy=-8.73740289), slow=True, singlet=True),
         Case("ch2_ccpvdz", "full", Space("ch2_ccpvdz"), pyscf),
         Case("nh2_631gs", "full", Space("nh2_631gs"), pyscf, held_out=True),
         Case(
@@ -86,6 +93,8 @@ def _dense() -> list[Case]:
         Case("n2_strings_1m", "strings", Space("n2_ccpvdz", "strings", 1000), (), pyscf),
         Case("h2co_strings_1m", "strings", Space("h2co_631g", "strings", 1000), pyscf, held_out=True),
         Case("n2_strings_10m", "strings", Space("n2_ccpvdz", "strings", 3162), pyscf, slow=True),
+        Case("h2o_strings_76k", "strings", _water_strings(3, -76.23594663), ("sbd",)),
+        Case("h2o_strings_2m", "strings", _water_strings(4, -76.24295848), (), ("sbd",)),
     ]
 
 

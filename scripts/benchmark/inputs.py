@@ -54,6 +54,9 @@ class Inputs:
         return self._unpacked(self.determinants(space))
 
     def strings(self, space: Space) -> Path:
+        if space.file:
+            return self._unpacked(self.workload(space.file))
+
         def write(path: Path) -> None:
             source = self.determinants(replace(space, kind="list", size=200_000))
             _write_lines(path, determinants.leading_strings(source, space.size))

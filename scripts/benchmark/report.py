@@ -64,7 +64,7 @@ def _plot_cases(rows: list[Row], path: Path) -> None:
     names = list(dict.fromkeys(row.case.name for row, _ in measured))
     figure = Figure(figsize=(11, 1.5 + 0.25 * len(names)), layout="constrained")
     time, memory = figure.subplots(1, 2, sharey=True)
-    for solver, marker in zip(SOLVERS, "os^D", strict=True):
+    for solver, marker in zip(SOLVERS, "os^Dvx", strict=True):
         runs = [(names.index(row.case.name), run) for row, run in measured if row.solver == solver]
         places = [place for place, _ in runs]
         # Dice's whole process is mostly its reading of the list.

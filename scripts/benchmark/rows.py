@@ -49,7 +49,7 @@ def _measure(case: Case, solver: str, inputs: Inputs, settings: Settings, repeat
     if row.reference is not None:
         agree = all(abs(run.energy - row.reference) <= case.space.tolerance for run in runs)
         row.check = "ok" if agree else "WRONG"
-    elif solver != "sigmaq":
+    elif solver not in ("sigmaq", "earlier"):
         inputs.note(case.space, "energy").write_text(repr(row.measured.energy))
         row.reference, row.check = row.measured.energy, "reference"
     return row
@@ -60,7 +60,12 @@ def _couplings(case: Case, inputs: Inputs) -> float | None:
 
 
 def measure(case: Case, inputs: Inputs, settings: Settings, repeats: int, slow: bool) -> list[Row]:
-    peers = [peer for peer in case.peers + (case.slow_peers if slow else ()) if peer in settings.peers]
+    wanted = [
+        *case.peers,
+        *(case.slow_peers if slow else ()),
+        *(["earlier"] if case.mode != "slaves" else []),
+    ]
+    peers = [peer for peer in wanted if peer in settings.peers]
     rows = [_measure(case, solver, inputs, settings, repeats) for solver in [*peers, "sigmaq"]]
     rows[-1].couplings = _couplings(case, inputs)
     return rows

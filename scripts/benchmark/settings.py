@@ -13,4 +13,4 @@ class Settings:
     workloads: Path
     cache: Path
     threads: int
-    peers: dict[str, Path]  # "yardstick", "dice" and "pyscf" (an interpreter), as far as there are any
+    peers: dict[str, Path]  # by their options, as far as there are any

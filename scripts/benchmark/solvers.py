@@ -46,6 +46,10 @@ def run_sigmaq(settings: Settings, *words: Word) -> tuple[Any, Finished]:
     return json.loads(done.output), done
 
 
+def with_earlier_release(settings: Settings) -> Settings:
+    return replace(settings, programs=settings.peers["earlier"].parent)
+
+
 def _solve(arguments: Command, settings: Settings) -> Measurement:
     result, done = run_sigmaq(settings, "solve", *arguments, "--tol", TOLERANCE)
     seconds, products = result["seconds"], result["sigma_products"]
@@ -175,9 +179,28 @@ def dice(case: Case, inputs: Inputs, settings: Settings) -> Measurement:
     return run_dice(inputs.plain_integrals(case.space), references, keywords, settings)[0]
 
 
+def sbd(case: Case, inputs: Inputs, settings: Settings) -> Measurement:
+    """One rank with all threads. Its solver's time is its tables, and Davidson."""
+    command: Command = [settings.peers["sbd"], "--fcidump", inputs.plain_integrals(case.space)]
+    options: Command = ["--adetfile", inputs.strings(case.space), "--tolerance", TOLERANCE, "--iteration", 20]
+    done = processes.run([*command, *options], settings.threads)
+    seconds = re.findall(r"Elapsed time for (?:helper construction|diagonalization) (\S+)", done.output)
+    energy = re.search(r"diagonalization: Energy = (\S+)", done.output)
+    if not energy:
+        raise Failed("sbd gave no energy")
+    products = done.output.count("Davidson iteration")
+    return Measurement(float(energy[1]), done.seconds, sum(map(float, seconds)), done.peak_bytes, products)
+
+
+def earlier(case: Case, inputs: Inputs, settings: Settings) -> Measurement:
+    return sigmaq(case, inputs, with_earlier_release(settings))
+
+
 SOLVERS: dict[str, Callable[[Case, Inputs, Settings], Measurement]] = {
     "sigmaq": sigmaq,
     "yardstick": yardstick,
     "pyscf": pyscf,
     "dice": dice,
+    "sbd": sbd,
+    "earlier": earlier,
 }

@@ -44,7 +44,8 @@ class Results:
     def pairs(self, group: str, solver: str) -> Iterator[tuple[str, Measurement, Measurement]]:
         """Each of our results in a group, with the solver's on that case or, for a variant, on its base."""
         for row, ours in self.ours(group):
-            if theirs := self._good.get((row.case.base or row.case.name, solver)):
+            name = row.case.name if solver == "earlier" else row.case.base or row.case.name
+            if theirs := self._good.get((name, solver)):
                 yield row.case.name, ours, theirs
 
 
@@ -103,6 +104,13 @@ def _dense(results: Results) -> Iterator[Target]:
     for name, ours, theirs in results.pairs("full", "pyscf"):
         yield Target("full: peak memory over PySCF's", name, ours.peak_bytes / theirs.peak_bytes, most=1)
     yield from _speed(results, "strings", "pyscf", False, each=5)
+    yield from _speed(results, "strings", "sbd", False)
+
+
+def _against_earlier(results: Results) -> Iterator[Target]:
+    for group in ("lists", "truncated", "strings", "roots"):
+        yield from _speed(results, group, "earlier", True, each=1)
+    yield from _speed(results, "full", "earlier", True, each=1, mean=2)
 
 
 def _variants(results: Results, threads: int) -> Iterator[Target]:
@@ -164,4 +172,5 @@ def targets(rows: list[Row], threads: int) -> list[Target]:
         *_dense(results),
         *_variants(results, threads),
         *_sizes(results),
+        *_against_earlier(results),
     ]

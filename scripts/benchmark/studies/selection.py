@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmark import processes
+from benchmark import determinants, processes
 from benchmark.cases import Space
 from benchmark.inputs import Inputs
 from benchmark.processes import Command, Failed
@@ -20,11 +20,13 @@ from benchmark.studies import Study
 from benchmark.targets import Target
 
 H2O_DZP = -76.256624  # Bauschlicher and Taylor, 1986
-N2, N2_ELECTRONS = Space("n2_ccpvdz"), 10
+N2 = Space("n2_ccpvdz")
 DICE_ITERATIONS = 3  # at each threshold
 DICE_NO_PT2 = ["sampleN 200", "nPTiter 0"]
 SETTLED = 1e-5  # hartree; Dice is not charged for last iterations that gain less
-GROWTHS = np.arange(0.5, 2, 0.05)  # sigmaq's determinants over Dice's; a coarser step would cost sigmaq time
+GROWTHS = 0.25 * 1.08 ** np.arange(
+    28
+)  # sigmaq's determinants over Dice's; a coarser step would cost sigmaq time
 
 
 def _against_pyscf(inputs: Inputs, settings: Settings) -> Iterator[Target]:
@@ -62,33 +64,36 @@ def _coverage(case: str, inputs: Inputs, settings: Settings) -> Iterator[Target]
     yield Target("selection: mean deviation, in errors", case, bias, -0.3, 0.3, is_check=True)
 
 
-def _dice_selection(thresholds: list[float], inputs: Inputs, settings: Settings) -> Measurement:
-    """From N2's Hartree–Fock determinant up to the iteration in which the energy settles."""
+def _dice_selection(space: Space, thresholds: list[float], inputs: Inputs, settings: Settings) -> Measurement:
+    """From the Hartree–Fock determinant up to the iteration in which the energy settles."""
     schedule = [f"{DICE_ITERATIONS * step} {threshold}" for step, threshold in enumerate(thresholds)]
     keywords = ["schedule", *schedule, "end", f"maxiter {DICE_ITERATIONS * len(thresholds)}", *DICE_NO_PT2]
-    iterations = run_dice(inputs.plain_integrals(N2), [range(N2_ELECTRONS)], keywords, settings)
+    (electrons,) = determinants.header_numbers(inputs.integrals(space), "NELEC")
+    iterations = run_dice(inputs.plain_integrals(space), [range(electrons)], keywords, settings)
     return next(each for each in iterations if each.energy < iterations[-1].energy + SETTLED)
 
 
-def _against_dice(thresholds: list[float], inputs: Inputs, settings: Settings) -> Iterator[Target]:
+def _against_dice(
+    space: Space, thresholds: list[float], inputs: Inputs, settings: Settings
+) -> Iterator[Target]:
     """Runs of growing size find the --max-dets that reaches Dice's energy. Only the last one counts."""
-    dice = _dice_selection(thresholds, inputs, settings)
+    dice = _dice_selection(space, thresholds, inputs, settings)
     assert dice.determinants
     for growth in GROWTHS:
         size = int(growth * dice.determinants)
-        result, done = run_sigmaq(settings, "select", inputs.integrals(N2), "--max-dets", size)
+        result, done = run_sigmaq(settings, "select", inputs.integrals(space), "--max-dets", size)
         if result["states"][0]["energy"] <= dice.energy:
             break
     else:
         raise Failed(f"{result['determinants']:,} determinants do not reach Dice's energy, {dice.energy}")
-    case = f"n2, threshold {thresholds[-1]:g}"
+    case = f"{space.integrals}, threshold {thresholds[-1]:g}"
     yield Target("selection: Dice's energy", case, dice.energy)
     yield Target("selection: energy", case, result["states"][0]["energy"])
     yield Target("selection: Dice's determinants", case, dice.determinants)
     yield Target("selection: determinants", case, result["determinants"])
     yield Target("selection: Dice's seconds", case, dice.solver_seconds)
     yield Target("selection: seconds", case, done.seconds)
-    yield Target("selection: speed over Dice's", case, dice.solver_seconds / done.seconds, least=10)
+    yield Target("selection: speed over Dice's", case, dice.solver_seconds / done.seconds, least=20)
     yield Target("selection: memory over Dice's", case, done.peak_bytes / dice.peak_bytes, most=0.5)
 
 
@@ -119,8 +124,17 @@ STUDIES = [
     Study("selection_pyscf", "selection", _against_pyscf, peers=("pyscf",)),
     Study("selection_coverage_n2", "selection", partial(_coverage, "n2_ccpvdz")),
     Study("selection_coverage_cr2", "selection", partial(_coverage, "cr2_24e30o")),
-    Study("selection_dice_small", "selection", partial(_against_dice, [1e-3, 5e-4]), peers=("dice",)),
-    Study("selection_dice", "selection", partial(_against_dice, [1e-3, 1e-4, 2e-5]), peers=("dice",)),
+    Study("selection_dice_small", "selection", partial(_against_dice, N2, [1e-3, 5e-4]), peers=("dice",)),
+    *(
+        Study(
+            f"selection_dice{suffix}", "selection", partial(_against_dice, space, thresholds), peers=("dice",)
+        )
+        for suffix, space, thresholds in [
+            ("", N2, [1e-3, 1e-4, 2e-5]),
+            ("_h2o", Space("h2o_dzp"), [1e-3, 1e-4, 1e-5]),
+            ("_c2", Space("c2_72orb"), [1e-3, 3e-4, 1e-4]),
+        ]
+    ),
     Study("selection_n2", "selection", partial(_size, "n2_ccpvdz", 1_320_000, [])),
     Study("selection_kept", "selection", partial(_size, "n2_ccpvdz", 1_320_000, ["--keep-orbitals"])),
     Study("selection_h2o", "selection", _extrapolation),
