@@ -45,13 +45,13 @@ bool LoggedDensities::suit(const Problem& problem) {
   return problem.shape.is_product && problem.largest_block() > std::pow(problem.shape.orbitals, 4);
 }
 
-// The matrices are linear in the error of the layers, so they get one more than a guess does.
+// The matrices are linear in the error of the layers, so they get two more than a guess does.
 LoggedDensities::LoggedDensities(const LoggedStates& logged, const Problem& problem, int order,
                                  bool has_transitions, const Workplace& workplace)
     : logged_(logged),
       workplace_(workplace),
       order_(order),
-      layers_(std::min(kExactLayers, layers_for(problem.states.tolerance) + 1)),
+      layers_(std::min(kExactLayers, layers_for(problem.states.tolerance) + 2)),
       sectors_(sectors_of(logged)),
       parts_(parts_of(logged.space, sectors_)),
       need_(memory_for_densities(problem.system.integrals, logged.space, parts_, order, has_transitions)),

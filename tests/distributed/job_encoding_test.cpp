@@ -34,19 +34,19 @@ class InputKeeper : public Executor {
 TEST(JobEncoding, IntegralsAndSpacesKeepTheirBytes) {
   EXPECT_EQ(name_of_bytes(encode(sample_integrals(samples::Kind::kFourFold))), "ad54653648fa");
   EXPECT_EQ(name_of_bytes(encode(sample_integrals(samples::Kind::kUnrestricted))), "99411e7005f2");
-  EXPECT_EQ(name_of_bytes(encode(samples::full_space(kTwoIrreps, 2, 2))), "af83f28c350f");
-  EXPECT_EQ(name_of_bytes(encode(samples::full_space(kTwoIrreps, 3, 1))), "ee55300a07d5");
+  EXPECT_EQ(name_of_bytes(encode(samples::full_space(kTwoIrreps, 2, 2))), "5135dd21cfb2");
+  EXPECT_EQ(name_of_bytes(encode(samples::full_space(kTwoIrreps, 3, 1))), "cd11f82fdde1");
 }
 
 TEST(JobEncoding, APerturbationJobKeepsItsBytes) {
-  ASSERT_EQ(kPerturbationKind, "perturbation-1");
+  ASSERT_EQ(kPerturbationKind, "perturbation-2");
   JobDefinition job = perturbation_job(sample_integrals(samples::Kind::kRestricted), kTwoIrreps);
   const Space space = samples::full_space(kTwoIrreps, 2, 2);
   add_states(job, {.space = space,
                    .energies = {-1.5},
                    .coefficients = samples::Generator(2).vector(space.size()),
                    .is_mirrored = true});
-  EXPECT_EQ(to_hex(hash_of_values(job.blobs)).substr(0, 12), "86f717339946");
+  EXPECT_EQ(to_hex(hash_of_values(job.blobs)).substr(0, 12), "7f75547decca");
   InputKeeper executor;
   PerturbationPass pass{
       .set = 1, .screening = {.threshold = 0.25}, .weights = {0.5, 2}, .units = 3, .candidates_per_unit = 4};
@@ -58,7 +58,7 @@ TEST(JobEncoding, APerturbationJobKeepsItsBytes) {
 }
 
 TEST(JobEncoding, ADensityRoundKeepsItsBytes) {
-  ASSERT_EQ(kDensityKind, "density-1");
+  ASSERT_EQ(kDensityKind, "density-2");
   const Transition transition{.bra_label = 0, .ket_label = 1};
   const DensityLayout layout(samples::full_space(kTwoIrreps, 2, 2), 2, transition);
   const std::array bra{1.0, 2.0}, ket{3.0, 4.0};

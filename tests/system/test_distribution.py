@@ -106,7 +106,7 @@ def test_a_result_comes_back_in_pieces_when_its_way_back_is_long(toy):
 def test_a_group_whose_link_is_a_net_loss_is_left_out(toy):
     far = toy.slave(toy.link(toy.server().address(), delay=0.2).address)
     toy.await_groups(1)
-    master = toy.master(local=True, rounds=30, unit_seconds=0.001, input_bytes=1000)
+    master = toy.master(local=True, rounds=30, unit_seconds=0.001, input_bytes=10_000)
     succeeds(master)
     assert "prepared a job" in far.output
     assert sum(task[:2] == (0, 64) for task in tasks(master)) >= 24

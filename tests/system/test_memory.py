@@ -101,17 +101,21 @@ def test_a_run_keeps_to_its_memory_or_is_refused_at_the_start(inputs, tmp_path, 
     ],
     ids=["solve", "select"],
 )
-def test_a_slave_keeps_to_its_memory(inputs, cluster, tmp_path, command):
+def test_slaves_keep_to_their_memory(inputs, cluster, tmp_path, command):
     memory = 70 * MEBIBYTE
     cluster.server().address()
-    slave = cluster.start("slave", *cluster.slave_program, "--memory", memory, "--threads", 1)
+    # One alone could not hold the vectors of the solve.
+    slaves = [
+        cluster.start("slave", *cluster.slave_program, "--memory", memory, "--threads", 1) for _ in range(2)
+    ]
     done = sigmaq(
         *command, "--job-file", cluster.job_file, "--no-local-work", "--rdm", tmp_path / "m", cwd=inputs
     )
     assert done.returncode == 0, done.stderr
-    with open(f"/proc/{slave.process.pid}/status") as status:
-        peak = next(1024 * int(line.split()[1]) for line in status if line.startswith("VmHWM"))
-    assert peak <= memory + BEYOND_THE_LIMIT
+    for slave in slaves:
+        with open(f"/proc/{slave.process.pid}/status") as status:
+            peak = next(1024 * int(line.split()[1]) for line in status if line.startswith("VmHWM"))
+        assert peak <= memory + BEYOND_THE_LIMIT
 
 
 @needs_plain_build

@@ -117,7 +117,7 @@ def test_another_protocol_version_is_named_at_both_ends(toy, context):
     server = toy.server()
     future = client(context, toy, server.address())
     future.send(b"\x63" + GET_STATUS[1:])
-    assert future.recv()[0] == 2
+    assert future.recv()[0] == GET_STATUS[0]
     server.says("speaks protocol version 99")
 
     future_server = context.socket(zmq.ROUTER)
