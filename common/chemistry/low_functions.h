@@ -12,6 +12,7 @@ struct KeyedFunction {
   double key;
   std::uint64_t function;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the comparison's hidden 0 for a pointer
   auto operator<=>(const KeyedFunction&) const = default;
 };
 

@@ -102,14 +102,14 @@ void Crew::assemble(const std::function<bool()>& may_spill) {
   timings_ = 0;
 }
 
-bool Crew::should_regroup(std::uint64_t iterations_done, double functions_of_roots) {
-  // One timing may be a hiccup.
-  constexpr int kTimingsToTrust = 2;
-  // For the master to combine a function of a root from its log, and to send it.
-  constexpr double kSecondsToSend = 1e-8;
+bool Crew::should_regroup(Progress progress) {
+  // On a busy machine speeds never settle. Each move waits so much longer than the last, or a search might
+  // never get further.
+  constexpr std::uint64_t kGrowthOfPatience = 4;
   const std::vector<Applicant> present = applicants();
   const std::vector<Applicant> preferred = dependable(present);
-  if (ids_of(preferred) == considered_ && (timings_ < kTimingsToTrust || present.size() == 1)) return false;
+  const bool are_the_same = ids_of(preferred) == considered_;
+  if (are_the_same && (timings_ < timings_to_trust_ || present.size() == 1)) return false;
   const std::optional<Division> better = divide_among(preferred, false);
   if (!better) return false;
   double seconds = 0;
@@ -119,8 +119,11 @@ bool Crew::should_regroup(std::uint64_t iterations_done, double functions_of_roo
     if (applicant == present.end()) return false;  // the next step will tell whether it is gone
     seconds = std::max(seconds, applicant->seconds_for(member.to() - member.from, work_ == 0 ? 1 : work_));
   }
-  const double to_send = work_ == 0 ? 0 : kSecondsToSend * functions_of_roots;
-  return division_.spills || is_worth_moving(seconds, better->seconds, to_send, iterations_done);
+  // Until a product has been timed, the sending cannot be weighed against it.
+  if (work_ == 0) progress.functions_of_roots = 0;
+  if (!division_.spills && !is_worth_moving(seconds, better->seconds, progress)) return false;
+  if (are_the_same) timings_to_trust_ *= kGrowthOfPatience;
+  return true;
 }
 
 void Crew::disband(const std::string& why) {

@@ -26,7 +26,7 @@ class Crew {
   // not.
   void assemble(const std::function<bool()>& may_spill);
   // Whether another division would pay, now that speeds are known or more holders have come.
-  bool should_regroup(std::uint64_t iterations_done, double functions_of_roots);
+  bool should_regroup(Progress progress);
   // Voids the shards, and throws VectorsLost.
   [[noreturn]] void disband(const std::string& why);
   // The same, for good as far as that holder goes.
@@ -96,8 +96,9 @@ class Crew {
   std::shared_ptr<shard::VectorIds> dropped_ = std::make_shared<shard::VectorIds>();
 
   ProductStatistics statistics_;
-  double work_ = 0;  // the seconds of a product on one thread of speed 1; 0 until that is known
-  int timings_ = 0;  // in this division
+  double work_ = 0;            // the seconds of a product on one thread of speed 1; 0 until that is known
+  std::uint64_t timings_ = 0;  // in this division
+  std::uint64_t timings_to_trust_ = 2;  // one may be a hiccup
   double product_seconds_ = 0;
 };
 

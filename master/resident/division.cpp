@@ -81,14 +81,16 @@ std::string describe_lack(const std::vector<Applicant>& applicants, const Memory
       std::floor(100 * held), format_bytes((1 - held) * least.for_rows), format_bytes(least.fixed));
 }
 
-bool is_worth_moving(double present_seconds, double new_seconds, double seconds_to_send,
-                     std::uint64_t iterations_done) {
+bool is_worth_moving(double present_seconds, double new_seconds, const Progress& progress) {
   constexpr double kProductsToMove = 4;
   constexpr double kLeastToCome = 10;
   constexpr double kLeastGain = 1.12;  // less is within the noise of the timings
-  const double to_come = std::max(kLeastToCome, double(iterations_done));
-  return present_seconds > kLeastGain * new_seconds &&
-         to_come * (present_seconds - new_seconds) > kProductsToMove * new_seconds + seconds_to_send;
+  // For the master to combine a function of a root from its log, and to send it.
+  constexpr double kSecondsToSend = 1e-8;
+  const double to_come = std::max(kLeastToCome, double(progress.iterations));
+  const double cost = (kProductsToMove + double(progress.unlogged_products)) * new_seconds +
+                      kSecondsToSend * progress.functions_of_roots;
+  return present_seconds > kLeastGain * new_seconds && to_come * (present_seconds - new_seconds) > cost;
 }
 
 }  // namespace sigmaq

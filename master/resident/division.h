@@ -56,9 +56,15 @@ std::optional<Division> divide_rows(const std::vector<Applicant>& applicants, co
 // What those lack, for the log.
 std::string describe_lack(const std::vector<Applicant>& applicants, const MemoryNeed& need);
 
+// How far a solve has come.
+struct Progress {
+  std::uint64_t iterations = 0;
+  double functions_of_roots = 0;        // which a move would have to send
+  std::uint64_t unlogged_products = 0;  // those of a probe, which a move would have to repeat
+};
+
 // Moving the rows costs several products and the time to send the roots, so it must pay within the iterations
 // that are likely to remain.
-bool is_worth_moving(double present_seconds, double new_seconds, double seconds_to_send,
-                     std::uint64_t iterations_done);
+bool is_worth_moving(double present_seconds, double new_seconds, const Progress& progress);
 
 }  // namespace sigmaq

@@ -12,13 +12,26 @@ constexpr std::size_t kRowsInCache = 1 << 14;
 
 }  // namespace
 
-LogEntry::LogEntry(VectorLog& log, std::size_t size, bool is_rounded)
-    : log_(log.shared_from_this()), size_(size), is_rounded_(is_rounded) {
-  const auto freed = log.free_places_.extract(bytes());
-  place_ = freed ? freed.mapped() : std::exchange(log.end_, log.end_ + bytes());
+std::uint64_t VectorLog::take_place(std::uint64_t bytes) {
+  auto gap = gaps_.extract(
+      std::ranges::find_if(gaps_, [&](const auto& each) { return each.second - each.first >= bytes; }));
+  const std::uint64_t place = std::exchange(gap.key(), gap.key() + bytes);
+  if (gap.key() != gap.mapped()) gaps_.insert(std::move(gap));
+  return place;
 }
 
-LogEntry::~LogEntry() { log_->free_places_.emplace(bytes(), place_); }
+void VectorLog::free_place(std::uint64_t place, std::uint64_t bytes) {
+  const auto next = gaps_.extract(place + bytes);
+  const std::uint64_t end = next ? next.mapped() : place + bytes;
+  const auto later = gaps_.lower_bound(place);
+  if (later != gaps_.begin() && std::prev(later)->second == place) place = std::prev(later)->first;
+  gaps_[place] = end;
+}
+
+LogEntry::LogEntry(VectorLog& log, std::size_t size, bool is_rounded)
+    : log_(log.shared_from_this()), size_(size), is_rounded_(is_rounded), place_(log.take_place(bytes())) {}
+
+LogEntry::~LogEntry() { log_->free_place(place_, bytes()); }
 
 void LogEntry::write(std::size_t first, ByteView numbers) {
   if (first > size_ || offset_of(first) + numbers.size() > bytes())

@@ -43,7 +43,7 @@ class LogEntry {
   std::shared_ptr<VectorLog> log_;
   std::size_t size_;
   bool is_rounded_;
-  std::uint64_t place_ = 0;
+  std::uint64_t place_;
 };
 
 // It is made as a shared pointer, and lasts as long as any entry does.
@@ -54,9 +54,12 @@ class VectorLog : public std::enable_shared_from_this<VectorLog> {
  private:
   friend class LogEntry;
 
+  std::uint64_t take_place(std::uint64_t bytes);
+  void free_place(std::uint64_t place, std::uint64_t bytes);
+
   ScratchFile file_;
-  std::uint64_t end_ = 0;
-  std::multimap<std::uint64_t, std::uint64_t> free_places_;  // by size
+  // From the start of each to its end. Neighbours are joined, since entries of many sizes come and go.
+  std::map<std::uint64_t, std::uint64_t> gaps_{{0, UINT64_MAX}};
 };
 
 // Some vectors, as combinations of entries.

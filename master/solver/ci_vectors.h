@@ -60,7 +60,9 @@ class CiVectors {
     double raised_norm = 0;          // ‖S₊x‖², for restricted orbitals
     NaturalOccupations occupations;  // if they were asked for
   };
-  virtual Analysis analyse(std::size_t sector, const VectorHandle& vector, bool finds_occupations) = 0;
+  // It may be that of a rounded vector, which is as near as a residual of `precision` needs.
+  virtual Analysis analyse(std::size_t sector, const VectorHandle& vector, double precision,
+                           bool finds_occupations) = 0;
 
   // Its coefficients, over the unfolded sector.
   virtual Vector over_determinants(std::size_t sector, const VectorHandle& vector) = 0;

@@ -110,7 +110,8 @@ class LocalVectors : public CiVectors {
     return statistics;
   }
 
-  Analysis analyse(std::size_t sector, const VectorHandle& vector, bool finds_occupations) override {
+  Analysis analyse(std::size_t sector, const VectorHandle& vector, double /*precision*/,
+                   bool finds_occupations) override {
     const VectorSetting& setting = shared_.setting;
     const bool is_restricted = setting.problem.system.integrals.is_restricted();
     const Space unfolded = sectors_[sector].unfolded();

@@ -182,10 +182,12 @@ bool has_room_on_disk(const Workplace& workplace, double bytes) {
 }
 
 ScratchFolder folder_for_log(const Problem& problem, const Workplace& workplace) {
-  // While it is shortened, it holds up to four basis vectors twice in doubles, as many bytes again in trial
-  // vectors, and a guess. The result may follow.
-  constexpr double kForARoot = 150;
-  const double bytes = kForARoot * double(problem.states.roots) * problem.largest_block();
+  // While it is shortened, it holds two or three basis vectors of each followed root three times over in
+  // doubles, and a guess. The result may follow.
+  constexpr double kForAFollowedRoot = 80;
+  constexpr double kGuardStates = 2;
+  const double bytes =
+      kForAFollowedRoot * (double(problem.states.roots) + kGuardStates) * problem.largest_block();
   if (bytes <= kInTransit) return std::nullopt;
   if (const std::string lack = lack_on_disk(workplace, bytes); !lack.empty())
     throw InputError("the log of trial vectors needs {} of disk in {}, which {}: name another {}",

@@ -118,18 +118,21 @@ class ResidentVectors : public CiVectors {
   }
 
   void consider_moving(const SearchState& state) override {
-    double functions = 0;
-    for (std::size_t s = 0; s < parts_.size(); ++s)
-      functions += double(parts_[s].size()) * double(state.sectors[s].values.size());
-    if (crew_.should_regroup(state.iterations, functions))
-      crew_.disband("the groups or their speeds have changed");
+    Progress progress{state.iterations};
+    for (std::size_t s = 0; s < parts_.size(); ++s) {
+      const SectorState& sector = state.sectors[s];
+      progress.functions_of_roots += double(parts_[s].size()) * double(sector.values.size());
+      if (!sector.probe.vectors.empty()) progress.unlogged_products += sector.probe.steps;
+    }
+    if (crew_.should_regroup(progress)) crew_.disband("the groups or their speeds have changed");
   }
 
   void check_image(std::size_t sector, const VectorHandle& vector, const VectorHandle& image) override {
     sectors_[sector].check_image(vector, image);
   }
 
-  Analysis analyse(std::size_t sector, const VectorHandle& vector, bool finds_occupations) override {
+  Analysis analyse(std::size_t sector, const VectorHandle& vector, double precision,
+                   bool finds_occupations) override {
     const Space& space = setting_.space;
     const bool is_restricted = setting_.problem.system.integrals.is_restricted();
     const std::size_t elements = finds_occupations ? std::size_t(space.orbitals()) * space.orbitals() : 0;
@@ -143,9 +146,10 @@ class ResidentVectors : public CiVectors {
           space.orbitals(), 1, {std::vector(alpha, beta), std::vector(beta, results.sums.end())}, {}};
       analysis.occupations = natural_occupations(matrices, space.symmetry.labels, is_restricted);
     };
-    sectors_[sector].spread(vector, layers_, [&](int layer) {
-      crew_.add(sector, shard::Analyse{layer, layers_, is_restricted, finds_occupations},
-                layer + 1 < layers_ ? Crew::Expected() : Crew::Expected{1 + 2 * elements, 1, take});
+    const int layers = layers_for(precision);
+    sectors_[sector].spread(vector, layers, [&](int layer) {
+      crew_.add(sector, shard::Analyse{layer, layers, is_restricted, finds_occupations},
+                layer + 1 < layers ? Crew::Expected() : Crew::Expected{1 + 2 * elements, 1, take});
     });
     return analysis;
   }
@@ -220,7 +224,7 @@ class ResidentVectors : public CiVectors {
   }
 
   const VectorSetting setting_;
-  int layers_;  // of a state, when it must be whole on every seat
+  int layers_;  // of a state that is recalled
   std::vector<Space> parts_;
   std::shared_ptr<VectorLog> log_;
   Crew crew_;

@@ -56,6 +56,18 @@ std::pair<std::vector<Sector>, std::vector<SearchSector>> sectors_with_states(co
   return found;
 }
 
+// Work that ends in a loss of the vectors has taken its time too.
+void charge_to(double& seconds, const std::function<void()>& work) {
+  const Stopwatch clock;
+  try {
+    work();
+  } catch (...) {
+    seconds += clock.seconds();
+    throw;
+  }
+  seconds += clock.seconds();
+}
+
 // Unlike a stop in the middle of a step, it leaves the vectors fit to be examined.
 class StoppedBetweenSteps : public Stopped {
  public:
@@ -127,7 +139,8 @@ class Attempt {
       found_.clear();
       holds_higher_spin_ = false;
       CiVectors::Recalled recalled = vectors_->recall(std::exchange(is_distrusted, false));
-      start = recalled.state.sectors.empty() ? before : std::move(recalled.state);
+      start = std::move(recalled.state);
+      if (start.sectors.empty()) start = before;
       guesses_ = std::move(recalled.guesses);
     }
     search_.reset();
@@ -176,12 +189,9 @@ class Attempt {
     begin(std::move(start));
     const double tolerance = problem_.states.tolerance;
     for (double aim = penalty_ == 0 ? kAim : kAimWithPenalty;; aim /= 2) {
-      const Stopwatch clock;
-      solution.why_not = converge(aim * tolerance, checkpoint);
-      const double searched = clock.seconds();
-      solution.costs.search_seconds += searched;
-      solution.states = examine();
-      solution.costs.analysis_seconds += clock.seconds() - searched;
+      charge_to(solution.costs.search_seconds,
+                [&] { solution.why_not = converge(aim * tolerance, checkpoint); });
+      charge_to(solution.costs.analysis_seconds, [&] { solution.states = examine(); });
       const bool is_tight = std::ranges::all_of(
           solution.states, [&](const Solution::State& state) { return state.residual <= tolerance; });
       if (aim < kLowestAim && !is_tight) solution.why_not = stalled();
@@ -299,6 +309,9 @@ class Attempt {
     const double ms = (space_.electrons(kAlpha) - space_.electrons(kBeta)) / 2.0;
     const int electrons = space_.electrons(kAlpha) + space_.electrons(kBeta);
     const double top_spin = std::min(electrons, 2 * space_.orbitals() - electrons) / 2.0;
+    const double largest_excess = top_spin * (top_spin + 1) - ms * (ms + 1);
+    // The penalty magnifies an error of the examined vector in the bound on its residual.
+    const double precision = problem_.states.tolerance / std::max(1.0, penalty_ * largest_excess);
     // A space with one label has nothing to leak into.
     const bool may_leak =
         std::ranges::count_if(problem_.shape.size.determinants, [](double count) { return count > 0; }) > 1;
@@ -306,15 +319,15 @@ class Attempt {
     for (const Root& root : search_->roots()) {
       const auto [vector, image] = search_->vector_and_image(root);
       vectors_->check_image(root.sector, vector, image);
-      CiVectors::Analysis analysis = vectors_->analyse(root.sector, vector, options_.finds_occupations);
+      CiVectors::Analysis analysis =
+          vectors_->analyse(root.sector, vector, precision, options_.finds_occupations);
       std::vector<double>& leading = analysis.leading.states[0].coefficients;
       const double sign = std::copysign(1.0, leading.front());
       for (double& coefficient : leading) coefficient *= sign;
       // What the penalty added to the energy and, at most, took from the residual.
       const double excess = analysis.raised_norm;
       const double energy = root.value + integrals_.core - penalty_ * excess;
-      const double residual =
-          root.residual + penalty_ * std::sqrt(excess * (top_spin * (top_spin + 1) - ms * (ms + 1)));
+      const double residual = root.residual + penalty_ * std::sqrt(excess * largest_excess);
       holds_higher_spin_ |= penalty_ != 0 && excess > kMostRaisedNorm;
       states.push_back({.energy = energy,
                         .spin_squared = problem_.system.integrals.is_restricted()
@@ -370,8 +383,11 @@ Solution solve(const Problem& problem, const Workplace& given, SolveOptions opti
   given.executor.drop_worker();
   Workplace workplace = given;
   if (given.placement == Placement::kShared && problem.largest_block() < kLeastWorthSharing &&
-      !options.long_guess)
+      !options.long_guess) {
     workplace.placement = Placement::kHere;
+    if (plan_memory(problem, workplace, options.afterwards).least > double(given.resources.memory))
+      workplace.placement = given.placement;
+  }
   const MemoryPlan memory = plan_memory(problem, workplace, options.afterwards);
   Space space = build_space(problem);
   std::optional<Checkpoint> checkpoint;

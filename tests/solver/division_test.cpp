@@ -65,11 +65,16 @@ TEST_F(Dividing, OnlyTheMasterSpillsToDiskAndOnlyIfItMust) {
 }
 
 TEST(Moving, ASmallGainPaysOnlyInALongSolve) {
-  EXPECT_TRUE(is_worth_moving(2, 1, 0, 3));
-  EXPECT_FALSE(is_worth_moving(1.2, 1, 0, 3));
-  EXPECT_TRUE(is_worth_moving(1.2, 1, 0, 50));
-  EXPECT_FALSE(is_worth_moving(1.05, 1, 0, 5000));
-  EXPECT_FALSE(is_worth_moving(2, 1, 100, 3));
+  EXPECT_TRUE(is_worth_moving(2, 1, {3}));
+  EXPECT_FALSE(is_worth_moving(1.2, 1, {3}));
+  EXPECT_TRUE(is_worth_moving(1.2, 1, {50}));
+  EXPECT_FALSE(is_worth_moving(1.05, 1, {5000}));
+}
+
+TEST(Moving, MustPayForTheRootsThatItSendsAndTheProbeThatItRepeats) {
+  EXPECT_FALSE(is_worth_moving(2, 1, {.iterations = 3, .functions_of_roots = 1e10}));
+  EXPECT_FALSE(is_worth_moving(1.2, 1, {.iterations = 50, .unlogged_products = 30}));
+  EXPECT_TRUE(is_worth_moving(3, 1, {.iterations = 50, .unlogged_products = 30}));
 }
 
 }  // namespace

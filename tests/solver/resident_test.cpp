@@ -1,8 +1,11 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <thread>
+
 #include "common/chemistry/spin.h"
 #include "common/jobs/chemistry_blobs.h"
+#include "common/jobs/shard_program.h"
 #include "common/sigma/reference.h"
 #include "master/davidson/search_space.h"
 #include "master/resident/scattered_sums.h"
@@ -114,13 +117,15 @@ TEST(ResidentVectors, GiveTheStatesOfOneProcessWhateverGroupsComeAndGo) {
   }
 }
 
-Problem small_full_ci(double tolerance = 1e-5) {
+Problem small_full_ci(double tolerance = 1e-5, std::size_t roots = 1, std::optional<int> multiplicity = {}) {
   Generator random(3);
   const System system{random.integrals(random.symmetry(7, 0), first_orbitals(7), Kind::kRestricted),
                       {3, 2},
                       std::vector<int>(7),
                       {}};
-  return make_problem(system, kFullCi, {.multiplicity = {}, .irrep = {}, .tolerance = tolerance}, 1 << 30);
+  return make_problem(system, kFullCi,
+                      {.roots = roots, .multiplicity = multiplicity, .irrep = {}, .tolerance = tolerance},
+                      1 << 30);
 }
 
 TEST(ResidentVectors, SurviveALossAtAnyStep) {
@@ -161,6 +166,60 @@ TEST(ResidentVectors, ANewcomerThatIsWorthItGetsRows) {
   cluster.before_step = [&] { cluster.steps == 10 ? cluster.add(3) : void(); };
   EXPECT_TRUE(solve_on(cluster, small_full_ci()).converged());
   EXPECT_GT(cluster.steps_of[2], 10);
+}
+
+TEST(ResidentVectors, GroupsWhoseSpeedsNeverSettleAreMovedEverMoreRarely) {
+  PretendCluster cluster;
+  cluster.add(1), cluster.add(1);
+  int answers = 0, moves = 0;
+  cluster.spoil_answer = [&](HolderId id, StepAnswer& answer) {
+    auto notes = ByteReader(answer.notes).get<shard::Notes>();
+    if (notes.product_seconds == 0) return;
+    // Quicker products are not timed.
+    std::this_thread::sleep_for(std::chrono::milliseconds(11));
+    notes.product_seconds = (id + answers++ / 6) % 2 == 0 ? 1 : 4;
+    answer.notes = bytes_of_values(notes);
+  };
+  Workplace workplace{kAmpleForAMaster, Placement::kElsewhere, cluster};
+  workplace.monitor.note = [&](const Notice&) { ++moves; };
+  const Solution found = solve(small_full_ci(), workplace, {});
+  EXPECT_TRUE(found.converged());
+  EXPECT_GE(moves, 1);
+  EXPECT_LE(moves, std::log(found.costs.iterations) / std::log(4) + 1);
+  EXPECT_GE(found.costs.search_seconds, found.costs.statistics.seconds());
+}
+
+TEST(ResidentVectors, AStrongSpinPenaltyDoesNotMagnifyTheRoundingOfAState) {
+  const Problem problem = small_full_ci(1e-5, 130, 2);
+  PretendCluster cluster;
+  cluster.add(1);
+  const Solution found = solve_on(cluster, problem, {});
+  ASSERT_TRUE(found.converged()) << found.why_not.text();
+  EXPECT_NEAR(found.states.back().energy, solve_here(problem, {}).states.back().energy, 1e-9);
+}
+
+TEST(VectorLog, ReusesItsRoomForEntriesOfAnySize) {
+  constexpr std::size_t kLongest = 1000, kAlive = 8;
+  const TemporaryFolder folder;
+  const auto log = std::make_shared<VectorLog>(folder.path());
+  Generator random(1);
+  std::array<std::pair<Vector, Recipes>, kAlive> alive;
+  for (int round = 0; round < 500; ++round) {
+    auto& [values, entry] = alive.at(random.below(kAlive));
+    Vector stored(values.size());
+    entry.read(0, stored);
+    ASSERT_EQ(stored, values);
+    values = random.vector(1 + random.below(kLongest));
+    entry = write_to_log(*log, values.size(), [&values = values](std::size_t, std::span<double> all) {
+      std::ranges::copy(values, all.begin());
+    });
+  }
+  std::uintmax_t bytes = 0;
+  for (const auto& open_file : std::filesystem::directory_iterator("/proc/self/fd"))
+    if (std::filesystem::read_symlink(open_file).parent_path() == folder.path())
+      bytes = open_file.file_size();
+  EXPECT_GT(bytes, 0U);
+  EXPECT_LT(bytes, 2 * kAlive * kLongest * sizeof(double));
 }
 
 TEST(ResidentVectors, WaitForMemoryAndSayHowMuch) {

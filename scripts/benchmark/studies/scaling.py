@@ -32,7 +32,7 @@ class _EightRanks:
             *inputs.solve_arguments(self.space),
             *self.options,
         ]
-        alone, eight = (critical_path.measure(settings, groups, words) for groups in ([], [8]))
+        alone, eight = critical_path.measure(settings, [], words), critical_path.measure(settings, [8], words)
         error = abs(eight.result["states"][0]["energy"] - alone.result["states"][0]["energy"])
         yield Target(
             "8 ranks: energy's distance from one thread's", self.case, error, most=1e-8, is_check=True
