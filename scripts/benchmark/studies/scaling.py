@@ -1,6 +1,7 @@
 """What more ranks gain, by the critical path; and a full CI that outlasts the loss of half its rows."""
 
 import gzip
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -62,6 +63,22 @@ def _thirty_two_ranks(inputs: Inputs, settings: Settings) -> Iterator[Target]:
     yield Target("32 ranks: the master's MiB", "h16_bent", peak / 2**20)
 
 
+def _second_site(inputs: Inputs, settings: Settings) -> Iterator[Target]:
+    """The link's time is calculated: half of a trial vector crosses it each way, and each step makes a round trip."""
+    bytes_a_second, round_trip, steps = 74e6, 0.017, 4
+    trial_bytes = 0.53 * math.comb(16, 8) ** 2
+    link = trial_bytes / 2 / bytes_a_second + steps * round_trip
+    words: Command = ["solve", inputs.integrals(Space("h16_bent")), *SINGLET]
+    one, two = (
+        critical_path.measure_iterations(settings, [16] * sites, words, 1, 2, memory="4G")[0].path
+        for sites in (1, 2)
+    )
+    yield Target("a site of 16 ranks: seconds an iteration", "h16_bent", one)
+    yield Target("two such sites: seconds without the link", "h16_bent", two)
+    yield Target("two such sites: seconds of the link", "h16_bent", link)
+    yield Target("two such sites: gain over one", "h16_bent", one / (two + link), least=1.5)
+
+
 def _with_c2v_labels(unlabelled: Path, path: Path) -> None:
     """Orbitals that the core Hamiltonian joins share an irrep. Any order of the last three makes up C2v."""
     header, body = gzip.decompress(unlabelled.read_bytes()).decode().split("&END")
@@ -109,5 +126,6 @@ STUDIES = [
         ]
     ),
     Study("ranks_h16_bent", "scaling", _thirty_two_ranks, slow=True),
+    Study("second_site", "scaling", _second_site, slow=True),
     Study("water_with_a_loss", "scaling", _water, slow=True),
 ]
