@@ -30,6 +30,14 @@ MoveTables::MoveTables(const Integrals& integrals, Spin spin, const OrbitalBlock
     for (int q = 0; q < orbitals_; ++q) one_body_[pair(p, q)] = integrals.h(spin, p, q);
   add_same_spin(*integrals.same_spin[spin], blocks);
   add_opposite_spin(*integrals.opposite_spin, spin, blocks);
+  largest_ = std::max(largest_double_, largest_mixed_);
+  for (int p = 0; p < orbitals_; ++p)
+    for (int q = 0; q < p; ++q) {
+      largest_ = std::max(largest_, std::abs(h(p, q)));
+      if (field_start_[pair(p, q)] == 0) continue;
+      for (const double field : std::span(same_spin_field(p, q), 2 * std::size_t(orbitals_ + 1)))
+        largest_ = std::max(largest_, std::abs(field));
+    }
 }
 
 double* MoveTables::field_to_fill(int p, int q) {

@@ -36,7 +36,7 @@ class OrbitalBlocks {
 class MoveTables {
  public:
   // Two electrons go to r > u. The value has the part of the sign that does not depend on the string.
-  struct Double {
+  struct [[gnu::packed]] Double {
     double value;
     std::uint16_t r, u;
   };
@@ -61,6 +61,8 @@ class MoveTables {
   std::span<const Double> doubles(int s, int t) const { return doubles_[pair(s, t)]; }
   const Mixed& mixed(int to, int from) const { return mixed_[mixed_id_[pair(to, from)]]; }
 
+  // Of any integral that moves an electron of this spin.
+  double largest() const { return largest_; }
   double largest_double() const { return largest_double_; }
   double largest_mixed() const { return largest_mixed_; }
 
@@ -77,6 +79,7 @@ class MoveTables {
   std::vector<std::vector<Double>> doubles_;
   std::vector<Mixed> mixed_;  // likewise
   std::vector<std::uint32_t> mixed_id_;
+  double largest_ = 0;
   double largest_double_ = 0;
   double largest_mixed_ = 0;
 };

@@ -12,6 +12,11 @@ namespace {
 // Nearer than this, a determinant is degenerate with the state, and has no second-order term.
 constexpr double kLeastGap = 1e-12;
 
+// About so many of them are as strong as the strongest.
+constexpr double kNeighboursOfARow = 2;
+// A row of the space has terms of kinds that its strength leaves out, so it is never very unlikely.
+constexpr double kLeastChanceInSpace = 0.1;
+
 void write_string(const StringList& strings, const Origin& origin, MutableString string) {
   std::ranges::copy(strings[origin.string], string.begin());
   for (const int p : {origin.from[0], origin.from[1], origin.to[0], origin.to[1]})
@@ -110,23 +115,9 @@ class Perturbation::Thread {
 
   const std::vector<PerturbationSums>& run(const Batch& batch) {
     sums_.assign(weights_.size(), {});
-    std::ranges::fill(products_, std::array<double, 6>());
     for (const RankedRows& side : whole_.sides_)
-      if (const std::uint32_t rank = batch.index; rank < side.rows->size())
-        add_row(batch, side,
-                {{rank, {none_, none_}, {none_, none_}},
-                 side.rows->strings[rank],
-                 side.rows->keys[rank],
-                 rank,
-                 first_owned(side, rank)});
+      if (batch.index < side.rows->size()) add_row_of_space(batch, side);
     if (batch.index < whole_.sides_[kAlpha].rows->size()) add_new_rows(batch);
-    for (std::size_t k = 0; k < products_.size() && screening_.seed; ++k) {
-      // Pairs that share no replica are independent, so their product estimates the square of the true value.
-      const std::array<double, 6>& p = products_[k];
-      const double mean = std::accumulate(p.begin(), p.end(), 0.0) / 6;
-      sums_[k].pt2 = mean;
-      for (std::size_t i = 0; i < 3; ++i) sums_[k].pt2_variance -= (p[i] - mean) * (p[5 - i] - mean) / 3;
-    }
     return sums_;
   }
 
@@ -135,8 +126,8 @@ class Perturbation::Thread {
 
   // The same for a row wherever, and in however many parts, it is done.
   Sieve sieve_for(Key row, Spin spin, std::size_t replica) const {
-    if (!screening_.seed) return {screening_.threshold, {}};
-    return {screening_.threshold, scramble(*screening_.seed + row + 2 * replica + spin)};
+    if (!screening_.seed) return {row_threshold_, {}};
+    return {row_threshold_, scramble(*screening_.seed + row + 2 * replica + spin)};
   }
 
   // Alpha rows win ties.
@@ -150,31 +141,72 @@ class Perturbation::Thread {
         others.begin());
   }
 
-  // A row outside the space belongs to the first remainder that reaches it, and that to its first parent.
+  // That of a row to be visited, by the squared size of its terms. Its PT2 goes with that.
+  double chance_for(double strength) const {
+    const double bar = screening_.threshold * screening_.threshold;
+    if (strength == 0 || (!screening_.seed && strength <= bar)) return 0;
+    return screening_.seed ? std::min(1.0, kNeighboursOfARow * strength / bar) : 1;
+  }
+
+  void add_row_of_space(const Batch& batch, const RankedRows& side) {
+    const std::uint32_t rank = batch.index;
+    const Row row{{rank, {none_, none_}, {none_, none_}},
+                  side.rows->strings[rank],
+                  side.rows->keys[rank],
+                  rank,
+                  first_owned(side, rank)};
+    if (!screening_.seed) return add_chosen_row(batch, side, 1, row);
+    const double largest =
+        std::max(whole_.tables_.moves[kAlpha]->largest(), whole_.tables_.moves[kBeta]->largest());
+    double chance = std::max(kLeastChanceInSpace, chance_for(strength_of(side.weights[rank], largest)));
+    if (chance < 1)
+      chance =
+          std::max(chance, chance_for(builders_[side.spin].strongest_neighbour(row, side.weights).strength));
+    if (Uniform(scramble(scramble(*screening_.seed + side.spin) + row.key)).next() < chance)
+      add_chosen_row(batch, side, chance, row);
+  }
+
+  // A row outside the space belongs to its strongest neighbour. Those rows are far too many to try each for a
+  // sample, so it jumps among them by a bound on their chances.
   void add_new_rows(const Batch& batch) {
     const RankedRows& side = whole_.sides_[kAlpha];
     const RankedStrings& rows = *side.rows;
-    const double largest_term = rows.largest[batch.index] * whole_.tables_.moves[kAlpha]->largest_mixed();
-    if (largest_term <= sieve_for(0, kAlpha, 0).least_draw()) return;
-    const auto electrons = rows.electrons(batch.index);
-    for (const RankedStrings::Electron& moved : electrons) {
-      if (rows.parents[moved.remainder].front().other != batch.index) continue;
-      for (std::uint16_t to = 0; to < none_; ++to) {
-        const Key key = rows.keys[batch.index] ^ kOrbitalKeys[moved.orbital] ^ kOrbitalKeys[to];
-        const auto reaches_it_earlier = [&](const RankedStrings::Electron& other) {
-          return rows.remainders_by_key.find(key ^ kOrbitalKeys[other.orbital]) < moved.remainder;
-        };
-        // A sample needs terms in two replicas to give anything.
-        std::size_t with_terms = 0;
-        for (std::size_t replica = 0; replica < replicas(); ++replica)
-          with_terms += largest_term > sieve_for(key, kAlpha, replica).draw() ? 1 : 0;
-        if (occupies(rows.strings[batch.index], to) || 2 * with_terms < replicas() ||
-            rows.by_key.find(key) != kNoString || std::ranges::any_of(electrons, reaches_it_earlier))
+    const MoveTables& moves = *whole_.tables_.moves[kAlpha];
+    const std::vector<double>& weights = screening_.seed ? side.weights : side.largest_weights;
+    const double most_chance = chance_for(strength_of(weights[batch.index], moves.largest_mixed()));
+    if (most_chance == 0) return;
+    Uniform random(scramble(scramble(screening_.seed.value_or(0)) + batch.index));
+    const double log_of_miss = std::log1p(-most_chance);
+    const auto skipped = [&] {
+      return most_chance == 1 ? 0 : int(std::min<double>(none_, std::log1p(-random.next()) / log_of_miss));
+    };
+    for (const auto [remainder, from] : rows.electrons(batch.index))
+      for (int to = skipped(); to < none_; to += 1 + skipped()) {
+        const double chance =
+            chance_for(strength_of(weights[batch.index], moves.mixed(to, int(from)).largest));
+        const Key key = rows.keys[batch.index] ^ kOrbitalKeys[from] ^ kOrbitalKeys[to];
+        if (most_chance * random.next() >= chance || occupies(rows.strings[batch.index], to) ||
+            rows.by_key.find(key) != kNoString)
           continue;
-        const Origin origin{batch.index, {std::uint16_t(moved.orbital), none_}, {to, none_}};
+        const Origin origin{batch.index, {std::uint16_t(from), none_}, {std::uint16_t(to), none_}};
         write_string(rows.strings, origin, string_);
-        add_row(batch, side, {origin, string_, key, kNoString, kNoString, is_mirrored_ ? key : 0});
+        const Row row{origin, string_, key, kNoString, kNoString, is_mirrored_ ? key : 0};
+        if (builders_[kAlpha].strongest_neighbour(row, weights).rank == batch.index)
+          add_chosen_row(batch, side, chance, row);
       }
+  }
+
+  // A row that stands for many is sampled more finely, so that its own terms add no more noise than before.
+  void add_chosen_row(const Batch& batch, const RankedRows& side, double chance, const Row& row) {
+    row_threshold_ = screening_.threshold * std::sqrt(chance);
+    add_row(batch, side, row);
+    for (std::size_t k = 0; k < products_.size() && screening_.seed; ++k) {
+      const std::array<double, 6> p = std::exchange(products_[k], {});
+      const double mean = std::accumulate(p.begin(), p.end(), 0.0) / 6;
+      // Pairs that share no replica are independent, so their product estimates the square of the true value.
+      const double square = (p[0] * p[5] + p[1] * p[4] + p[2] * p[3]) / 3;
+      sums_[k].pt2 += mean / chance;
+      sums_[k].pt2_variance += (mean * mean / chance - square) / chance;
     }
   }
 
@@ -252,6 +284,7 @@ class Perturbation::Thread {
 
   const Perturbation& whole_;
   Screening screening_;
+  double row_threshold_ = 0;
   std::span<const double> weights_;
   std::size_t memory_;
   bool is_mirrored_;

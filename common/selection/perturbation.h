@@ -37,8 +37,8 @@ struct PerturbationTables {
 };
 
 // Every determinant that H reaches from a space belongs to one batch, so batches are independent. Batch i
-// holds the rows of the strings of rank i, and the rows outside the space that the alpha one is first to
-// reach. The heavier of a determinant's two strings owns it; mirrored states need only half of them.
+// holds the rows of the strings of rank i, and the rows outside the space that the alpha one reaches most
+// strongly. The heavier of a determinant's two strings owns it; mirrored states need only half of them.
 std::size_t count_batches(const Space& space);
 
 class Perturbation {

@@ -33,17 +33,23 @@ RankedRows rows_of(Spin spin, const PerturbedStates& states, std::span<const flo
   const std::vector<std::uint64_t>& start = side.sources.start = std::move(by_row.start);
   LargeVector<Placed>& placed = by_row.items;
   side.sources.items.resize(placed.size());
+  side.weights.resize(side.rows->size());
   const std::size_t count = states.energies.size();
   parallel_runs(side.rows->size(), 8, [&](std::size_t first, std::size_t last) {
-    for (std::size_t row = first; row < last; ++row)
-      std::sort(placed.data() + start[row], placed.data() + start[row + 1],
+    for (std::size_t row = first; row < last; ++row) {
+      const auto sources = std::span(placed).subspan(start[row], start[row + 1] - start[row]);
+      std::sort(sources.begin(), sources.end(),
                 [](const Placed& a, const Placed& b) { return a.source.magnitude > b.source.magnitude; });
+      for (const Placed& each : sources)
+        side.weights[row] += double(each.source.magnitude) * each.source.magnitude;
+    }
     for (std::size_t i = start[first]; i < start[last]; ++i) {
       side.sources.items[i] = placed[i].source;
       for (std::size_t k = 0; k < count; ++k)
         side.coefficients[i * count + k] = states.coefficients[placed[i].determinant * count + k];
     }
   });
+  for (const double largest : side.rows->largest) side.largest_weights.push_back(largest * largest);
   return side;
 }
 

@@ -63,7 +63,9 @@ struct RankedRows {
   Spin spin = kAlpha;
   std::shared_ptr<const RankedStrings> rows, columns;
   Lists<Source> sources;
-  Vector coefficients;  // by source, then by state
+  Vector coefficients;                    // by source, then by state
+  std::vector<double> weights{};          // by row: the sum of its squared magnitudes
+  std::vector<double> largest_weights{};  // and the largest of them
 };
 
 // Rows of alpha strings and, unless the states are mirrored, rows of beta strings.

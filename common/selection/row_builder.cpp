@@ -169,9 +169,8 @@ void RowBuilder::add_mixed(const Row& row, std::uint32_t source_row, int to, int
   if (moves.largest == 0) return;
   const int change = blocks_.label(to) ^ blocks_.label(from);
   const std::uint32_t* const starts = blocks_.row_starts(change);
-  Sieve& sieve = mixed_sieve(row);
-  sieve.thin(side_.sources[source_row], moves.largest, [&](const RankedRows::Source& source, double run) {
-    const double bar = sieve.draw() / run;
+  sieve_.thin(side_.sources[source_row], moves.largest, [&](const RankedRows::Source& source, double run) {
+    const double bar = sieve_.draw() / run;
     if (source.magnitude * moves.largest <= bar) return;
     const double* const c = coefficients(source);
     MixedTerm* next = &mixed_terms_[waiting_terms_];
@@ -272,22 +271,37 @@ void RowBuilder::flush_mixed(const Row& row, bool is_last) {
   });
 }
 
-void RowBuilder::add_neighbours(const Row& row) {
+// Calls visit(source row, to, from, sign) for each string of the space that is one move from the row's.
+template <class Visit>
+void RowBuilder::for_each_neighbour(const Row& row, const Visit& visit) const {
   const RankedStrings& rows = *side_.rows;
   int below = 0;
   for_each_orbital(row.string, [&](int to) {
     const bool is_odd = below++ % 2 != 0;
     const std::uint32_t remainder = rows.remainders_by_key.find(row.key ^ kOrbitalKeys[to]);
     if (remainder == kNoString) return;
-    for (const Removal parent : rows.parents[remainder]) {
-      const int from = parent.removed();
-      const double sign = sign_of(is_odd != parent.is_odd());
-      if (from == to) continue;
-      if (row.rank != kNoString && blocks_.label(to) == blocks_.label(from))
-        add_row_single(row, parent.other, to, from, sign);
-      if (rows.largest[parent.other] * row_moves_.mixed(to, from).largest > mixed_sieve(row).least_draw())
-        add_mixed(row, parent.other, to, from, sign);
-    }
+    for (const Removal parent : rows.parents[remainder])
+      if (parent.removed() != to)
+        visit(parent.other, to, parent.removed(), sign_of(is_odd != parent.is_odd()));
+  });
+}
+
+RowBuilder::Neighbour RowBuilder::strongest_neighbour(const Row& row, std::span<const double> weights) const {
+  Neighbour strongest;
+  for_each_neighbour(row, [&](std::uint32_t rank, int to, int from, double) {
+    const double strength = strength_of(weights[rank], row_moves_.mixed(to, from).largest);
+    if (strength > strongest.strength || (strength == strongest.strength && rank < strongest.rank))
+      strongest = {rank, strength};
+  });
+  return strongest;
+}
+
+void RowBuilder::add_neighbours(const Row& row) {
+  for_each_neighbour(row, [&](std::uint32_t source_row, int to, int from, double sign) {
+    if (row.rank != kNoString && blocks_.label(to) == blocks_.label(from))
+      add_row_single(row, source_row, to, from, sign);
+    if (side_.rows->largest[source_row] * row_moves_.mixed(to, from).largest > sieve_.least_draw())
+      add_mixed(row, source_row, to, from, sign);
   });
   flush_mixed(row, true);
 }
@@ -302,7 +316,6 @@ void RowBuilder::add_known(const Row& row) {
 bool RowBuilder::add_terms(const Row& row, const Sieve& sieve, std::size_t memory) {
   sieve_ = sieve;
   memory_ = memory;
-  frozen_sieve_ = sieve_.frozen();
   if (row.rank != kNoString) {
     add_column_singles(row);
     add_column_doubles(row);

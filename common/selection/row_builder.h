@@ -17,6 +17,9 @@ struct Row {
   Key least_key = 0;          // likewise for the keys of strings outside the space
 };
 
+// The squared size of the terms that some integral makes from a row of that weight.
+inline double strength_of(double weight, double integral) { return weight * integral * integral; }
+
 // Applies H to states, one row at a time. One thread's.
 class RowBuilder {
  public:
@@ -27,9 +30,15 @@ class RowBuilder {
   void add_known(const Row& row);
 
   // Adds the terms that pass the sieve; returns false if the amplitudes outgrow `memory`. Only the
-  // determinants that the row owns get all their terms. Those of a row outside the space share the sieve's
-  // first draw.
+  // determinants that the row owns get all their terms.
   bool add_terms(const Row& row, const Sieve& sieve, std::size_t memory);
+
+  // Among the strings of the space that are one move from the row's; of equal ones, the first.
+  struct Neighbour {
+    std::uint32_t rank = kNoString;
+    double strength = 0;
+  };
+  Neighbour strongest_neighbour(const Row& row, std::span<const double> weights) const;
 
  private:
   // A source less one electron. As a cluster, it stands for all determinants that its remainder can become.
@@ -53,7 +62,6 @@ class RowBuilder {
     return &side_.coefficients[(&source - side_.sources.items.data()) * states_];
   }
   Origin unmoved(std::uint32_t column) const { return {column, {none_, none_}, {none_, none_}}; }
-  Sieve& mixed_sieve(const Row& row) { return row.rank == kNoString ? frozen_sieve_ : sieve_; }
   bool is_full() const { return amplitudes_.bytes() > memory_; }
 
   template <class Visit>
@@ -66,6 +74,8 @@ class RowBuilder {
   void add_column_doubles(const Row& row);
   void add_row_doubles(const Row& row);
   void add_row_single(const Row& row, std::uint32_t source_row, int to, int from, double sign);
+  template <class Visit>
+  void for_each_neighbour(const Row& row, const Visit& visit) const;
   void add_neighbours(const Row& row);
   void add_mixed(const Row& row, std::uint32_t source_row, int to, int from, double sign);
   template <class States>
@@ -82,7 +92,6 @@ class RowBuilder {
   Amplitudes& amplitudes_;
   std::uint16_t none_;
   Sieve sieve_{0, {}};
-  Sieve frozen_sieve_ = sieve_;
   std::size_t memory_ = 0;
 
   std::vector<double> entry_signs_;  // by orbital: the sign of putting an electron there, or 0 if one is

@@ -7,33 +7,34 @@
 
 namespace sigmaq {
 
+// Quick random numbers from 0 up to 1.
+class Uniform {
+ public:
+  explicit Uniform(Key seed) : state_(seed) {}
+
+  double next() {
+    state_ = state_ * 0xd1342543de82ef95 + 1;
+    return 0x1p-53 * double(std::int64_t(state_ >> 11));
+  }
+
+ private:
+  Key state_;
+};
+
 // Decides which terms of a sum count. Those over the threshold always do. Without a seed the others are
 // dropped; with one, each is kept with the chance magnitude / threshold and raised to match, so that the sum
 // is unbiased.
 class Sieve {
  public:
   Sieve(double threshold, std::optional<Key> seed)
-      : least_(seed ? 0 : threshold),
-        range_(seed ? threshold : 0),
-        raised_to_(range_),
-        state_(seed.value_or(0)) {}
+      : least_(seed ? 0 : threshold), range_(seed ? threshold : 0), random_(seed.value_or(0)) {}
 
   // What a term must exceed. Terms may share a draw.
-  double draw() { return least_ + range_ * uniform(); }
+  double draw() { return least_ + range_ * random_.next(); }
   double least_draw() const { return least_; }
 
-  // A sieve all of whose draws are this one's next.
-  Sieve frozen() {
-    Sieve copy = *this;
-    copy.least_ = draw();
-    copy.range_ = 0;
-    return copy;
-  }
-
   // Of a term that has been kept.
-  double weight(double magnitude) const {
-    return raised_to_ == 0 ? 1 : std::max(1.0, raised_to_ / magnitude);
-  }
+  double weight(double magnitude) const { return range_ == 0 ? 1 : std::max(1.0, range_ / magnitude); }
 
   // Sources come by falling magnitude, and their terms are at most `scale` times that. Where a draw would
   // rarely keep any, one source stands in for a run of them: visit(source, run) must divide its draws by
@@ -49,21 +50,15 @@ class Sieve {
         continue;
       }
       const auto run = std::size_t(std::min(longest_run, range_ / most));
-      if (const std::size_t chosen = i + std::size_t(double(run) * uniform()); chosen < sources.size())
+      if (const std::size_t chosen = i + std::size_t(double(run) * random_.next()); chosen < sources.size())
         visit(sources[chosen], double(run));
       i += run;
     }
   }
 
  private:
-  double uniform() {
-    state_ = state_ * 0xd1342543de82ef95 + 1;
-    return 0x1p-53 * double(std::int64_t(state_ >> 11));
-  }
-
   double least_, range_;  // of the draws
-  double raised_to_;
-  Key state_;
+  Uniform random_;
 };
 
 }  // namespace sigmaq

@@ -37,6 +37,7 @@ struct Recipe {
   std::size_t states = 1;
   std::size_t determinants = 20;
   bool is_mirrored = false;
+  double decades = 0;  // over which the coefficients are spread
 };
 
 // Random states over a random part of one label, and what the Slater-Condon rules make of the rest.
@@ -60,6 +61,8 @@ struct Case {
     states = {list_space(list, symmetry), {}, {}, recipe.is_mirrored};
     for (std::size_t k = 0; k < recipe.states; ++k) states.energies.push_back(random.number() - 40);
     states.coefficients = random.vector(states.space.size() * recipe.states);
+    for (std::size_t d = 0; d < states.space.size() && recipe.decades > 0; ++d)
+      coefficient(d, 0) *= std::pow(10, -recipe.decades * std::abs(random.number()));
     for (std::size_t d = 0; d < states.space.size() && recipe.is_mirrored; ++d) {
       const auto [alpha, beta] = states.space.at(d);
       const std::size_t mirror = states.space.find({beta, alpha}).value_or(d);
@@ -152,7 +155,10 @@ TEST(Perturbation, RowsThatOutgrowTheMemoryAreDoneInParts) {
 TEST(Perturbation, ASampleIsUnbiasedAndKnowsItsVariance) {
   for (const Recipe& recipe :
        {Recipe{.label_bits = 1, .determinants = 12, .is_mirrored = true},
-        Recipe{.electrons = {4, 2}, .kind = Kind::kUnrestricted, .states = 2, .determinants = 30}}) {
+        Recipe{.electrons = {4, 2}, .kind = Kind::kUnrestricted, .states = 2, .determinants = 30},
+        // Most of their rows are left out of a sample.
+        Recipe{.orbitals = 8, .used = 8, .determinants = 12, .is_mirrored = true, .decades = 1.5},
+        Recipe{.orbitals = 8, .used = 8, .electrons = {4, 2}, .determinants = 20, .decades = 1.5}}) {
     const Case sample(recipe, 6);
     constexpr int kSeeds = 600;
     double mean = 0, scatter = 0, claimed = 0;
