@@ -59,7 +59,9 @@ class StringList {
  public:
   StringList() = default;
   explicit StringList(int orbitals, std::size_t count = 0)
-      : orbitals_(orbitals), words_(words_for(orbitals)), bits_(count * words_) {}
+      : orbitals_(orbitals), words_(words_for(orbitals)) {
+    resize(count);
+  }
   StringList(int orbitals, std::vector<Word> bits)
       : orbitals_(orbitals), words_(words_for(orbitals)), bits_(std::move(bits)) {}
 
@@ -73,7 +75,7 @@ class StringList {
 
   void clear() { bits_.clear(); }
   void reserve(std::size_t count) { bits_.reserve(count * words_); }
-  void resize(std::size_t count) { bits_.resize(count * words_); }
+  void resize(std::size_t count);
 
   // Appends a copy of `string`, which must not lie in this list, and returns the copy.
   MutableString push_back(String string) {
@@ -81,7 +83,7 @@ class StringList {
     return {bits_.data() + bits_.size() - words_, words_};
   }
 
-  void append(const StringList& more) { bits_.insert(bits_.end(), more.bits_.begin(), more.bits_.end()); }
+  void append(const StringList& more);
 
   MutableString push_empty() {
     bits_.resize(bits_.size() + words_);

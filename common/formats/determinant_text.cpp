@@ -9,9 +9,14 @@
 #include "common/formats/fields.h"
 #include "common/formats/occupation_table.h"
 #include "common/formats/shapes.h"
+#include "common/support/first_touch.h"
+#include "common/support/parallel.h"
 
 namespace sigmaq {
 namespace {
+
+// So many plain rows in a row promise more.
+constexpr std::size_t kFewestInARun = 64;
 
 struct Packed {
   std::array<Word, words_for(kMostOrbitals)> alpha, beta;
@@ -57,10 +62,12 @@ class DeterminantText {
 
   WaveFunction read() && {
     if (!read_first_row()) throw InputError("{}: there are no determinants in the file", lines_.name());
+    std::size_t plain_rows = 0;
     for (std::string_view line; lines_.next(line);) {
       if (columns_ == 0 && line.size() == orbitals_ && pack_occupations(line, packed_)) {
         add_packed();
-      } else if (!take_state_heading(line)) {
+        if (++plain_rows % kFewestInARun == 0) add_plain_rows(lines_.ending_of(line));
+      } else if (plain_rows = 0; !take_state_heading(line)) {
         if (is_dice_output_ && ends_dice_table(line)) break;
         if (table_->split(line)) add_row();
       }
@@ -139,6 +146,36 @@ class DeterminantText {
     for (std::size_t w = 0; 64 * w < orbitals_; ++w) {
       alpha_.push_back(packed_.alpha[w]);
       beta_.push_back(packed_.beta[w]);
+    }
+  }
+
+  // Takes rows that have nothing but occupations and that ending, on all threads, up to the first that is
+  // otherwise. Runs double in length, so little is packed in vain.
+  void add_plain_rows(std::string_view ending) {
+    constexpr std::size_t kMostBytes = 4 << 20, kRowsForAThread = 512;
+    const std::size_t stride = orbitals_ + ending.size(), words = words_for(int(orbitals_));
+    for (std::size_t wanted = kFewestInARun;; wanted = std::min(2 * wanted, kMostBytes / stride)) {
+      const std::string_view text = lines_.look_ahead(wanted * stride);
+      const std::size_t rows = text.size() / stride, before = alpha_.size();
+      for (std::vector<Word>* bits : {&alpha_, &beta_}) resize_on_all_threads(*bits, before + rows * words);
+      std::vector<std::size_t> first_other(rows / kRowsForAThread + 1, rows);
+      parallel_runs(rows, kRowsForAThread, [&](std::size_t first, std::size_t last) {
+        Packed packed;
+        for (std::size_t row = first; row < last; ++row) {
+          const std::string_view line = text.substr(row * stride, stride);
+          if (!line.ends_with(ending) || !pack_occupations(line.substr(0, orbitals_), packed) ||
+              std::array{packed.alphas, packed.betas} != electrons_) {
+            first_other[first / kRowsForAThread] = row;
+            return;
+          }
+          std::copy_n(packed.alpha.begin(), words, &alpha_[before + row * words]);
+          std::copy_n(packed.beta.begin(), words, &beta_[before + row * words]);
+        }
+      });
+      const std::size_t taken = std::ranges::min(first_other);
+      for (std::vector<Word>* bits : {&alpha_, &beta_}) bits->resize(before + taken * words);
+      lines_.skip(taken, taken * stride);
+      if (taken < wanted) return;
     }
   }
 

@@ -30,6 +30,16 @@ class LineReader {
     return true;
   }
 
+  // Of the current line.
+  std::string_view ending_of(std::string_view line) const {
+    return ending_ == '\r' ? "\r" : line.data() + line.size() + 1 == rest_ ? "\n" : "\r\n";
+  }
+
+  // Up to so many bytes after the current line, with the same padding. They end that line's life.
+  std::string_view look_ahead(std::size_t bytes);
+  // Passes over whole lines at the start of those.
+  void skip(std::size_t lines, std::size_t bytes) { number_ += lines, rest_ += bytes; }
+
   const std::string& name() const { return stream_.name(); }
   std::size_t number() const { return number_; }
 
@@ -47,6 +57,7 @@ class LineReader {
     return static_cast<const char*>(std::memchr(rest_, ending_, end_ - rest_));
   }
   const char* refill();
+  std::size_t read_more(std::size_t bytes);
 
   ByteStream& stream_;
   std::vector<char> buffer_;

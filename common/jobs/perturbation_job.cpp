@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "common/jobs/chemistry_blobs.h"
+#include "common/support/first_touch.h"
 #include "common/support/parallel.h"
 
 namespace sigmaq {
@@ -51,6 +52,7 @@ PerturbedStates decode_states(ByteView space, ByteView vectors) {
       states.coefficients.size() != states.space.size() * states.energies.size() ||
       (states.is_mirrored && states.space.strings[kAlpha] != states.space.strings[kBeta]))
     throw std::runtime_error("the states do not fit their space");
+  touch_pages(states.coefficients.data(), coefficients.size());
   std::memcpy(states.coefficients.data(), coefficients.data(), coefficients.size());
   return states;
 }
@@ -112,7 +114,9 @@ class PerturbationWorker : public Worker {
     // The rest of the memory is for the tables, the states and the candidates.
     const std::vector<PerturbationSums> sums =
         perturbation_->run(batches, pass_.screening, pass_.weights, resources_.memory / 2);
-    std::ranges::fill(result, std::byte{});
+    parallel_for(units.size(), [&](std::size_t u) {
+      std::ranges::fill(result.subspan(u * layout.bytes, layout.bytes), std::byte{});
+    });
     const std::size_t states = pass_.weights.size();
     for (std::size_t i = 0; i < sums.size(); ++i) {
       const std::size_t u = batches[i / states].index % pass_.units - units.first;

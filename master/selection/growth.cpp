@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "common/selection/key_table.h"
+#include "common/support/first_touch.h"
 #include "master/solver/state_vectors.h"
 
 namespace sigmaq {
@@ -36,7 +37,7 @@ Choice add_best_candidates(const std::vector<IrrepSpace*>& irrep_spaces, std::si
   for (std::size_t t = 0; t < irrep_spaces.size(); ++t) {
     irrep_spaces[t]->wave_function.determinants.append(choice.lists[t]);
     for (WaveFunction::State& state : irrep_spaces[t]->wave_function.states)
-      state.coefficients.resize(irrep_spaces[t]->size());
+      resize_on_all_threads(state.coefficients, irrep_spaces[t]->size());
   }
   return choice;
 }

@@ -51,7 +51,11 @@ WaveFunction take_wanted_states(std::vector<IrrepSpace>& irrep_spaces, const Sym
   for (IrrepSpace* irrep_space : wanted_spaces(irrep_spaces)) {
     first[irrep_space] = all.determinants.size();
     labels.insert(irrep_space->label);
-    all.determinants.append(std::exchange(irrep_space->wave_function.determinants, {}));
+    DeterminantList own = std::exchange(irrep_space->wave_function.determinants, {});
+    if (all.determinants.size() == 0)
+      all.determinants = std::move(own);
+    else
+      all.determinants.append(own);
   }
   for (const auto& [irrep_space, k] : wanted_states(irrep_spaces)) {
     std::vector<double>& coefficients =

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "common/chemistry/buckets.h"
 #include "common/support/errors.h"
 #include "common/support/parallel.h"
 #include "master/selection/first_spaces.h"
@@ -30,19 +31,20 @@ constexpr double kShareForTables = 0.2;
 bool is_mirrored(const PerturbedStates& states) {
   const Space& space = states.space;
   const std::size_t count = states.energies.size();
-  std::vector<std::array<double, 2>> defects(count);
-  std::vector<std::uint64_t> mirror = space.row_start;
-  for (std::uint32_t alpha = 0; alpha < space.rows(); ++alpha)
-    for (std::size_t d = space.row_start[alpha]; const std::uint32_t beta : space.betas(alpha)) {
-      const double *own = &states.coefficients[count * d++],
-                   *other = &states.coefficients[count * mirror[beta]++];
-      for (std::size_t k = 0; k < count; ++k) {
-        defects[k][0] = std::max(defects[k][0], std::abs(own[k] - other[k]));
-        defects[k][1] = std::max(defects[k][1], std::abs(own[k] + other[k]));
+  // By state, whether it differs anywhere from its mirror image, and from minus that.
+  std::vector<std::array<std::atomic<bool>, 2>> differs(count);
+  constexpr double kRounding = 1e-13;
+  for_each_determinant(space, [&](std::size_t d, Determinant at) {
+    if (at.beta > at.alpha) return;
+    const std::size_t mirror = space.find({at.beta, at.alpha}).value();
+    for (std::size_t k = 0; k < count; ++k)
+      for (const int sign : {0, 1}) {
+        const double defect =
+            states.coefficients[count * d + k] + (2 * sign - 1) * states.coefficients[count * mirror + k];
+        if (std::abs(defect) >= kRounding && !differs[k][sign]) differs[k][sign] = true;
       }
-    }
-  return std::ranges::all_of(defects,
-                             [](const auto& defect) { return std::min(defect[0], defect[1]) < 1e-13; });
+  });
+  return std::ranges::none_of(differs, [](const auto& from) { return from[0] && from[1]; });
 }
 
 PerturbedStates perturbed_states(const IrrepSpace& irrep_space, const Problem& whole) {

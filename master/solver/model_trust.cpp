@@ -2,8 +2,10 @@
 
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include "common/chemistry/slater_condon.h"
+#include "common/support/parallel.h"
 
 namespace sigmaq {
 namespace {
@@ -67,7 +69,10 @@ double pair_correlation(const Integrals& integrals, const std::array<Field, 2>& 
     const TwoBodyIntegrals& block = is_same ? *integrals.same_spin[first] : *integrals.opposite_spin;
     const Field& left = fields[first];
     const Field& right = fields[second];
-    for (const int i : left.filled)
+    std::vector<double> gains(left.filled.size());
+    parallel_for(gains.size(), [&](std::size_t hole) {
+      const int i = left.filled[hole];
+      double sum = 0;
       for (const int a : left.empty)
         for (const int j : right.filled)
           for (const int b : right.empty) {
@@ -76,8 +81,11 @@ double pair_correlation(const Integrals& integrals, const std::array<Field, 2>& 
             if (coupling == 0) continue;
             const double half_gap =
                 std::abs(left.fock(a, a) - left.fock(i, i) + right.fock(b, b) - right.fock(j, j)) / 2;
-            gain += std::sqrt(half_gap * half_gap + coupling * coupling) - half_gap;
+            sum += std::sqrt(half_gap * half_gap + coupling * coupling) - half_gap;
           }
+      gains[hole] = sum;
+    });
+    gain = std::accumulate(gains.begin(), gains.end(), gain);
   }
   return gain;
 }

@@ -6,6 +6,7 @@
 
 #include "common/chemistry/folding.h"
 #include "common/chemistry/spin.h"
+#include "common/support/first_touch.h"
 
 namespace sigmaq {
 namespace {
@@ -120,8 +121,12 @@ WaveFunction assemble_wave_function(const Space& space, const std::vector<int>& 
   WaveFunction result{{StringList(space.orbitals()), StringList(space.orbitals())}, {}};
   for (std::size_t k = 0; k < states; ++k) {
     const LabelledVector vector = state(k);
-    result.states.push_back({vector.energy, std::vector<double>(size)});
-    std::ranges::copy(vector.x, result.states.back().coefficients.begin() + firsts.at(vector.label));
+    std::vector<double>& coefficients =
+        result.states.emplace_back(WaveFunction::State{vector.energy, {}}).coefficients;
+    resize_on_all_threads(coefficients, size);
+    parallel_runs(vector.x.size(), kDeterminantsForAThread, [&](std::size_t first, std::size_t last) {
+      std::copy_n(&vector.x[first], last - first, &coefficients[firsts.at(vector.label) + first]);
+    });
   }
   result.determinants.alpha.reserve(size);
   result.determinants.beta.reserve(size);

@@ -81,6 +81,33 @@ TEST_F(Lists, RandomListsOfAnyWidthAreReadBitForBit) {
   }
 }
 
+TEST_F(Lists, ALongListKeepsItsOrderAndItsLineNumbersWhateverInterruptsIt) {
+  constexpr std::size_t kRows = 60'000;
+  for (const std::string ending : {"\n", "\r\n", "\r"}) {
+    std::mt19937 random(2);
+    DeterminantList expected{StringList(9, kRows), StringList(9, kRows)};
+    std::string text, line = "22ab00000";
+    std::size_t lines = 0;
+    for (std::size_t i = 0; i < kRows; ++i, ++lines) {
+      // The first is as long as a row.
+      const std::array interruptions{"# 2ab0000", "", "# more"};
+      if (random() % 7000 == 0) text += interruptions.at(random() % 3) + ending, ++lines;
+      std::ranges::shuffle(line, random);
+      text += line + (random() % 9000 == 0 ? " " : "") + ending;
+      for (int p = 0; p < 9; ++p) {
+        if (line[p] == '2' || line[p] == 'a') toggle(expected.alpha[i], p);
+        if (line[p] == '2' || line[p] == 'b') toggle(expected.beta[i], p);
+      }
+    }
+    EXPECT_EQ(determinants(text, {{9, 6}}).determinants, expected);
+    EXPECT_EQ(determinants(text.substr(0, text.size() - ending.size()), {{9, 6}}).determinants, expected);
+    EXPECT_THAT(refusal_of([&] {
+                  determinants(fmt::format("{0}22aa00000{1}{0}", text, ending), {{9, 6}});
+                }),
+                HasSubstr(fmt::format("f:{}: the determinant has 4 alpha", lines + 1)));
+  }
+}
+
 TEST_F(Lists, NoOtherByteIsTakenForAnOccupation) {
   for (int code = 0; code < 256; ++code) {
     int accepted = 0;
