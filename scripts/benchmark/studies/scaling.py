@@ -64,7 +64,7 @@ def _thirty_two_ranks(inputs: Inputs, settings: Settings) -> Iterator[Target]:
 
 
 def _second_site(inputs: Inputs, settings: Settings) -> Iterator[Target]:
-    """The link's time is calculated: half of a trial vector crosses it each way, and each step makes a round trip."""
+    """The link's time is calculated: half a trial vector goes each way, and each step is a round trip."""
     bytes_a_second, round_trip, steps = 74e6, 0.017, 4
     trial_bytes = 0.53 * math.comb(16, 8) ** 2
     link = trial_bytes / 2 / bytes_a_second + steps * round_trip
