@@ -15,7 +15,7 @@ constexpr double kMostDriftOfALockedRoot = 1e-9;
 Davidson::Davidson(VectorSpace& vectors, const Preconditioner& preconditioner, SectorState& state)
     : vectors_(vectors), preconditioner_(preconditioner), state_(state), space_(vectors, state.subspace) {}
 
-std::size_t Davidson::advance(Step step) {
+Davidson::Products Davidson::advance(Step step) {
   if (!std::ranges::includes(corrected_, step.active)) find_corrections(state_.values.size());
   const auto roots = Eigen::Index(state_.values.size() + step.starts.size());
   const bool has_starts = !step.starts.empty();
@@ -38,12 +38,20 @@ std::size_t Davidson::advance(Step step) {
   trials.clear();
   // The rounded vector is the basis vector, so H is applied exactly and nothing is approximated.
   trials = vectors_.combine_and_round(std::move(columns), factors, step.layers);
+  Products found{trials.size(), vectors_.multiply(trials + step.passengers)};
   if (!trials.empty()) {
-    space_.extend(trials, vectors_.multiply(trials), step.active);
+    Block& images = found.of_passengers;
+    space_.extend(trials, {images.begin(), images.begin() + std::ssize(trials)}, step.active);
+    images.erase(images.begin(), images.begin() + std::ssize(trials));
     if (step.checks_products) space_.check_products(factors.cols());
   }
   find_corrections(roots, &step.active);
-  return trials.size();
+  return found;
+}
+
+Block Davidson::scaled_roots(const Eigen::VectorXd& factors) const {
+  return vectors_.combine(state_.subspace.basis,
+                          space_.ritz().vectors.leftCols(factors.size()) * factors.asDiagonal());
 }
 
 bool Davidson::unlock_roots() {

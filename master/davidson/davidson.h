@@ -19,10 +19,18 @@ class Davidson {
     int layers = 1;             // of 8 bits, to which the new vectors are rounded
     std::size_t basis_limit = 0;
     bool checks_products = false;
+    Block passengers{};  // rounded vectors of others, which share the pass over H
   };
 
-  // Returns how many vectors it multiplied: none if it found no new direction.
-  std::size_t advance(Step step);
+  struct Products {
+    std::size_t own = 0;  // none if it found no new direction
+    Block of_passengers{};
+  };
+
+  Products advance(Step step);
+
+  // The followed roots, each times its factor.
+  Block scaled_roots(const Eigen::VectorXd& factors) const;
 
   // Among many roots, one that is left alone and whose value stays put is *locked*: its residual is not found
   // again. This finds all residuals, and returns whether any root may have been locked.

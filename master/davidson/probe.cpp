@@ -4,8 +4,6 @@
 #include <random>
 #include <utility>
 
-#include "master/davidson/search_space.h"
-
 namespace sigmaq {
 namespace {
 
@@ -65,19 +63,34 @@ void Probe::find_correction() {
       {{state_.vectors[kResidual]}, Matrix::Ones(1, 1), Eigen::VectorXd::Constant(1, state_.level)}, 1);
 }
 
-Probe::Finding Probe::advance(bool checks_products) {
+Eigen::VectorXd Probe::lifts() const {
+  const Eigen::Map<const Eigen::ArrayXd> values(known_.values.data(), std::ssize(known_.values));
+  return kLift + (state_.level - values).max(0);
+}
+
+// They carry their lifts, because the values go on falling.
+void Probe::lift_roots_of(const Davidson& davidson) {
+  state_.vectors = state_.vectors + davidson.scaled_roots(lifts().cwiseSqrt());
+}
+
+Block Probe::next_trial() {
   if (correction_.vectors.empty()) find_correction();
   const double length = std::sqrt(correction_.products(1, 0));
-  Block directions = vectors_.combine_and_round(std::exchange(correction_.vectors, {}),
-                                                Matrix::Constant(1, 1, 1 / length), 1);
-  Block images = vectors_.multiply(directions);
-  if (state_.vectors.size() > kDirection) {
+  return vectors_.combine_and_round(std::exchange(correction_.vectors, {}),
+                                    Matrix::Constant(1, 1, 1 / length), 1);
+}
+
+Probe::Finding Probe::advance(Block trial, Block image, bool checks_products) {
+  Block directions = std::move(trial), images = std::move(image);
+  if (state_.steps != 0) {
     directions.push_back(state_.vectors[kDirection]);
     images.push_back(state_.vectors[kImage]);
   }
+  const Block early_roots(state_.vectors.begin() + std::ptrdiff_t(state_.own_vectors()),
+                          state_.vectors.end());
 
   // B and the overlap, between the new direction and the one before.
-  const Block& roots = known_.subspace.basis;
+  const Block& roots = early_roots.empty() ? known_.subspace.basis : early_roots;
   const auto count = std::ssize(directions);
   const Eigen::Index known = std::ssize(roots);
   const Matrix products =
@@ -87,8 +100,7 @@ Probe::Finding Probe::advance(bool checks_products) {
   const Matrix along_roots = products.bottomRows(known);
   if (checks_products && count == 2)
     require_symmetric(projected(0, 1) - projected(1, 0), 1 + projected.cwiseAbs().maxCoeff());
-  const Eigen::ArrayXd values = Eigen::Map<const Eigen::ArrayXd>(known_.values.data(), known);
-  const Matrix lifted = (kLift + (state_.level - values).max(0)).matrix().asDiagonal() * along_roots;
+  const Matrix lifted = early_roots.empty() ? Matrix(lifts().asDiagonal() * along_roots) : along_roots;
   const Matrix curvatures = projected - state_.level * overlap + along_roots.transpose() * lifted;
 
   Eigen::VectorXd mix = Eigen::VectorXd::Ones(count);
@@ -105,7 +117,7 @@ Probe::Finding Probe::advance(bool checks_products) {
   Block columns = std::move(directions) + images + Block{state_.vectors[kResidual]} + roots;
   images.clear();
   state_.vectors.clear();
-  state_.vectors = vectors_.combine(std::move(columns), factors);
+  state_.vectors = vectors_.combine(std::move(columns), factors) + early_roots;
   ++state_.steps;
   if (is_low) return Finding::kLowDirection;
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "master/davidson/preconditioner.h"
-#include "master/davidson/search_state.h"
+#include "master/davidson/davidson.h"
 
 namespace sigmaq {
 
@@ -12,24 +11,32 @@ namespace sigmaq {
 // every direction taken, the part of the residual along a lower state can only grow. So either the residual
 // falls far below what a random vector has of any one state, or a direction of low energy turns up. That
 // holds whatever the diagonal, the model and the size are: they only decide how long it takes.
+//
+// An *early* probe lifts roots that have not converged yet. To lift any k vectors raises at most k states
+// over the level, so its proof is as good.
 class Probe {
  public:
-  // The basis of `state` must be its known roots. All arguments must outlive the probe.
+  // Unless it is early, the basis of `state` must be its known roots. All arguments must outlive the probe.
   Probe(VectorSpace& vectors, const Preconditioner& preconditioner, SectorState& state);
 
   // The state's probe has its depth and level already. Near the model, b is made of the roots up to `reach`.
   void begin(double reach, std::uint64_t seed);
 
+  // Makes the probe an early one, right after `begin`.
+  void lift_roots_of(const Davidson& davidson);
+
   enum class Finding { kNoneYet, kNothingLower, kLowDirection };
 
-  // Multiplies one vector.
-  Finding advance(bool checks_products);
+  // A step multiplies one vector.
+  Block next_trial();
+  Finding advance(Block trial, Block image, bool checks_products);
 
   // The probe then has no vectors.
   VectorHandle take_direction();
 
  private:
   void find_correction();
+  Eigen::VectorXd lifts() const;
 
   VectorSpace& vectors_;
   const Preconditioner& preconditioner_;

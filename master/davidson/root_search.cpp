@@ -13,6 +13,8 @@
 namespace sigmaq {
 namespace {
 
+const ProbeState kNoEarlyProbe{.steps = 1};
+
 // A root of the model, on the model's rows, with a little of every higher one. If the model misjudges one of
 // those badly, that state then keeps the residual up until it has been found.
 Eigen::VectorXd blurred_root(const Eigenpairs& model, Eigen::Index root, std::minstd_rand& random) {
@@ -123,6 +125,7 @@ RootSearch::Outcome RootSearch::converge(double tolerance, const std::function<v
     const Action action = next_action(situation(tolerance));
     if (const auto* work = std::get_if<Improve>(&action)) {
       if (state_.sectors[work->sector].steps >= settings_.most_steps) return Outcome::kOutOfSteps;
+      consider_early_probe(*work, tolerance);
       if (!improve(*work)) return Outcome::kStalled;
       after_step();
     } else if (const auto* guard = std::get_if<AddGuard>(&action)) {
@@ -169,8 +172,10 @@ std::size_t RootSearch::take_davidson_step(std::size_t s, std::vector<int> activ
   SectorState& state = state_.sectors[s];
   const std::size_t limit = basis_limit(state.values.size() + starts.size(), settings_.is_memory_tight,
                                         double(sector.vectors->size()));
-  const std::size_t multiplied = sector.davidson->advance(
-      {std::move(active), std::move(starts), layers, limit, settings_.checks_products});
+  Block passenger = state.probe.is_early() ? sector.probe->next_trial() : Block();
+  auto [multiplied, image] = sector.davidson->advance(
+      {std::move(active), std::move(starts), layers, limit, settings_.checks_products, passenger});
+  if (!passenger.empty()) take_finding(s, std::move(passenger), std::move(image));
   const std::vector<double>& model_values = outlines_[s].model_values;
   for (std::size_t k = 0; k < std::min(state.values.size(), model_values.size()); ++k)
     state.drop = std::max(state.drop, model_values[k] - state.values[k]);
@@ -231,17 +236,19 @@ void RootSearch::set_aside(const SetAside& action) {
 }
 
 // The highest model value that can matter, or infinity if the models cannot be trusted to tell.
-double RootSearch::trusted_reach() const {
+double RootSearch::trusted_reach(bool has_converged) {
   const double reach = reach_of_models(situation());
   if (std::isinf(reach)) return reach;
   const Root lowest = roots().front();
-  const ModelTrust trust = settings_.judge_models(lowest.sector, state_.sectors[lowest.sector].leader.row);
+  const std::pair leader{lowest.sector, state_.sectors[lowest.sector].leader.row};
+  if (!trust_.contains(leader)) trust_[leader] = settings_.judge_models(leader.first, leader.second);
+  const ModelTrust trust = trust_[leader];
   double lowest_model = HUGE_VAL;
   for (const SectorOutline& outline : outlines_)
     lowest_model = std::min(lowest_model, outline.model_values.front());
   if (lowest.value > trust.expected_value || reach > lowest_model + trust.range) return HUGE_VAL;
   // A row that no product has reached belongs to a piece of H that is not coupled to the starts at all.
-  for (std::size_t s = 0; s < sectors_.size(); ++s) {
+  for (std::size_t s = 0; s < sectors_.size() && has_converged; ++s) {
     const Block& images = state_.sectors[s].subspace.images;
     if (!images.empty() && !outlines_[s].is_exact && sectors_[s].vectors->share_an_empty_row(images))
       return HUGE_VAL;
@@ -249,10 +256,21 @@ double RootSearch::trusted_reach() const {
   return reach;
 }
 
+void RootSearch::consider_early_probe(const Improve& work, double tolerance) {
+  if (!settings_.shares_passes || !may_probe_early(work, situation(tolerance))) return;
+  const double reach = trusted_reach(false);
+  const std::optional<ProbeState> probe = probe_for(work.sector, situation(tolerance), reach);
+  state_.sectors[work.sector].probe = probe.value_or(kNoEarlyProbe);
+  if (!probe) return;
+  const Sector& sector = opened(work.sector);
+  sector.probe->begin(reach, state_.products);
+  sector.probe->lift_roots_of(*sector.davidson);
+}
+
 // Returns whether any sector needs one.
 bool RootSearch::begin_next_probe(double tolerance) {
   if (!next_probe(situation(), HUGE_VAL)) return false;
-  const double reach = trusted_reach();
+  const double reach = trusted_reach(true);
   const std::optional<BeginProbe> next = next_probe(situation(tolerance), reach);
   if (!next) return false;
   state_.sectors[next->sector].probe = next->probe;
@@ -261,12 +279,28 @@ bool RootSearch::begin_next_probe(double tolerance) {
 }
 
 void RootSearch::advance_probe(std::size_t s) {
-  Probe& probe = *opened(s).probe;
-  const Probe::Finding finding = probe.advance(settings_.checks_products);
-  ++state_.products;
+  Block trial = opened(s).probe->next_trial();
+  Block image = sectors_[s].vectors->multiply(trial);
   ++state_.iterations;
-  if (finding == Probe::Finding::kNothingLower) end_probe({s, true});
-  if (finding == Probe::Finding::kLowDirection) take_davidson_step(s, {}, {probe.take_direction()}, 1);
+  take_finding(s, std::move(trial), std::move(image));
+}
+
+void RootSearch::take_finding(std::size_t s, Block trial, Block image) {
+  Probe& probe = *sectors_[s].probe;
+  ProbeState& state = state_.sectors[s].probe;
+  const Probe::Finding finding = probe.advance(std::move(trial), std::move(image), settings_.checks_products);
+  ++state_.products;
+  if (finding == Probe::Finding::kNoneYet) return;
+  if (state.is_early()) {
+    // Its sector is clear once the roots have converged. A low direction may be due to their errors, so it is
+    // left to a later probe.
+    probe.take_direction();
+    if (finding == Probe::Finding::kLowDirection) state = kNoEarlyProbe;
+  } else if (finding == Probe::Finding::kNothingLower) {
+    end_probe({s, true});
+  } else {
+    take_davidson_step(s, {}, {probe.take_direction()}, 1);
+  }
 }
 
 void RootSearch::end_probe(const EndProbe& action) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -26,6 +27,7 @@ struct SearchSettings {
   std::size_t roots = 1;
   std::uint32_t most_steps = 1000;  // of Davidson in one sector, and of one probe
   bool is_memory_tight = false;
+  bool shares_passes = false;    // one more vector adds little to a product, so probes begin early
   bool checks_products = false;  // throw when a product is not that of a symmetric matrix
   bool follows_guesses = false;  // they are known to be the wanted roots, so no lower ones are sought
   int layers_of_guesses = kExactLayers;
@@ -51,6 +53,7 @@ std::vector<Root> lowest_roots(const SearchState& search, const std::vector<Sear
 // Converging: the wanted roots start from the guesses and the lowest roots of the sectors' models, and
 // Davidson improves them. It never leaves the symmetry or the neighbourhood of its starts, so it may miss
 // states. Probing: each sector that may hide a lower state gets a Probe, and what that finds joins the roots.
+// Where vectors share a pass over H, a probe first tries to clear its sector during the converging.
 class RootSearch {
  public:
   // `saved`, unless it has no sectors, is the state of an earlier search on the same sectors and roots.
@@ -84,9 +87,11 @@ class RootSearch {
   void add_guard(const AddGuard& action);
   void set_aside(const SetAside& action);
 
-  double trusted_reach() const;
+  double trusted_reach(bool has_converged);
+  void consider_early_probe(const Improve& work, double tolerance);
   bool begin_next_probe(double tolerance);
   void advance_probe(std::size_t sector);
+  void take_finding(std::size_t sector, Block trial, Block image);
   void end_probe(const EndProbe& action);
 
   SearchSettings settings_;
@@ -94,6 +99,7 @@ class RootSearch {
   std::vector<SearchSector> given_;  // without their guesses
   std::vector<SectorOutline> outlines_;
   std::vector<Sector> sectors_;
+  std::map<std::pair<std::size_t, std::size_t>, ModelTrust> trust_;  // by sector and leading row
 };
 
 }  // namespace sigmaq

@@ -57,7 +57,8 @@ bool has_found_nothing(const SectorState& state, double tolerance) {
 Improve work_in(std::size_t sector, const Situation& situation, const Ranking& ranking) {
   const SectorState& state = situation.states[sector];
   const std::size_t wanted = ranking.wanted[sector];
-  const double margin = has_become_guard(state.probe) ? state.probe.residuals_to_settle : kResidualsToSettle;
+  const double margin =
+      state.probe.depth != ProbeDepth::kNone ? state.probe.residuals_to_settle : kResidualsToSettle;
   Improve work{.sector = sector, .new_roots = wanted - std::min(wanted, state.values.size())};
   for (std::size_t k = 0; k < state.values.size(); ++k) {
     const bool is_settled = k >= wanted && state.values[k] - margin * state.residuals[k] > ranking.level;
@@ -76,6 +77,10 @@ bool may_hide_root(std::size_t sector, const Situation& situation, ProbeDepth de
   const SectorOutline& outline = situation.outlines[sector];
   const SectorState& state = situation.states[sector];
   return !outline.is_exact && state.cleared < depth && state.values.size() < outline.most_roots;
+}
+
+double first_unknown(std::size_t sector, const Situation& situation) {
+  return situation.outlines[sector].model_values[situation.states[sector].values.size()];
 }
 
 std::optional<AddGuard> guard_for(const Improve& work, const Situation& situation, const Ranking& ranking) {
@@ -130,9 +135,9 @@ Action next_action(const Situation& situation) {
   for (std::size_t sector = 0; sector < situation.states.size(); ++sector) {
     const SectorState& state = situation.states[sector];
     const std::size_t wanted = ranking.wanted[sector];
-    if (!state.probe.vectors.empty()) return AdvanceProbe{sector};
     Improve work = work_in(sector, situation, ranking);
     const bool is_idle = work.residual == 0;
+    if (!state.probe.vectors.empty() && (is_idle || !state.probe.is_early())) return AdvanceProbe{sector};
     const bool only_polishes =
         !is_idle && work.residual < kRoughResidual && std::size_t(work.active.back()) < wanted;
     if (has_become_guard(state.probe) && (is_idle || (only_polishes && state.probe.steps == 0)))
@@ -158,20 +163,28 @@ double reach_of_models(const Situation& situation) {
   return rank_roots(situation).level + std::max(2 * drop + kExtraReach, kLeastReach);
 }
 
-std::optional<BeginProbe> next_probe(const Situation& situation, double reach) {
+bool may_probe_early(const Improve& work, const Situation& situation) {
+  const SectorState& state = situation.states[work.sector];
+  return work.residual < kRoughResidual && state.probe.depth == ProbeDepth::kNone && state.probe.steps == 0 &&
+         state.values.size() == rank_roots(situation).wanted[work.sector] &&
+         probe_for(work.sector, situation, HUGE_VAL);
+}
+
+std::optional<ProbeState> probe_for(std::size_t sector, const Situation& situation, double reach) {
   const ProbeDepth depth = std::isinf(reach) ? ProbeDepth::kEveryRow : ProbeDepth::kNearModel;
-  const double level = rank_roots(situation).level;
+  if (!situation.looks_for_missed_roots || !may_hide_root(sector, situation, depth) ||
+      first_unknown(sector, situation) >= reach)
+    return std::nullopt;
+  return probe_at(rank_roots(situation).level, depth, situation.states[sector], situation.tolerance);
+}
+
+std::optional<BeginProbe> next_probe(const Situation& situation, double reach) {
   std::optional<BeginProbe> next;
-  double lowest = reach;
-  for (std::size_t sector = 0; situation.looks_for_missed_roots && sector < situation.states.size();
-       ++sector) {
-    if (!may_hide_root(sector, situation, depth)) continue;
-    const SectorState& state = situation.states[sector];
-    const double first_unknown = situation.outlines[sector].model_values[state.values.size()];
+  for (std::size_t sector = 0; sector < situation.states.size(); ++sector) {
+    const std::optional<ProbeState> probe = probe_for(sector, situation, reach);
     // The likeliest sector goes first, because what it finds lowers the level for the others.
-    if (first_unknown >= lowest) continue;
-    lowest = first_unknown;
-    next = {sector, probe_at(level, depth, state, situation.tolerance)};
+    if (probe && (!next || first_unknown(sector, situation) < first_unknown(next->sector, situation)))
+      next = {sector, *probe};
   }
   return next;
 }

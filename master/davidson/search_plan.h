@@ -86,8 +86,14 @@ struct BeginProbe {
   ProbeState probe{};
 };
 
-// Once all has converged: the next sector that may hide a lower state, if any. With a finite `reach` the
-// models are trusted, and a sector whose unknown roots all lie beyond it needs no probe.
+// Whether the roots of that step are settled enough for a probe to share their passes over H.
+bool may_probe_early(const Improve& work, const Situation& situation);
+
+// The probe that a sector needs, if it may hide a lower state. With a finite `reach` the models are trusted,
+// and a sector whose unknown roots all lie beyond it needs none.
+std::optional<ProbeState> probe_for(std::size_t sector, const Situation& situation, double reach);
+
+// Once all has converged: the next sector that needs one.
 std::optional<BeginProbe> next_probe(const Situation& situation, double reach);
 
 }  // namespace sigmaq

@@ -34,9 +34,14 @@ struct ProbeState {
   std::uint32_t roots_not_above = 0;
   double evidence = 0;  // that no other state lies below
   double earlier_evidence = 0;
-  std::uint32_t steps = 0;
-  Block vectors{};  // its residual, direction and that one's image; none once it has become a guard state
-  double residuals_to_settle = 0;  // how far above the last wanted root that guard state must come to lie
+  std::uint32_t steps = 0;  // with no depth, any steps mean that no early probe is to begin
+  // Its residual and, after a step, its direction and that one's image. An early probe also has the roots as
+  // they were when it began. There are none once it has become a guard state, or has found nothing early.
+  Block vectors{};
+  double residuals_to_settle = 0;  // how far above the last wanted root a guard state must come to lie
+
+  std::size_t own_vectors() const { return steps == 0 ? 1 : 3; }
+  bool is_early() const { return vectors.size() > own_vectors(); }
 
   static auto fields(auto& m) {
     return std::tie(m.depth, m.level, m.roots_below, m.roots_not_above, m.evidence, m.earlier_evidence,

@@ -24,16 +24,17 @@ bool is_consistent(const SectorState& sector, std::span<const std::vector<Hash>>
   const std::size_t size = vectors[0].size();
   const std::size_t roots = sector.values.size();
   const std::size_t in_probe = vectors[2].size();
+  const bool is_late_probe = in_probe == 3;
   const auto is_finite = [](const std::vector<double>& values) {
     return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
   };
   return vectors[1].size() == size && subspace.projected.size() == size * size &&
          subspace.overlap.size() == size * size &&
          (size == 0 ? subspace.previous.empty() : subspace.previous.size() % size == 0 && roots != 0) &&
-         (logged.files.empty() ? roots <= size && (roots == size || !(subspace.is_set_aside || in_probe != 0))
+         (logged.files.empty() ? roots <= size && (roots == size || !(subspace.is_set_aside || is_late_probe))
                                : size == 0 && in_probe == 0 && roots != 0) &&
          logged.factors.size() == logged.files.size() * roots && sector.residuals.size() == roots &&
-         (in_probe == 0 || in_probe == 3) &&
+         (in_probe == 0 || (in_probe >= 3 && sector.probe.steps != 0)) &&
          std::max(sector.cleared, sector.probe.depth) <= ProbeDepth::kEveryRow &&
          std::ranges::all_of(std::array{subspace.projected, subspace.overlap, subspace.previous,
                                         sector.values, sector.residuals, logged.factors,

@@ -206,6 +206,7 @@ class Attempt {
     SearchSettings settings{.roots = problem_.states.roots,
                             .most_steps = options_.most_iterations,
                             .is_memory_tight = is_tight,
+                            .shares_passes = !is_tight && !problem_.shape.is_product,
                             .checks_products = is_distributed(),
                             .follows_guesses = follows_guess_};
     // Slaves multiply each layer apart, and a reproducible solve must be the same with them as without.

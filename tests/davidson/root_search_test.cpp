@@ -49,7 +49,8 @@ TEST(RootSearch, RandomBlocksGiveTheRootsOfDenseDiagonalisation) {
     }
     if (seed % 5 == 0) spaces.push_back(DenseSpace(spaces.front().matrix()));  // degenerate levels
     const SearchSettings settings{.roots = std::array<std::size_t, 4>{1, 2, 5, 12}[random() % 4],
-                                  .is_memory_tight = seed % 4 == 0};
+                                  .is_memory_tight = seed % 4 == 0,
+                                  .shares_passes = seed % 4 % 3 != 0};
     const double tolerance = seed % 2 == 0 ? 1e-6 : 1e-10;
     std::vector<SearchSector> sectors = sectors_of(spaces);
     // Guesses of no use, some of them twice.
@@ -94,12 +95,12 @@ Matrix with_hidden_state(std::mt19937& random, double depth, double link) {
 }
 
 TEST(RootSearch, AStateOnHighDiagonalElementsIsFoundHoweverLittleLowerItIs) {
-  for (unsigned seed = 0; seed < 40; ++seed) {
+  for (unsigned seed = 0; seed < 80; ++seed) {
     SCOPED_TRACE(seed);
     std::mt19937 random(seed);
     const double depth = std::array{1.0, 1e-2, 1e-4, -1e-4}[seed % 4];
     std::vector<DenseSpace> spaces{DenseSpace(with_hidden_state(random, depth, seed % 3 == 0 ? 0 : 1e-6))};
-    RootSearch search(sectors_of(spaces), {.roots = 1 + seed % 5 / 3});
+    RootSearch search(sectors_of(spaces), {.roots = 1 + seed % 5 / 3, .shares_passes = seed >= 40});
     ASSERT_EQ(search.converge(1e-7, go_on), kConverged);
     expect_lowest_roots(search, spaces, 1 + seed % 5 / 3, 1e-7);
   }
@@ -108,35 +109,54 @@ TEST(RootSearch, AStateOnHighDiagonalElementsIsFoundHoweverLittleLowerItIs) {
 TEST(RootSearch, APieceThatNoProductReachesIsSearchedEvenIfTheModelsAreTrusted) {
   std::mt19937 random(7);
   std::vector<DenseSpace> spaces{DenseSpace(with_hidden_state(random, 0.5, 0))};
-  RootSearch search(sectors_of(spaces), {.judge_models = [](std::size_t, std::size_t) {
-                      return ModelTrust{HUGE_VAL, HUGE_VAL};
-                    }});
-  ASSERT_EQ(search.converge(1e-6, go_on), kConverged);
-  expect_lowest_roots(search, spaces, 1, 1e-6);
+  for (const bool shares_passes : {false, true}) {
+    RootSearch search(sectors_of(spaces),
+                      {.shares_passes = shares_passes, .judge_models = [](std::size_t, std::size_t) {
+                         return ModelTrust{HUGE_VAL, HUGE_VAL};
+                       }});
+    ASSERT_EQ(search.converge(1e-6, go_on), kConverged);
+    expect_lowest_roots(search, spaces, 1, 1e-6);
+  }
+}
+
+TEST(RootSearch, AProbeThatSharesPassesTakesAlmostNoIterationsOfItsOwn) {
+  std::mt19937 random(3);
+  std::vector<DenseSpace> spaces{DenseSpace(with_hidden_state(random, -0.5, 1))};
+  RootSearch unprobed(sectors_of(spaces), {.follows_guesses = true});
+  RootSearch late(sectors_of(spaces), {});
+  RootSearch early(sectors_of(spaces), {.shares_passes = true});
+  for (RootSearch* search : {&unprobed, &late, &early}) ASSERT_EQ(search->converge(1e-9, go_on), kConverged);
+  expect_lowest_roots(early, spaces, 1, 1e-9);
+  EXPECT_EQ(early.state().sectors[0].cleared, ProbeDepth::kEveryRow);
+  const auto davidson = unprobed.state().iterations;
+  EXPECT_LT(4 * (early.state().iterations - davidson), late.state().iterations - davidson);
 }
 
 TEST(RootSearch, ASearchResumedAtAnyStepRepeatsNothing) {
   std::mt19937 random(4);
   std::vector<DenseSpace> spaces{DenseSpace(random_matrix(random, 150, 2, 0.05)),
                                  DenseSpace(random_matrix(random, 150, 2, 0.05))};
-  RootSearch whole(sectors_of(spaces), {.roots = 3});
-  std::vector<SearchState> states;
-  ASSERT_EQ(whole.converge(1e-7, [&] { states.push_back(whole.state()); }), kConverged);
-  for (const SearchState& state : states) {
-    RootSearch resumed(sectors_of(spaces), {.roots = 3}, state);
-    ASSERT_EQ(resumed.converge(1e-7, go_on), kConverged);
-    EXPECT_EQ(resumed.state().products, whole.state().products);
-    EXPECT_NEAR(resumed.roots().back().value, whole.roots().back().value, 1e-12);
+  for (const bool shares_passes : {false, true}) {
+    const SearchSettings settings{.roots = 3, .shares_passes = shares_passes};
+    RootSearch whole(sectors_of(spaces), settings);
+    std::vector<SearchState> states;
+    ASSERT_EQ(whole.converge(1e-7, [&] { states.push_back(whole.state()); }), kConverged);
+    for (const SearchState& state : states) {
+      RootSearch resumed(sectors_of(spaces), settings, state);
+      ASSERT_EQ(resumed.converge(1e-7, go_on), kConverged);
+      EXPECT_EQ(resumed.state().products, whole.state().products);
+      EXPECT_NEAR(resumed.roots().back().value, whole.roots().back().value, 1e-12);
+    }
   }
 }
 
 TEST(RootSearch, OneWrongNumberInOneProductIsNoticed) {
   std::mt19937 random(5);
   const Matrix matrix = random_matrix(random, 200, 2, 0.05);
-  for (int product = 1; product < 12; ++product) {
+  for (int product = 1; product < 24; ++product) {
     std::vector<DenseSpace> spaces{DenseSpace(matrix)};
-    spaces[0].spoil_product(product);
-    RootSearch search(sectors_of(spaces), {.checks_products = true});
+    spaces[0].spoil_product(1 + product / 2);
+    RootSearch search(sectors_of(spaces), {.shares_passes = product % 2 == 0, .checks_products = true});
     EXPECT_THROW(search.converge(1e-7, go_on), std::runtime_error) << product;
   }
 }
