@@ -47,6 +47,8 @@ def _lists() -> list[Case]:
         Case("o2_300k", "lists", Space("o2_ccpvdz", "list", 300_000), both),
         Case("cn_200k", "lists", Space("cn_ccpvdz", "list", 200_000), both, held_out=True),
         Case("h2co_200k", "lists", Space("h2co_631g", "list", 200_000), both, held_out=True),
+        Case("fe2s2_500k", "hard", Space("fe2s2_30e20o", "list", 500_000), one, held_out=True),
+        Case("h16_stretched_300k", "hard", Space("h16_stretched", "list", 300_000), one, held_out=True),
         Case("n2_10m", "lists", Space("n2_ccpvdz", "list", 10**7), one, slow=True),
         Case("n2_cisdt", "truncated", Space("n2_ccpvdz", "cisdt"), one),
         Case("n2_cisdtq", "truncated", Space("n2_ccpvdz", "cisdtq"), one),

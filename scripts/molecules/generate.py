@@ -50,6 +50,7 @@ MOLECULES = {
     "o2_ccpvdz": Molecule("O 0 0 0; O 0 0 1.208", "cc-pvdz", "D2h", 2, unpaired=2),
     "cn_ccpvdz": Molecule("C 0 0 0; N 0 0 1.172", "cc-pvdz", "C2v", 2, unpaired=1),
     "h2co_631g": Molecule("C 0 0 0; O 0 0 1.21; H 0.15 0.94 -0.58; H 0.05 -0.98 -0.55", "6-31g", frozen=2),
+    "h16_stretched": Molecule("; ".join(f"H 0 0 {1.8 * atom}" for atom in range(16)), "sto-3g"),
     "c2h4_ccpvdz": Molecule(
         "C 0 0 0.667; C 0 0 -0.667; H 0.1 0.92 1.23; H 0 -0.93 1.24; H 0 0.91 -1.25; H 0.05 -0.92 -1.23",
         "cc-pvdz",
