@@ -95,10 +95,12 @@ std::string format_job_file(const JobFile& job_file) {
 std::optional<JobFile> read_job_file(const std::filesystem::path& path) {
   std::error_code error;
   const auto status = std::filesystem::status(path, error);
-  if (status.type() == std::filesystem::file_type::not_found) return std::nullopt;
+  // On NFS, a file that another node has just replaced is stale for a moment.
+  if (status.type() == std::filesystem::file_type::not_found || error.value() == ESTALE) return std::nullopt;
   if (!error && !std::filesystem::is_regular_file(status))
     throw InputError("{}: a job file must be a plain file", path.string());
   std::ifstream file(path, std::ios::binary);
+  if (!file && (errno == ESTALE || errno == ENOENT)) return std::nullopt;
   if (!file) throw InputError("cannot read {}: {}", path.string(), std::generic_category().message(errno));
   std::string text(kMostJobFileBytes + 1, '\0');
   text.resize(file.read(text.data(), std::streamsize(text.size())).gcount());

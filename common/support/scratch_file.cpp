@@ -1,6 +1,6 @@
 #include "common/support/scratch_file.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 #include <unistd.h>
 

@@ -135,10 +135,17 @@ LogWriter::~LogWriter() { close(descriptor_); }
 
 void LogWriter::continue_at(std::uint64_t size) {
   if (ftruncate(descriptor_, off_t(size)) != 0) fail();
+  size_ = size;
   if (size == 0) write_all(kRunFormat.header());
 }
 
-void LogWriter::append(FrameType type, ByteView payload) { write_all(frame_of(type, payload)); }
+void LogWriter::append(FrameType type, ByteView payload) {
+  // Some mounts keep locks within a node, or have none. Two runs would store the same random walks twice.
+  if (const off_t end = lseek(descriptor_, 0, SEEK_END); end >= 0 && std::uint64_t(end) != size_)
+    throw InputError("another run is writing to {}: give each its own {}, and merge them later",
+                     path_.parent_path().string(), Setting{"run_dir"});
+  write_all(frame_of(type, payload));
+}
 
 void LogWriter::sync() {
   if (fdatasync(descriptor_) != 0) fail();
@@ -148,7 +155,9 @@ void LogWriter::write_all(ByteView bytes) {
   while (!bytes.empty()) {
     const ssize_t written = write(descriptor_, bytes.data(), bytes.size());
     if (written < 0 && errno != EINTR) fail();
-    if (written > 0) bytes = bytes.subspan(written);
+    if (written < 0) continue;
+    bytes = bytes.subspan(written);
+    size_ += written;
   }
 }
 

@@ -42,6 +42,7 @@ class LogWriter {
 
   std::filesystem::path path_;
   int descriptor_;
+  std::uint64_t size_ = 0;  // as this writer has left the file
 };
 
 }  // namespace sigmaq

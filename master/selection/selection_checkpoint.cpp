@@ -1,6 +1,6 @@
 #include "master/selection/selection_checkpoint.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <system_error>
 
@@ -67,7 +67,7 @@ SelectionCheckpoint::SelectionCheckpoint(std::filesystem::path folder, const Sel
         old_selection_fingerprint(version, problem.groups.front(), start, asks_for_natural_orbitals_);
 }
 
-std::optional<SelectionState> SelectionCheckpoint::load(const WaveFunction& start) const {
+std::optional<SelectionState> SelectionCheckpoint::load(const WaveFunction& start) {
   std::optional<SelectionState> saved;
   folder_.load([&](std::uint32_t version) { return fingerprints_.at(version - 1); },
                [&](ContainerReader& manifest) {

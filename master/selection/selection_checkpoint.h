@@ -16,7 +16,7 @@ class SelectionCheckpoint {
 
   const std::filesystem::path& path() const { return folder_.path(); }
 
-  std::optional<SelectionState> load(const WaveFunction& start) const;
+  std::optional<SelectionState> load(const WaveFunction& start);
   // A full disk must not end a selection that can still finish. It gets a note, and the state saved before
   // stands.
   void save(const SelectionState& state, const Monitor& monitor) const;

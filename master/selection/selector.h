@@ -10,7 +10,7 @@ struct SelectionTask {
   const SelectionGoal& goal;
   const Workplace& workplace;
   const SelectOptions& options;
-  const SelectionCheckpoint* checkpoint = nullptr;
+  SelectionCheckpoint* checkpoint = nullptr;
 };
 
 // The first spaces are those of a start that is to be followed, or else seeds. `starts` are further seeds.

@@ -5,16 +5,21 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <fstream>
+#include <random>
+
 #include "common/support/errors.h"
 
 namespace sigmaq {
 namespace {
 
+constexpr std::string_view kLockFile = "sigmaq.lock";
+
 // NFS shares a lock between nodes only on a regular file that is open for writing. The file is never removed,
 // or two runs could each lock one of that name.
 int open_lock_file(const std::filesystem::path& folder) {
   constexpr mode_t kReadAndWrite = 0666;
-  const std::filesystem::path file = folder / "sigmaq.lock";
+  const std::filesystem::path file = folder / kLockFile;
   const int descriptor = open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, kReadAndWrite);
   // In a folder that a group shares, it may be a colleague's, and colleagues must be able to write it.
   if (descriptor < 0) return errno == EACCES ? open(file.c_str(), O_RDONLY | O_CLOEXEC) : descriptor;
@@ -50,8 +55,8 @@ CheckpointFolder::CheckpointFolder(std::filesystem::path folder, std::string_vie
 CheckpointFolder::~CheckpointFolder() { close(lock_); }
 
 void CheckpointFolder::load(const std::function<Hash(std::uint32_t)>& fingerprint,
-                            const std::function<void(ContainerReader&)>& decode) const {
-  if (!std::filesystem::exists(path_ / manifest_)) return;
+                            const std::function<void(ContainerReader&)>& decode) {
+  if (!std::filesystem::exists(path_ / manifest_)) return claim();
   blaming_damage([&] {
     ContainerReader manifest(source_of(path_ / manifest_), format_);
     const Hash saved = manifest.get<Hash>();
@@ -63,6 +68,19 @@ void CheckpointFolder::load(const std::function<Hash(std::uint32_t)>& fingerprin
           "folder",
           path_.string());
   });
+  claim();
+}
+
+// Some mounts keep locks within a node, or have none. The run that came last then has the folder.
+void CheckpointFolder::claim() {
+  const std::string claim = fmt::format("{:08x}", std::random_device()());
+  if (pwrite(lock_, claim.data(), claim.size(), 0) == std::ssize(claim) && fsync(lock_) == 0) claim_ = claim;
+}
+
+// NFS shows another node's writes to a file that is opened anew.
+bool CheckpointFolder::is_taken_over() const {
+  std::string latest;
+  return !claim_.empty() && std::ifstream(path_ / kLockFile) >> latest && latest != claim_;
 }
 
 void CheckpointFolder::blaming_damage(const std::function<void()>& read) const {
@@ -86,11 +104,13 @@ void CheckpointFolder::save(const Hash& fingerprint, const std::function<void(En
   ContainerWriter manifest(path_ / manifest_, format_);
   manifest.put(fingerprint);
   encode(manifest);
+  if (is_taken_over()) throw Stopped("another run has taken over the checkpoint {}", path_.string());
   manifest.commit();
   flush_names_in(path_);
 }
 
 void CheckpointFolder::remove_files(const std::function<bool(const std::string&)>& is_stale) const {
+  if (is_taken_over()) return;
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator(path_, ignored))
     if (const std::string name = entry.path().filename();

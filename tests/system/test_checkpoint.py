@@ -37,7 +37,7 @@ def interrupt(fcidump, folder, sent, after_iterations, *options):
 
 
 def contents(folder):
-    return {file.name: file.read_bytes() for file in folder.iterdir()}
+    return {file.name: file.read_bytes() for file in folder.iterdir() if file.name != "sigmaq.lock"}
 
 
 @pytest.mark.parametrize(
@@ -133,6 +133,23 @@ def test_a_second_run_is_kept_out_under_the_rules_of_nfs(sigmaq, fcidump, tmp_pa
         finally:
             first.kill()
     assert second.returncode == 2 and "is in use by another solve" in second.stderr
+
+
+def test_with_no_locks_the_run_that_came_last_has_the_folder(solve, fcidump, tmp_path):
+    unlocked = environment_with_library("int flock(int file, int how) { return 0; }", tmp_path)
+    arguments = [fcidump, "--checkpoint", tmp_path / "saved"]
+    command = [BIN / "sigmaq", "solve", *arguments]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=unlocked) as first:
+        next(line for line in first.stderr if "energy" in line)
+        first.send_signal(signal.SIGSTOP)
+        try:
+            second = solve(*arguments, "--max-iterations", 8, env=unlocked, status=3)
+        finally:
+            first.send_signal(signal.SIGCONT)
+        assert "another run has taken over" in first.communicate()[1]
+    third = solve(*arguments)
+    assert third["resumed_iterations"] == second["iterations"]
+    assert energies(third) == pytest.approx(energies(solve(fcidump)), abs=1e-8)
 
 
 def test_a_checkpoint_of_format_1_still_resumes(solve, tmp_path):

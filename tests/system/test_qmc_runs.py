@@ -159,6 +159,15 @@ def test_a_signal_ends_a_run_with_its_partial_blocks_and_status_three(stop):
     assert whole["energy"] == pytest.approx(mean, abs=1e-12)
 
 
+def test_with_no_locks_a_run_ends_when_another_writes_to_its_folder():
+    with endless_run(*VMC, "--seed", 1) as run:
+        log = max(Path("run").iterdir(), key=lambda file: file.stat().st_mtime_ns)  # that of the blocks
+        with log.open("ab") as other_writer:
+            other_writer.write(b"frames of another run")
+        assert run.wait(timeout=60) == 2
+    assert flaws_of(stored_records(Path("run"))) == 0
+
+
 def test_a_run_opens_no_socket_admits_readers_but_no_second_writer_and_goes_on_after_a_kill():
     with endless_run(*VMC, "--seed", 1) as run:
         assert not [fd for fd in Path(f"/proc/{run.pid}/fd").iterdir() if "/socket:[" in os.path.realpath(fd)]
