@@ -1,6 +1,6 @@
 #include "slave/command.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 

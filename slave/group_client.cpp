@@ -1,6 +1,6 @@
 #include "slave/group_client.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/jobs/job.h"
 #include "common/protocol/codec.h"

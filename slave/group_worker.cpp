@@ -1,6 +1,6 @@
 #include "slave/group_worker.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <deque>
 #include <utility>

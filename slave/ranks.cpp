@@ -22,24 +22,12 @@ constexpr int kNoteTag = 1, kDataTag = 2;
 
 bool is_set(const char* variable) { return std::getenv(variable) != nullptr; }
 
-// Unless it is told how to bind, mpirun confines each rank to one core or socket and leaves the rest idle.
-void undo_default_binding() {
-  if (!is_set("OMPI_MCA_orte_bound_at_launch")) return;
-  for (const char* choice : {"OMPI_MCA_hwloc_base_binding_policy", "OMPI_MCA_rmaps_base_mapping_policy",
-                             "OMPI_MCA_hwloc_base_cpu_set", "OMPI_MCA_hwloc_base_cpu_list",
-                             "OMPI_MCA_orte_rankfile", "OMPI_MCA_rmaps_rank_file_path"})
-    if (is_set(choice)) return;
-  cpu_set_t launcher;
-  if (sched_getaffinity(getppid(), sizeof launcher, &launcher) == 0)
-    sched_setaffinity(0, sizeof launcher, &launcher);
-}
-
-// Fails where a cgroup confines each rank, or OpenMP has already pinned its threads to this rank's cores.
+// Fails where a cgroup confines each rank, or OpenMP has pinned this rank's threads to fewer cores.
 bool take_over(const std::vector<cpu_set_t>& others) {
-  if (omp_get_num_places() != 0) return false;
-  const cpu_set_t before = cores_of_this_thread();
+  const cpu_set_t before = cores_of_openmp();
   cpu_set_t all = before;
   for (const cpu_set_t& cores : others) CPU_OR(&all, &all, &cores);
+  if (omp_get_num_places() != 0) return CPU_EQUAL(&all, &before);
   sched_setaffinity(0, sizeof all, &all);
   if (const cpu_set_t granted = cores_of_this_thread(); CPU_EQUAL(&granted, &all)) return true;
   sched_setaffinity(0, sizeof before, &before);
@@ -66,11 +54,21 @@ void in_pieces(std::span<Byte> data, const auto& transfer) {
 void sleep_until_rung(sem_t* doorbell, double seconds) {
   constexpr long kBillion = 1'000'000'000;
   timespec deadline{};
-  clock_gettime(CLOCK_MONOTONIC, &deadline);
+  clock_gettime(CLOCK_REALTIME, &deadline);
   deadline.tv_nsec += long(seconds * kBillion);
   deadline.tv_sec += deadline.tv_nsec / kBillion;
   deadline.tv_nsec %= kBillion;
-  sem_clockwait(doorbell, CLOCK_MONOTONIC, &deadline);
+  sem_timedwait(doorbell, &deadline);  // glibc 2.28 has none with a steady clock
+}
+
+// `srun --mpi=none` starts processes that know nothing of each other. Slurm lists those of this node.
+Resources part_of_a_slurm_task(Resources node) {
+  const char* const listed = std::getenv("SLURM_GTIDS");
+  const char* const cores = std::getenv("SLURM_CPUS_ON_NODE");
+  if (listed == nullptr || cores == nullptr) return node;
+  const int tasks = 1 + int(std::ranges::count(std::string_view(listed), ','));
+  if (tasks == 1) return node;
+  return {std::clamp(int(std::strtol(cores, nullptr, 10)) / tasks, 1, node.threads), node.memory / tasks};
 }
 
 }  // namespace
@@ -126,7 +124,6 @@ struct Ranks::State {
 
 Ranks::Ranks() : state_(std::make_unique<State>()) {
   if (!is_set("OMPI_COMM_WORLD_SIZE") && !is_set("PMIX_RANK") && !is_set("PMI_RANK")) return;
-  undo_default_binding();
   setenv("OMPI_MCA_mpi_yield_when_idle", "1", 0);
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
@@ -166,7 +163,7 @@ std::optional<int> Ranks::silent_rank() const {
 Resources Ranks::fair_resources() const {
   const cpu_set_t own = cores_of_openmp();
   Resources resources = allowed_resources(own);
-  if (launched() == 1) return resources;
+  if (launched() == 1) return part_of_a_slurm_task(resources);
   const auto shares_a_core = [&](cpu_set_t other) {
     CPU_AND(&other, &other, &own);
     return CPU_COUNT(&other) > 0;

@@ -17,14 +17,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 T = TypeVar("T")
-MPI_ENVIRONMENT = {
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "OMPI_MCA_rmaps_base_oversubscribe": "1",
-    "OMPI_MCA_oob_tcp_if_include": "lo",
-    "OMPI_MCA_pml": "ob1",
-    "OMPI_MCA_btl": "self,vader",
-}
+MPI_ENVIRONMENT = dict(re.findall(r"(?m)^(\w+)=(.*)", Path(__file__).with_name("mpi.env").read_text()))
 
 
 def eventually(condition: Callable[[], T | None], what: str, timeout: float = 60) -> T:
@@ -34,6 +27,14 @@ def eventually(condition: Callable[[], T | None], what: str, timeout: float = 60
             raise TimeoutError(f"waited {timeout} s for {what}")
         time.sleep(0.05)
     return value
+
+
+def _children_of(pid: int) -> list[int]:
+    children: list[int] = []
+    for thread in Path(f"/proc/{pid}/task").glob("*"):
+        with contextlib.suppress(OSError):
+            children += map(int, (thread / "children").read_text().split())
+    return children
 
 
 class Program:
@@ -59,12 +60,9 @@ class Program:
         return self.process.poll() is None
 
     def ranks(self) -> list[int]:
-        """The processes that mpirun has started, in the order of their ranks."""
-        children: list[int] = []
-        for thread in Path(f"/proc/{self.process.pid}/task").glob("*"):
-            with contextlib.suppress(OSError):
-                children += map(int, (thread / "children").read_text().split())
-        return sorted(children)
+        """The processes that mpirun has started, in the order of their ranks. MPICH has one in between."""
+        children = _children_of(self.process.pid)
+        return sorted(rank for child in children for rank in _children_of(child) or [child])
 
     def signal(self, number: int) -> None:
         if self.running():
@@ -186,8 +184,8 @@ class Cluster:
     def start(self, name: str, *command: object, **environment: str) -> Program:
         log = self.folder / f"{len(self.programs)}-{name}.log"
         # What a killed mpirun cannot remove goes with the folder.
-        scratch = {"TMPDIR": str(self.folder), "OMPI_MCA_btl_vader_backing_directory": str(self.folder)}
-        scratch["OMPI_MCA_osc_sm_backing_directory"] = str(self.folder)
+        folders = [f"OMPI_MCA_{part}_backing_directory" for part in ("btl_vader", "btl_sm", "osc_sm")]
+        scratch = dict.fromkeys(["TMPDIR", *folders], str(self.folder))
         self.programs.append(Program([*command, "--job-file", self.job_file], log, scratch | environment))
         return self.programs[-1]
 

@@ -61,3 +61,23 @@ def test_a_slave_does_too(toy, variables, cores):
     on_two_cores = ["taskset", "-c", ",".join(map(str, CORES)), *toy.slave_program]
     slave = toy.start("slave", *on_two_cores, OMP_NUM_THREADS="4096", **variables)
     assert int(slave.says(r"has (\d+) threads")[1]) == cores
+
+
+def slave_under_mpirun(toy, *options, **variables):
+    on_two_cores = ["taskset", "-c", ",".join(map(str, CORES)), "mpirun", *options, *toy.slave_program]
+    # Open MPI 5 binds nothing where it may oversubscribe.
+    usual = {"OMP_NUM_THREADS": "4096", "PRTE_MCA_rmaps_default_mapping_policy": "core"}
+    slave = toy.start("slave", *on_two_cores, **usual, **variables)
+    threads = int(slave.says(r"1 of \d ranks compute; .* has (\d+) threads")[1])
+    return threads, slave
+
+
+@pytest.mark.parametrize("variables", [{}, {"OMP_PROC_BIND": "true"}], ids=["free", "bound"])
+@pytest.mark.parametrize("options", [["-n", 1], ["-n", 2], ["-n", 1, "--map-by", "node"]], ids=str)
+def test_mpiruns_default_binding_leaves_no_core_idle(toy, options, variables):
+    assert slave_under_mpirun(toy, *options, **variables)[0] == 2
+
+
+def test_a_binding_that_the_user_asks_for_is_kept(toy):
+    threads, slave = slave_under_mpirun(toy, "-n", 1, "--bind-to", "hwthread")
+    assert threads == len(os.sched_getaffinity(slave.ranks()[0])) == 1
