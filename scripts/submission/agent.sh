@@ -23,6 +23,17 @@ say() { printf '%s %s\n' "$(date '+%F %T')" "$*"; }
 
 has_slurm() { [ "$scheduler" = slurm ]; }
 
+# Asked about a cluster by name, Slurm prints that name even with --noheader.
+rows() { sed '/^CLUSTER: /d; /^$/d'; }
+
+# on_each_cluster COMMAND ...: the usual cluster, and those to which --clusters has sent jobs. Sets $there.
+on_each_cluster() {
+  for cluster in '' $(sort -u clusters 2>/dev/null); do
+    there=${cluster:+--clusters=$cluster}
+    "$@" || return
+  done
+}
+
 # --- Services
 
 # processes PATTERN: those of the services whose names match.
@@ -120,7 +131,7 @@ abandon() {
 
 # The address from which this machine reaches the partition's nodes: the narrowest one that they can use.
 inner_address() {
-  for node in $(sinfo --noheader --Node ${1:+"--partition=$1"} --format=%o | head -n 20); do
+  for node in $(sinfo --noheader --Node ${1:+"--partition=$1"} ${2:+"--clusters=$2"} --format=%o | rows | head -n 20); do
     target=$(getent ahostsv4 "$node" | sed 's/ .*//;q')
     PATH=$PATH:/usr/sbin:/sbin ip route get "$target" 2>/dev/null | sed -n 's/.* src \([^ ]*\).*/\1/p' | grep . &&
       return
@@ -129,7 +140,7 @@ inner_address() {
     "check partition, or set address to this login node's address as the nodes see it"
 }
 
-# prepare ADDRESS PARTITIONS
+# prepare ADDRESS PARTITIONS CLUSTERS
 prepare() {
   for program in sigmaq sigmaq-taskserver sigmaq-tunnel sigmaq-slave; do
     problem=$("$bin$program" --version 2>&1) || fail "cannot run $bin$program; check bin and modules. $problem"
@@ -137,10 +148,10 @@ prepare() {
   if has_slurm; then
     command -v sbatch >/dev/null || fail 'there is no sbatch: add a module that has it, or set scheduler = "none"'
   fi
-  address=${1:-$(inner_address "$2")} || exit
+  address=${1:-$(inner_address "$2" "$3")} || exit
   [ ! -e watch.started ] || finish || exit
   [ ! -e master.log ] || cat master.log >>master-earlier.log
-  rm -rf ending working exit-status master.id master.log master.out result.json run.job output
+  rm -rf ending working exit-status stop-status master.id master.log master.out result.json run.job output
   mkdir output || exit
   printf 'home=%s\n' "$HOME"
   echo "node=$(uname -n)"
@@ -173,13 +184,14 @@ submit() {
   log=$1
   shift
   case $(pwd -P) in *[%\\]*) log=/dev/null ;; esac
-  sbatch --parsable "--job-name=$name" "--output=$log" --open-mode=append "$@"
+  job=$(sbatch --parsable "--job-name=$name" "--output=$log" --open-mode=append --requeue "$@") || return
+  case $job in *\;*) echo "${job#*;}" >>clusters ;; esac
 }
 
 submit_master() {
   exec >>master.log 2>&1
-  id=$(submit master.log "$@") || exit
-  echo "${id%%;*}" >master.id
+  submit master.log "$@" || exit
+  echo "$job" >master.id
 }
 
 # Groups are held until there is work, or they could use up their time while the master is queued. The work may
@@ -188,15 +200,19 @@ submit_groups() {
   left=$1
   shift
   [ -e working ] || set -- --hold "$@"
-  while [ $((left -= 1)) -ge 0 ] && [ ! -e ending ]; do submit group-%j.log "$@" >/dev/null || exit; done
+  while [ $((left -= 1)) -ge 0 ] && [ ! -e ending ]; do submit group-%j.log "$@" || exit; done
   [ ! -e working ] || release_groups || :
   [ ! -e ending ] || cancel_jobs
 }
 
 release_groups() {
   : >working
+  on_each_cluster release_held
+}
+
+release_held() {
   ids=$(queued '%i %r') || return
-  for id in $(echo "$ids" | sed -n 's/ JobHeldUser$//p'); do scontrol release "$id" || return; done
+  for id in $(echo "$ids" | sed -n 's/ JobHeldUser$//p'); do scontrol ${there:+"$there"} release "$id" || return; done
 }
 
 await_work() {
@@ -215,14 +231,29 @@ start_groups() {
 
 # --- In a Slurm job; the master also as a service
 
-record_status() { echo "$1" >"exit-status.$$" && mv "exit-status.$$" exit-status; }
+# record_status STATUS [FILE]
+record_status() { echo "$1" >"status.$$" && mv "status.$$" "${2:-exit-status}"; }
 
-# SIGTERM makes the master save its checkpoint, and it interrupts `wait`.
-master() {
-  exec >>master.log 2>&1
-  "${bin}sigmaq" "$@" >master.out &
+# Slurm gives notice of pre-emption only to a job's steps. This step passes it on.
+forward_notice() {
+  # shellcheck disable=SC2016
+  srun --mpi=none --ntasks=1 --cpu-bind=none sh -c \
+    'trap "kill $0; exit" TERM; while kill -0 "$0"; do sleep 1 & wait; done' "$1" </dev/null >/dev/null 2>&1 &
+}
+
+# Slurm requeues a pre-empted job only if it is still there when its grace time is over.
+outlast_grace_time() {
+  trap - TERM
+  has_slurm && scontrol --oneliner show job "$SLURM_JOB_ID" | grep -q 'JobState=RUNNING.* PreemptTime=[0-9]' || return 0
+  scontrol show partition "$SLURM_JOB_PARTITION" | grep -q PreemptMode=CANCEL || sleep infinity
+}
+
+# supervise PROGRAM ...: sets $code. SIGTERM makes the program save its work, and srun would turn it into SIGKILL.
+supervise() {
+  "$@" &
   child=$!
   trap 'interrupted=yes; kill $child 2>/dev/null' TERM
+  ! has_slurm || forward_notice $child
   interrupted=yes code=1
   while [ "$interrupted" ]; do
     interrupted=
@@ -230,8 +261,25 @@ master() {
     waited=$?
     [ $waited = 127 ] || code=$waited
   done
-  [ "$code" -le 3 ] || { say "the master was killed: status $code" && code=1; }
-  record_status "$code"
+}
+
+# A master that was stopped may be requeued, so its status counts only once its job has left the queue.
+master() {
+  exec 2>>master.log
+  rm -f stop-status
+  supervise "${bin}sigmaq" "$@" >master.out
+  outcome=exit-status
+  [ "$code" -lt 3 ] || ! has_slurm || outcome=stop-status
+  [ "$code" -le 3 ] || { say "the master was killed: status $code" >&2 && code=1; }
+  record_status "$code" $outcome
+  [ $outcome = exit-status ] || outlast_grace_time
+  return "$code"
+}
+
+lone_slave() {
+  exec >>"group-$SLURM_JOB_ID.log" 2>&1
+  supervise "${bin}sigmaq-slave" "$@"
+  outlast_grace_time
   return "$code"
 }
 
@@ -241,17 +289,29 @@ group() {
   mpi=$1
   shift
   cores=${SLURM_CPUS_PER_TASK:+--cpus-per-task=$SLURM_CPUS_PER_TASK}
-  exec srun "--mpi=$mpi" "${cores:---cpu-bind=none}" --export=ALL --kill-on-bad-exit=1 "${bin}sigmaq-slave" "$@"
+  trap : TERM
+  srun "--mpi=$mpi" "${cores:---cpu-bind=none}" --export=ALL --kill-on-bad-exit=1 "${bin}sigmaq-slave" "$@"
+  code=$?
+  outlast_grace_time
+  return $code
 }
 
 # --- Watching and ending
 
-queued() { squeue --all --noheader "--user=$(id -u)" "--name=$name" "--format=$1"; }
+# queued FORMAT: the run's jobs on the cluster $there.
+queued() { listed=$(squeue ${there:+"$there"} --all --noheader "--user=$(id -u)" "--name=$name" "--format=$1") && echo "$listed" | rows; }
+
+# The state of the master's job, or nothing once it has left the queue. master.id holds NUMBER[;CLUSTER].
+master_job() {
+  IFS=';' read -r number cluster <master.id || return
+  there=${cluster:+--clusters=$cluster}
+  states=$(queued '%i %T (%r)') && echo "$states" | sed -n "s/^$number //p"
+}
 
 # A controller that does not answer says nothing about the job.
 master_is_lost() {
   if has_slurm; then
-    [ -s master.id ] && ids=$(queued %i) && ! echo "$ids" | grep -qxFf master.id
+    [ -s master.id ] && state=$(master_job) && [ -z "$state" ]
   else
     [ -e master.started ] && ! is_running master
   fi
@@ -260,13 +320,20 @@ master_is_lost() {
 # The master is given up at the second miss, since a shared file system may show its status late.
 watch_master() {
   exec >>master.log 2>&1
-  ticks=0 misses=0
+  ticks=0 misses=0 stopped=0
+  
   until [ -e exit-status ] || [ -e ending ]; do
     sleep 0.5
-    [ $(((ticks += 1) % (2 * patience))) = 0 ] || continue
+    # For its first seconds a stopped master is looked at often.
+    if [ -e stop-status ]; then stopped=$((stopped + 1)); else stopped=0; fi
+    [ $((stopped > 0 && stopped < 20)) = 1 ] || [ $(((ticks += 1) % (2 * patience))) = 0 ] || continue
     if master_is_lost; then misses=$((misses + 1)); else misses=0; fi
-    if [ $misses -ge 2 ] && ls >/dev/null && [ ! -e exit-status ]; then
-      say "the master has gone without a word: its job was cancelled, or its node failed" >>master.log
+    # Listing the folder makes NFS forget which files it has found absent.
+    if [ $misses = 0 ] || ! ls >/dev/null || [ -e exit-status ]; then continue; fi
+    if [ -e stop-status ]; then
+      mv stop-status exit-status
+    elif [ $misses -ge 2 ]; then
+      say "the master has gone without a word: its job was cancelled, or its node failed"
       record_status 1
     fi
   done
@@ -285,11 +352,13 @@ watch_tunnel() {
   wind_up
 }
 
+cancel_there() { scancel ${there:+"$there"} "--user=$(id -u)" "--name=$name"; }
+
 cancel_jobs() {
   has_slurm || return 0
   tries=0
-  scancel "--user=$(id -u)" "--name=$name" || return
-  while ids=$(queued %i) || return; [ -n "$ids" ]; do
+  on_each_cluster cancel_there || return
+  while ids=$(on_each_cluster queued %i) || return; [ -n "$ids" ]; do
     [ $((tries += 1)) -lt 240 ] || { echo "Slurm has not yet ended the cancelled jobs $ids" >&2 && return 1; }
     sleep 0.5
   done
@@ -325,8 +394,8 @@ progress() {
     echo "finished $(cat exit-status 2>/dev/null || echo 3)"
   elif [ ! -s master.id ] && [ ! -e master.log ]; then
     echo "waiting no master has been submitted"
-  elif [ ! -e master.log ]; then
-    echo "waiting $(queued '%i %T (%r)' | sed -n "s/^$(cat master.id) /the master's job is /p")"
+  elif [ -s master.id ] && { [ ! -s master.log ] || [ -e stop-status ]; }; then
+    echo "waiting $(master_job | sed "s/^/the master's job is /")"
   else
     echo running
   fi
@@ -338,7 +407,7 @@ results() { find master.log master.out result.json output -type f -print0 2>/dev
 report() {
   [ ! -e exit-status ] || echo "the master ended with status $(cat exit-status)"
   is_running watch || echo "the run has ended here"
-  if has_slurm; then queued 'Slurm job %i: %T on %D nodes, %L left, %R' || exit; fi
+  if has_slurm; then on_each_cluster queued 'Slurm job %i: %T on %D nodes, %L left, %R' || exit; fi
   for log in link-*.log group-*.log; do
     [ ! -s "$log" ] || printf '%s: %s\n' "$log" "$(tail -n 1 "$log")"
   done
@@ -348,4 +417,7 @@ report() {
 name='' scheduler='' patience='' bin=''
 # shellcheck disable=SC1091
 . ./settings.sh </dev/null >&2
+# A user's own filters and formats, such as SQUEUE_STATES, would hide the run's jobs.
+# shellcheck disable=SC2046
+unset $(env | sed -nE 's/^((SQUEUE|SCANCEL|SINFO)_[A-Z_]+)=.*/\1/p') SBATCH_WAIT
 "$@"

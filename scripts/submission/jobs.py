@@ -37,6 +37,11 @@ def sbatch_options(job: Job, signalled: str) -> list[str]:
     return [*options, *job.sbatch]
 
 
+def clusters_of(job: Job) -> set[str]:
+    matches = (re.fullmatch(r"--clusters?=(.+)", option) for option in job.sbatch)
+    return {match[1] for match in matches if match}
+
+
 def resource_options(job: Job, given: list[str]) -> list[str]:
     """With no scheduler there is no allocation to follow."""
     taken = {word.partition("=")[0] for word in given}
@@ -54,6 +59,6 @@ def group_jobs(site: Site, job: Job, count: int, address: str) -> list[str]:
     slave = ["--job-file=run.job", f"--connect={address}"]
     if not site.has_slurm:
         return ["start_groups", str(count), *slave, *resource_options(job, [])]
-    mpi = job.mpi if job.nodes * job.ranks_per_node > 1 else "none"
-    options = sbatch_options(job, "")
-    return ["submit_groups", str(count), *options, "agent.sh", "group", mpi, *slave]
+    if job.nodes * job.ranks_per_node == 1:
+        return ["submit_groups", str(count), *sbatch_options(job, "B:"), "agent.sh", "lone_slave", *slave]
+    return ["submit_groups", str(count), *sbatch_options(job, ""), "agent.sh", "group", job.mpi, *slave]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .errors import BadInput, Failure
 from .hosts import Host, shell_path
-from .jobs import group_jobs, master_job
+from .jobs import clusters_of, group_jobs, master_job
 from .links import forward_service
 from .master_command import with_home
 from .record import Place
@@ -101,7 +101,8 @@ class Launch:
             host.put("settings.sh", settings_of(site, name))
             host.put("agent.sh", Path(__file__).with_name("agent.sh").read_bytes())
             partitions = ",".join(sorted({job.partition for job in jobs} - {""}))
-            facts = host.facts("prepare", site.address if site.has_slurm else LOOPBACK, partitions)
+            clusters = ",".join(sorted(set().union(*map(clusters_of, jobs))))
+            facts = host.facts("prepare", site.address if site.has_slurm else LOOPBACK, partitions, clusters)
         except BaseException:
             del record.places[site.name]
             if earlier:

@@ -4,13 +4,15 @@
     cloud  ──┴── south ── south1, south2
 
 Each machine has its own network and host name. A compute node has a route to its cluster alone. The keys,
-accounts, known hosts and configuration are made here too, and hide the real ones.
+accounts, known hosts and configuration are made here too, and hide the real ones. Only the daemons and the
+administrator's commands run as root.
 """
 
 import json
 import os
 import re
 import shlex
+import stat
 import subprocess
 import sys
 import time
@@ -31,12 +33,13 @@ NODES = {
     node: address for cluster in INNER.values() for node, address in cluster.items() if node not in OUTER
 }
 CORES = 4
+USER, USER_ID = "chemist", 4242
 
 SLURM_CONF = """\
 ClusterName={name}
 SlurmctldHost={name}({address})
 SlurmUser=root
-AuthInfo=socket=/run/munge/socket
+AuthInfo=socket=/run/munge/socket,cred_expire=5
 StateSaveLocation={folder}/state
 SlurmdSpoolDir={folder}/spool-%n
 TmpFS={folder}/tmp-%n
@@ -54,7 +57,12 @@ SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1
 ReturnToService=2
 MinJobAge=3600
 {nodes}
+PreemptType=preempt/partition_prio
+PreemptMode=REQUEUE
 PartitionName=work Nodes=ALL Default=YES
+PartitionName=spare Nodes=ALL PreemptMode=CANCEL GraceTime=60
+PartitionName=lent Nodes=ALL GraceTime=3
+PartitionName=urgent Nodes=ALL PriorityTier=2
 """
 SSHD_CONF = """\
 HostKey {folder}/host-key
@@ -122,17 +130,19 @@ class Campus:
             "OMP_NUM_THREADS": "1",
         }
 
-    def command(self, host, words, cwd="/"):
+    def command(self, host, words, cwd="/", root=False):
         """With no host, it runs on the switch that joins them."""
         inside = f"/proc/{self.holder.pid}"
         net, uts = (
             f"{inside}/root/run/{kind}ns/{host}" if host else f"{inside}/ns/{kind}" for kind in ("net", "uts")
         )
-        shared = [f"--mount={inside}/ns/mnt", f"--ipc={inside}/ns/ipc", f"--pid={inside}/ns/pid_for_children"]
-        return ["nsenter", *shared, f"--net={net}", f"--uts={uts}", "env", "-C", str(cwd), *map(str, words)]
+        spaces = [f"--mount={inside}/ns/mnt", f"--ipc={inside}/ns/ipc", f"--pid={inside}/ns/pid_for_children"]
+        spaces += [f"--net={net}", f"--uts={uts}"]
+        account = [] if root or not host else [f"--setuid={USER_ID}", f"--setgid={USER_ID}"]
+        return ["nsenter", *spaces, *account, "env", "-C", str(cwd), *map(str, words)]
 
-    def run(self, host, *words, cwd="/", status=0, **options):
-        command = self.command(host, words, cwd)
+    def run(self, host, *words, cwd="/", status=0, root=False, **options):
+        command = self.command(host, words, cwd, root)
         done = subprocess.run(
             command, env=self.environment(host), capture_output=True, text=True, timeout=150, **options
         )
@@ -141,16 +151,18 @@ class Campus:
         )
         return done
 
-    def spawn(self, host, *words, cwd="/", **options):
-        return subprocess.Popen(self.command(host, words, cwd), env=self.environment(host), **options)
+    def spawn(self, host, *words, cwd="/", root=False, **options):
+        return subprocess.Popen(self.command(host, words, cwd, root), env=self.environment(host), **options)
 
     def daemon(self, host, program, *words):
         with (self.folder / f"{host}-{program}.out").open("w") as log:
-            self.daemons.append(self.spawn(host, DAEMONS / "sbin" / program, *words, stdout=log, stderr=log))
+            path = DAEMONS / "sbin" / program
+            self.daemons.append(self.spawn(host, path, *words, root=True, stdout=log, stderr=log))
 
     def build(self, sh):
         """`sh` is the program that plays /bin/sh: clusters have dash or bash."""
         self.run("", "mount", "--bind", sh, os.path.realpath("/bin/sh"))
+        self.open_ways_to(self.folder.parent.resolve(), ROOT, BIN, Path(sys.prefix))
         self.make_accounts()
         self.make_network()
         self.run("", DAEMONS / "sbin/mungekey", "--create", f"--keyfile={self.folder}/munge.key")
@@ -164,7 +176,22 @@ class Campus:
         for name in INNER:
             self.start_slurm(name)
         for name in INNER:
-            wait_for(lambda name=name: self.run(name, "sinfo", "-ho%t", status=None).stdout == "idle\n")
+            wait_for(
+                lambda name=name: self.run(name, "sinfo", "-hpwork", "-o%t", status=None).stdout == "idle\n"
+            )
+
+    def open_ways_to(self, *folders):
+        """On this campus, a folder above these that is closed to the user gives way to an open one."""
+        script = """mount -t tmpfs none /run; mkdir /run/old; mount --rbind "$0" /run/old
+            mount -t tmpfs -o mode=755 none "$0"
+            for name; do mkdir "$0/$name"; mount --rbind "/run/old/$name" "$0/$name"; done"""
+        for above in sorted({above for folder in folders for above in folder.parents}):
+            if not above.stat().st_mode & stat.S_IXOTH:
+                names = {path.relative_to(above).parts[0] for path in folders if above in path.parents}
+                self.run("", "sh", "-ec", script, above, *names)
+
+    def hand_to_user(self, folder):
+        subprocess.run(["chown", "-R", f"{USER_ID}:{USER_ID}", folder], check=True)
 
     def make_accounts(self):
         keys = self.home / ".ssh"
@@ -173,8 +200,13 @@ class Campus:
             subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
         (keys / "known_hosts").write_text("* " + (self.folder / "host-key.pub").read_text())
         (self.home / ".bashrc").write_text("printf 'Welcome to the cluster'\n")
+        self.hand_to_user(self.home)
+        for folder in (self.folder.parent, self.folder):
+            folder.chmod(0o755)
         hidden = {
-            "passwd": f"root:*:0:0::{self.home}:/bin/bash\nsshd:*:100:65534::/run/sshd:/bin/false\n",
+            "passwd": "root:*:0:0::/:/bin/false\nsshd:*:100:65534::/run/sshd:/bin/false\n"
+            f"{USER}:*:{USER_ID}:{USER_ID}::{self.home}:/bin/bash\n",
+            "group": f"root:*:0:\n{USER}:*:{USER_ID}:\n",
             "shadow": "",
             "hosts": "127.0.0.1 localhost\n"
             + "".join(f"{ip} {host}\n" for host, ip in (OUTER | NODES).items()),
@@ -228,20 +260,21 @@ class Campus:
         """From outside, admits only what the rules accept, and answers to the host's own calls."""
         chain = ['iifname != "wan" accept', *rules, "ct state established accept"]
         table = "table inet wall {\nchain input {\ntype filter hook input priority 0; policy drop\n%s\n}\n}"
-        self.run(host, "nft", "-f", "-", input="flush ruleset\n" + table % "\n".join(chain))
+        self.run(host, "nft", "-f", "-", root=True, input="flush ruleset\n" + table % "\n".join(chain))
 
     def reaches(self, host, address, port):
         probe = f"exec 3<>/dev/tcp/{address}/{port}"
         return self.run(host, "timeout", "0.3", "bash", "-c", probe, status=None).returncode == 0
 
     def listening(self, host, program):
-        lines = self.run(host, "ss", "-Hltnp").stdout.splitlines()
+        lines = self.run(host, "ss", "-Hltnp", root=True).stdout.splitlines()
         return sorted(line.split()[3] for line in lines if f'(("{program}' in line)
 
     def kill_owners(self, host, state, sockets):
         """Kills the processes that hold these sockets, which are named as for ss."""
-        owners = re.findall(r"pid=(\d+)", self.run(host, "ss", "-Htp", "state", state, sockets).stdout)
-        self.run(host, "sh", "-c", f"kill -9 {' '.join(set(owners))}")
+        listed = self.run(host, "ss", "-Htp", "state", state, sockets, root=True).stdout
+        owners = set(re.findall(r"pid=(\d+)", listed))
+        self.run(host, "sh", "-c", f"kill -9 {' '.join(owners)}", root=True)
 
     def jobs(self, cluster):
         return self.run(cluster, "squeue", "-ho%i").stdout.split()
@@ -257,6 +290,6 @@ class Campus:
 
     def leftovers(self):
         """Every Slurm job, and every process that is a run's or an ssh session's."""
-        signs = ("agent.sh", f"{BIN}/", "--job-file", "ssh -T", "ssh: ", "sshd: root", "srun", "read -r")
+        signs = ("agent.sh", f"{BIN}/", "--job-file", "ssh -T", "ssh: ", f"sshd: {USER}", "srun", "read -r")
         processes = [line for line in self.command_lines() if any(sign in line for sign in signs)]
         return processes + [job for cluster in INNER for job in self.jobs(cluster)]

@@ -1,6 +1,5 @@
 """scripts/submit on a real Slurm and through a real sshd, over networks that block what they forbid."""
 
-import contextlib
 import json
 import os
 import re
@@ -9,100 +8,24 @@ import subprocess
 
 import numpy as np
 import pytest
-from campus import INNER, OUTER, Campus, submit_command, toml, wait_for
+from campus import INNER, OUTER, submit_command, wait_for
 from exact import exact_energies
-from models import hubbard, random_list, random_model, write_determinants, write_fcidump
+from models import random_list, write_determinants, write_fcidump
 from molecules.gaussian_atom import PLAIN, Helium
 from programs import BIN, energies
+from submitting import (
+    CHAIN_ENERGY,
+    MODEL,
+    SSH,
+    User,
+    admit_ssh_alone,
+    built_campus,
+    check_nothing_is_left,
+    set_queue,
+)
 
-SSH = "tcp dport 22 accept"
+pytest_plugins = ["submitting"]
 AWKWARD = """a b'c"d $HOME `id` $(touch hit);* %j #e"""
-MODEL = random_model(1, 6, (3, 3))
-CHAIN = hubbard(10, (5, 5), 0.0, periodic=False)  # free electrons: the orbital energies give the answer
-
-
-@contextlib.contextmanager
-def built_campus(tmp_path_factory, sh="/bin/sh"):
-    with contextlib.closing(Campus(tmp_path_factory.mktemp("campus"))) as campus:
-        campus.build(sh)
-        admit_ssh_alone(campus)
-        yield campus
-
-
-@pytest.fixture(scope="module")
-def campus(bin_dir, tmp_path_factory):
-    with built_campus(tmp_path_factory) as campus:
-        yield campus
-
-
-def admit_ssh_alone(campus):
-    for host in OUTER:
-        campus.firewall(host, *([] if host == "laptop" else [SSH]))
-
-
-class User:
-    def __init__(self, campus, folder):
-        self.campus = campus
-        self.folder = folder
-        self.host = "laptop"
-        write_fcidump(folder / "h.fcidump", MODEL)
-
-    def site(self, login, **keys):
-        common = {"login": login, "bin": str(BIN), "folder": str(self.folder / login), "threads": 1}
-        plain = {"scheduler": "none"} if login == "cloud" else {}
-        return {key: value for key, value in (common | plain | keys).items() if value is not None}
-
-    def describe(self, master=None, **sites):
-        tables = {f"sites.{json.dumps(name)}": site for name, site in sites.items()}
-        (self.folder / "sites.toml").write_text(toml({"master": master or {"threads": 1}} | tables))
-
-    def submit(self, *arguments, status=0):
-        return self.campus.run(self.host, *submit_command(*arguments), cwd=self.folder, status=status)
-
-    def start(self, *options, status=0, file="h.fcidump"):
-        """Only slaves compute, so an answer proves that their path works."""
-        return self.submit(
-            "start", "sites.toml", *options, "--", "solve", file, "--no-local-work", status=status
-        )
-
-    def start_endless_run(self):
-        """South's link goes dead after a few iterations' worth of results."""
-        write_fcidump(self.folder / "chain.fcidump", CHAIN)
-        self.campus.firewall("north", f"ip saddr {OUTER['south']} quota over 3 mbytes drop", SSH)
-        self.start("--detach", file="chain.fcidump")
-
-    def remote(self, login):
-        (folder,) = (self.folder / login).iterdir()
-        return folder
-
-    def group_logs(self, login):
-        return "".join(log.read_text() for log in self.remote(login).glob("group-*.log"))
-
-    def check_energy(self, expected=None):
-        result = json.loads((self.folder / "sigmaq-run" / "result.json").read_text())
-        assert energies(result) == pytest.approx(expected or list(exact_energies(MODEL)), abs=1e-8)
-
-
-@pytest.fixture
-def user(campus, tmp_path):
-    user = User(campus, tmp_path)
-    yield user
-    admit_ssh_alone(campus)
-    if campus.leftovers():
-        user.submit("cancel", status=None)
-    for cluster in INNER:
-        set_queue(campus, cluster, "UP")
-
-
-def set_queue(campus, cluster, state):
-    campus.run(cluster, "scontrol", "update", "PartitionName=work", f"State={state}")
-
-
-def check_nothing_is_left(campus, seconds=3):
-    try:
-        wait_for(lambda: not campus.leftovers(), seconds)
-    finally:
-        assert campus.leftovers() == []
 
 
 def hosts_of(addresses):
@@ -331,5 +254,5 @@ def test_the_time_limit_lets_the_master_and_slaves_stop_cleanly_and_the_run_resu
     admit_ssh_alone(campus)
     user.describe(north=user.site("north"))
     assert "resuming from iteration" in user.submit("resume").stderr
-    user.check_energy([2 * np.linalg.eigvalsh(CHAIN.h)[:5].sum() + CHAIN.core])
+    user.check_energy([CHAIN_ENERGY])
     check_nothing_is_left(campus)
