@@ -4,6 +4,7 @@ project(sigmaq VERSION 0.2.0 LANGUAGES C CXX)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 if(NOT CMAKE_BUILD_TYPE)
@@ -19,7 +20,14 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 add_compile_options(-Wall -Wextra $<$<COMPILE_LANGUAGE:CXX>:-fsized-deallocation>)
 add_link_options(LINKER:--as-needed)
 
+# A compiler of a conda environment can only use that environment's libraries.
+cmake_path(SET environment NORMALIZE "${CMAKE_CXX_COMPILER}/../..")
+if(EXISTS "${environment}/conda-meta")
+  list(APPEND CMAKE_PREFIX_PATH "${environment}")
+endif()
+
 include(CTest)
+include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
 # Linked statically, libgomp starts late enough for common/support/short_spins.cpp to set its defaults.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
@@ -29,10 +37,15 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 if(OpenMP_gomp_LIBRARY)
   # Libraries share their host's run-time instead, so that one process never has two pools of threads.
   set_property(TARGET OpenMP::OpenMP_CXX PROPERTY INTERFACE_LINK_LIBRARIES
-    "$<IF:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>,${OpenMP_gomp_LIBRARY},gomp>" Threads::Threads)
+    "$<IF:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>,${OpenMP_gomp_LIBRARY},gomp>" Threads::Threads
+    ${CMAKE_DL_LIBS})
 endif()
 find_package(Threads REQUIRED)
-find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+# Eigen 5 refuses a request for 3.4, and Eigen 3.4 one for a range.
+find_package(Eigen3 REQUIRED NO_MODULE)
+if(Eigen3_VERSION VERSION_LESS 3.4)
+  message(FATAL_ERROR "sigmaq needs Eigen 3.4 or later, and found ${Eigen3_VERSION}")
+endif()
 find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS program_options)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
@@ -60,8 +73,9 @@ add_subdirectory(common/net)
 add_subdirectory(common/cli)
 add_subdirectory(master)
 
-# pip builds only what the Python module needs, and so needs no MPI.
+# pip builds only the Python module and the `sigmaq` command, and so needs no MPI.
 if(SKBUILD)
+  install(TARGETS sigmaq DESTINATION ${SKBUILD_SCRIPTS_DIR})
   return()
 endif()
 

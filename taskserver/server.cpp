@@ -1,6 +1,6 @@
 #include "taskserver/server.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/net/hub.h"
 #include "common/net/process.h"

@@ -55,19 +55,19 @@ std::string_view difference(const OrbitalFingerprint& first, const OrbitalFinger
   const std::size_t n = first.orbitals;
   const bool has_coefficients = are_comparable(first.coefficients, second.coefficients);
   const bool has_integrals = are_comparable(first.one_body, second.one_body);
-  if (has_coefficients && differ(as_rows(first.coefficients, n)(orbitals, Eigen::all),
-                                 as_rows(second.coefficients, n)(orbitals, Eigen::all)))
+  if (has_coefficients && differ(as_rows(first.coefficients, n)(orbitals, Eigen::indexing::all),
+                                 as_rows(second.coefficients, n)(orbitals, Eigen::indexing::all)))
     return "their mo.coefficient differ";
   if (has_integrals &&
       differ(as_rows(first.one_body, n)(orbitals, orbitals), as_rows(second.one_body, n)(orbitals, orbitals)))
     return "their one-electron integrals differ";
   if (are_comparable(first.two_body, second.two_body) &&
-      differ(as_rows(first.two_body, n + 1)(orbitals, Eigen::all),
-             as_rows(second.two_body, n + 1)(orbitals, Eigen::all)))
+      differ(as_rows(first.two_body, n + 1)(orbitals, Eigen::indexing::all),
+             as_rows(second.two_body, n + 1)(orbitals, Eigen::indexing::all)))
     return "their two-electron integrals differ";
   if (signs_matter && are_comparable(first.signed_two_body, second.signed_two_body) &&
-      differ(as_rows(first.signed_two_body, n)(orbitals, Eigen::all),
-             as_rows(second.signed_two_body, n)(orbitals, Eigen::all)))
+      differ(as_rows(first.signed_two_body, n)(orbitals, Eigen::indexing::all),
+             as_rows(second.signed_two_body, n)(orbitals, Eigen::indexing::all)))
     return "their signs differ";
   if (are_comparable(first.nuclei, second.nuclei) &&
       !std::ranges::equal(first.nuclei, second.nuclei, coincide))

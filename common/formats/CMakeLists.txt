@@ -1,4 +1,5 @@
 find_package(FastFloat REQUIRED)
+find_package(Iconv REQUIRED)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 
 # libtrexio and its HDF5 are loaded at run time: see trexio_file.h. conda-forge's has no file for pkg-config.
@@ -39,7 +40,7 @@ sigmaq_room(formats
     trexio_input.cpp trexio_molecule.cpp trial_input.cpp determinant_phases.cpp
     active_block.cpp comments.cpp integral_order.cpp spin_orbitals.cpp trexio_probe.cpp trexio_raw.cpp trexio_states.cpp
   USES sigmaq_chemistry sigmaq_qmc
-  PRIVATELY_USES Eigen3::Eigen FastFloat::fast_float PkgConfig::isal sigmaq_trexio)
+  PRIVATELY_USES Eigen3::Eigen FastFloat::fast_float Iconv::Iconv PkgConfig::isal sigmaq_trexio)
 add_dependencies(sigmaq_formats trexio-probe)
 
 # One unit compiles in a third of the time, and lets the number scanner inline into the line loop.

@@ -1,7 +1,7 @@
 #include "common/formats/fields.h"
 
 #include <fast_float/fast_float.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -55,7 +55,8 @@ void split_fields(std::string_view text, std::vector<std::string_view>& fields) 
 const char* scan_real(const char* first, const char* last, double& value) {
   if (last - first > 1 && *first == '+' && first[1] != '-') ++first;
   const auto result = fast_float::from_chars(first, last, value);
-  if (result.ec != std::errc()) return nullptr;
+  // Beyond the range of a double the value is 0 or infinite, and only newer releases call that an error.
+  if (result.ec == std::errc::invalid_argument) return nullptr;
   const char* end = result.ptr;
   if (end != last && (*end == 'D' || *end == 'd' || *end == 'Q' || *end == 'q' || *end == '+' || *end == '-'))
     end = scan_fortran_exponent(first, end, last, value);

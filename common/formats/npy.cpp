@@ -1,6 +1,7 @@
 #include "common/formats/npy.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <numeric>
 #include <vector>

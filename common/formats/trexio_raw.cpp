@@ -1,6 +1,7 @@
 #include "common/formats/trexio_raw.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "common/formats/fields.h"
 #include "common/formats/hdf5_fields.h"

@@ -87,7 +87,7 @@ class ShardWorker : public Worker {
       require(sector < sectors_.size());
       sector_ = sector;
       vectors_.open(own_[sector], program.step, sector, yield_);
-      std::visit([&](const auto& each) { run(each); }, operation);
+      std::visit([&](const auto& each) { perform(each); }, operation);
     }
     notes_.seconds += clock.seconds();
     yield_.answer.notes = bytes_of_values(std::exchange(notes_, {}));
@@ -133,20 +133,20 @@ class ShardWorker : public Worker {
     division_ = number;
   }
 
-  void run(const shard::Hold& /*done already*/) {}
-  void run(const auto& operation) { vectors_.run(operation); }
+  void perform(const shard::Hold& /*done already*/) {}
+  void perform(const auto& operation) { vectors_.run(operation); }
 
-  void run(const shard::Rank& rank) {
+  void perform(const shard::Rank& rank) {
     for (auto& list : rank_functions(part(), *diagonal_, own(), rank.count))
       notes_.lists.push_back(std::move(list));
   }
 
-  void run(const shard::MakeDiagonal& make) {
+  void perform(const shard::MakeDiagonal& make) {
     vectors_.keep({make.result},
                   {vectors_.algebra().compact_diagonal(diagonal_->of(part(), own()), make.lowest)});
   }
 
-  void run(const shard::Multiply& multiply) {
+  void perform(const shard::Multiply& multiply) {
     const Stopwatch clock;
     const std::size_t width = multiply.results.size();
     Vector sigma(own().size() * width);
@@ -168,7 +168,7 @@ class ShardWorker : public Worker {
     notes_.product_seconds += clock.seconds();
   }
 
-  void run(const shard::Analyse& analyse) {
+  void perform(const shard::Analyse& analyse) {
     if (analyse.layer == 0)
       state_.emplace(part(), unfolded(part().sector), own_share(), analyse.finds_spin,
                      analyse.finds_occupations);
@@ -184,7 +184,7 @@ class ShardWorker : public Worker {
     state_.reset();
   }
 
-  void run(const shard::FindDensities& find) {
+  void perform(const shard::FindDensities& find) {
     const auto& [transition, order, turn, layers] = find;
     const bool is_bra = turn < layers;
     require(part().sector.label == (is_bra ? transition.bra_label : transition.ket_label));

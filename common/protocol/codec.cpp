@@ -1,6 +1,6 @@
 #include "common/protocol/codec.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <concepts>

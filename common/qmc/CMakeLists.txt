@@ -1,5 +1,3 @@
-pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy)
-
 # The walkers' arithmetic. Highway compiles it for several instruction sets and picks one at run time.
 add_library(sigmaq_qmc_lanes OBJECT batch.cpp)
 target_link_libraries(sigmaq_qmc_lanes PRIVATE sigmaq_chemistry PkgConfig::highway)

@@ -1,5 +1,5 @@
 # Hot loops on plain arrays. Highway compiles each for several instruction sets and picks one at run time.
-pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy)
+pkg_check_modules(highway REQUIRED IMPORTED_TARGET GLOBAL libhwy)
 sigmaq_room(simd
   SOURCES group_products.cpp lane_products.cpp rounding.cpp tall_products.cpp tile_products.cpp
   PRIVATELY_USES PkgConfig::highway)
@@ -7,4 +7,9 @@ sigmaq_room(simd
 target_compile_options(sigmaq_simd PRIVATE $<IF:$<CONFIG:Release>,-O3,-O0> -fopenmp-simd -fno-trapping-math)
 target_compile_definitions(sigmaq_simd PRIVATE HWY_WANT_AVX3_DL
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+# Arm has NEON alone, because SVE's registers cannot be kept in arrays. Highway's NEON takes AES for granted.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  target_compile_definitions(sigmaq_simd PRIVATE HWY_COMPILE_ONLY_STATIC)
+  target_compile_options(PkgConfig::highway INTERFACE -march=armv8-a+crypto)
+endif()
 set_target_properties(sigmaq_simd PROPERTIES UNITY_BUILD OFF)

@@ -1,6 +1,6 @@
 #include "common/support/bytes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <xxhash.h>
 
 #include <stdexcept>

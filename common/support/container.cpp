@@ -1,6 +1,6 @@
 #include "common/support/container.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fstream>
 #include <system_error>

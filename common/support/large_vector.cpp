@@ -1,6 +1,7 @@
 #include "common/support/large_vector.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <mutex>
@@ -18,7 +19,11 @@ constexpr std::align_val_t kCacheLine{64};
 // set.
 constexpr std::size_t kOffsets = 64 << 10;
 
-std::size_t mapped_size(std::size_t bytes) { return (bytes + kOffsets + 4095) / 4096 * 4096; }
+// Arm kernels have pages of up to 64 KiB.
+std::size_t mapped_size(std::size_t bytes) {
+  const auto page = std::size_t(sysconf(_SC_PAGE_SIZE));
+  return (bytes + kOffsets + page - 1) / page * page;
+}
 
 std::size_t offset_of(const void* block) {
   return (reinterpret_cast<std::size_t>(block) / kHugePage * 0x9e3779b97f4a7c15 >> 40) % (kOffsets / 64) * 64;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <functional>
 #include <string>
@@ -33,7 +33,7 @@ class Notice {
   // Any of the arguments may be a Setting or another Notice.
   template <class... Args>
   Notice(Format<Args...> format, Args&&... args) {  // NOLINT(google-explicit-constructor)
-    const fmt::string_view pattern = format;
+    const fmt::string_view pattern = pattern_of(format);
     if constexpr ((kIsSpelt<Args> || ...))
       text_ = [pattern, ... held = kept(args)](Spelling spelling) {
         return filled(pattern, spelt(held, spelling)...);
@@ -52,6 +52,14 @@ class Notice {
   std::string text(Spelling spelling = as_field) const { return empty() ? "" : text_(spelling); }
 
  private:
+  // fmt 9 has only the conversion, which fmt 12 deprecates.
+  static fmt::string_view pattern_of(const auto& format) {
+    if constexpr (requires { format.get(); })
+      return format.get();
+    else
+      return format;
+  }
+
   template <class... Args>
   static std::string filled(fmt::string_view pattern, const Args&... args) {
     return fmt::vformat(pattern, fmt::make_format_args(args...));

@@ -1,6 +1,6 @@
 #include "master/command/selection_table.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/support/plot.h"
 #include "master/selection/extrapolation.h"

@@ -1,6 +1,7 @@
 #include "master/driver/qmc_request.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <boost/algorithm/string.hpp>
 #include <charconv>

@@ -41,7 +41,7 @@ std::vector<Minor> largest_minors(const Matrix& occupied, double least_share) {
   while (!offered.empty() && found.size() < kMostStrings) {
     LoopCheck::run();
     const std::vector<int> rows = offered.extract(offered.begin()).mapped();
-    const Eigen::PartialPivLU<Matrix> factors(occupied(rows, Eigen::all));
+    const Eigen::PartialPivLU<Matrix> factors(occupied(rows, Eigen::indexing::all));
     found.push_back({rows, factors.determinant()});
     const Matrix sizes = (occupied * factors.inverse() * found.back().value).cwiseAbs();
     for (int place = 0; place < sizes.cols(); ++place)

@@ -19,7 +19,7 @@ std::map<int, Shells> shells_by_label(const MatrixBySpin& densities, const std::
     Shells shells = shells_of({densities[kAlpha](own, own), densities[kBeta](own, own)});
     for (Matrix* kind : {&shells.closed, &shells.open[kAlpha], &shells.open[kBeta], &shells.empty}) {
       Matrix over_all = Matrix::Zero(std::ssize(labels), kind->cols());
-      over_all(own, Eigen::all) = *kind;
+      over_all(own, Eigen::indexing::all) = *kind;
       *kind = std::move(over_all);
     }
     found[label] = std::move(shells);

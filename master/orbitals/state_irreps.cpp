@@ -30,14 +30,14 @@ std::vector<std::size_t> heaviest_determinants(const std::vector<double>& coeffi
 // ⟨bra|R|string⟩ for the strings of some determinants.
 Eigen::VectorXd string_overlaps(const Matrix& operation, String bra, const StringList& strings,
                                 const std::vector<std::size_t>& determinants) {
-  const Matrix rows = operation(orbitals_of(bra), Eigen::all);
+  const Matrix rows = operation(orbitals_of(bra), Eigen::indexing::all);
   StringTable distinct(strings.orbitals());
   std::vector<double> minors;
   Eigen::VectorXd overlaps(determinants.size());
   for (Eigen::Index i = 0; const std::size_t d : determinants) {
     const std::uint32_t number = distinct.insert(strings[d]);
     if (number == minors.size())
-      minors.push_back(Matrix(rows(Eigen::all, orbitals_of(strings[d]))).determinant());
+      minors.push_back(Matrix(rows(Eigen::indexing::all, orbitals_of(strings[d]))).determinant());
     overlaps[i++] = minors[number];
   }
   return overlaps;

@@ -1,6 +1,6 @@
 #include "master/remote/master_client.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "master/remote/remote_holders.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

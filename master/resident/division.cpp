@@ -1,6 +1,6 @@
 #include "master/resident/division.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -362,8 +362,8 @@ void check_in_local_orbitals(const SelectionTask& task, MeanFieldStarts& mean_fi
     const Matrix orbitals = as_columns(trial.orbitals.rotation);
     for (const auto& [space, k] : wanted_states(trial.irrep_spaces)) {
       const DeterminantList& leading = space->states[k].solved.leading.determinants;
-      mean_fields.add(space->group, {orbitals(Eigen::all, orbitals_of(leading.alpha[0])),
-                                     orbitals(Eigen::all, orbitals_of(leading.beta[0]))});
+      mean_fields.add(space->group, {orbitals(Eigen::indexing::all, orbitals_of(leading.alpha[0])),
+                                     orbitals(Eigen::indexing::all, orbitals_of(leading.beta[0]))});
     }
   });
 }

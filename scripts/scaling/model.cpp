@@ -1,6 +1,6 @@
 // Prints the seconds that an iteration of a solve takes when the real queue, relay and clients run on
 // modelled cores and links.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <deque>

@@ -3,7 +3,7 @@
 // CPU.
 // With --workers W there is no master: each group forwards W workers' made-up blocks to a `sigmaq qmc` on
 // helium, one each every S, until SIGTERM.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/epoll.h>
 
 #include <atomic>

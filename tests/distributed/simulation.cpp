@@ -1,6 +1,6 @@
 #include "tests/distributed/simulation.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <queue>
 #include <set>

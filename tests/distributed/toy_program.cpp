@@ -1,5 +1,5 @@
 // sigmaq-toy master|slave [options]. TOY_FAULT and TOY_SLOWDOWN spoil this process's worker.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <csignal>

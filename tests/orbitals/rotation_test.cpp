@@ -79,7 +79,8 @@ TEST(StateIrreps, AreFoundInOrbitalsThatMixThem) {
   const Matrix orbitals = random_orthogonal(random, 6);
   const Matrix old_in_new = orbitals.transpose();
   for (int open = 1; open < 6; ++open) {
-    const MatrixBySpin occupied{old_in_new(Eigen::all, std::vector{0, open}), old_in_new.leftCols(1)};
+    const MatrixBySpin occupied{old_in_new(Eigen::indexing::all, std::vector{0, open}),
+                                old_in_new.leftCols(1)};
     EXPECT_EQ(irreps_of_states(expand_determinant(occupied, 1000, 0), as_rotation(orbitals), irreps),
               std::vector{irreps[open]});
   }

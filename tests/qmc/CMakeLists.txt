@@ -1,4 +1,3 @@
-pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy)
 sigmaq_test(qmc
   SOURCES kernel_test.cpp sampling_test.cpp trial_function_test.cpp
   USES sigmaq_qmc Eigen3::Eigen PkgConfig::highway)

@@ -12,6 +12,8 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import programs  # noqa: E402
 import pytest  # noqa: E402
 
+pytest.register_assert_rewrite("submitting")
+
 
 @pytest.fixture(scope="session")
 def bin_dir() -> Path:

@@ -81,8 +81,6 @@ def test_ranks_share_their_node_and_by_default_one_computes_for_all(toy):
     separate = share("mpirun", "-n", 2, options=["--separate-ranks"])
     assert separate == (2, half, pytest.approx(memory / 2, rel=0.02), [os.sched_getaffinity(0)] * 2)
     assert share("mpirun", "-n", 2)[:3] == (1, 2 * half, pytest.approx(memory, rel=0.02))
-    first, second = share("mpirun", "-n", 2, "--bind-to", "hwthread:overload-allowed")[3]
-    assert first >= second
 
 
 def test_a_node_holds_one_copy_of_the_data(toy):

@@ -25,8 +25,8 @@ def printed(output, label="energy"):
 @pytest.fixture(scope="module")
 def deb(bin_dir, tmp_path_factory):
     programs.python_environment(sys.executable)
-    if not shutil.which("dpkg-shlibdeps"):
-        pytest.skip("this is not Debian")
+    if not shutil.which("dpkg-shlibdeps") or sys.prefix != "/usr":
+        pytest.skip("the programs were not built from Debian's packages")
     return installation.make_deb(bin_dir.parent, tmp_path_factory.mktemp("deb"))
 
 
@@ -70,6 +70,17 @@ def test_a_cmake_project_finds_the_installed_library_and_gets_the_commands_energ
         folder=tmp_path,
     )
     run("cmake", "--build", "example", folder=tmp_path)
+    (tmp_path / "sites.toml").write_text("[sites.here]\n")
+    submit = [
+        prefix / "bin" / "sigmaq-submit",
+        "start",
+        "sites.toml",
+        "--dry-run",
+        "--",
+        "solve",
+        README_INPUT,
+    ]
+    assert "submit_master" in run(*submit, folder=tmp_path)
     program = tmp_path / "example" / "lowest-states"
     assert printed(run(program, README_INPUT, folder=tmp_path)) == pytest.approx(nine_orbitals, abs=2e-8)
     with pytest.raises(RuntimeError, match="exited 1: .*absent"):
@@ -91,6 +102,8 @@ def test_pip_installs_a_typed_package_from_a_git_url(bin_dir, pyscf_python, sigm
     script = "import sigmaq, importlib.metadata as m; print(m.version('sigmaq'), sigmaq.__file__)"
     version, file = run(python, "-c", script + "; sigmaq.FCISolver()", folder=tmp_path).split(maxsplit=1)
     assert sigmaq("--version").stdout == f"sigmaq {version}\n"
+    command = python.with_name("sigmaq")
+    assert "-56.291517" in run(command, "solve", README_INPUT, folder=tmp_path)
     assert tmp_path in Path(file).parents and Path(file).with_name("py.typed").exists()
 
 

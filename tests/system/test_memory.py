@@ -66,7 +66,7 @@ def random_command(rng, out):
 
 def peak_of(*arguments, cwd):
     """The finished process, and its largest resident size."""
-    command = [str(word) for word in ("/usr/bin/time", "--quiet", "-f", "%M", BIN / "sigmaq", *arguments)]
+    command = [str(word) for word in ("time", "--quiet", "-f", "%M", BIN / "sigmaq", *arguments)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=600, check=False, cwd=cwd)
     return done, 1024 * int(done.stderr.split()[-1])
 

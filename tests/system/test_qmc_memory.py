@@ -34,7 +34,7 @@ def inputs(bin_dir, tmp_path_factory):
 
 @pytest.mark.parametrize("case", CASES)
 def test_a_run_keeps_to_its_memory_or_is_refused_at_the_start(inputs, tmp_path, case):
-    measured = ["/usr/bin/time", "--quiet", "-f", "%M", "prlimit", f"--cpu={CPU_SECONDS}", BIN / "sigmaq"]
+    measured = ["time", "--quiet", "-f", "%M", "prlimit", f"--cpu={CPU_SECONDS}", BIN / "sigmaq"]
     command = [*measured, "qmc", *CASES[case], "--time", "1h", "--run-dir", tmp_path / "run"]
     # The limit rises to what the refusal asks for, so that the run which counts has next to nothing to spare.
     memory = 10 * MEBIBYTE
@@ -67,7 +67,7 @@ def test_the_blocks_of_many_workers_keep_to_the_memory(inputs, cluster):
     cluster.server().address()
     shape = ["--groups", 4, "--workers", 500, "--task-seconds", 0.02]
     cluster.start("crowd", cluster.bin.parent / "tests" / "sigmaq-load", *shape)
-    cluster.master_program = ["/usr/bin/time", "-f", "peak %M", *cluster.master_program]
+    cluster.master_program = ["time", "-f", "peak %M", *cluster.master_program]
     options = ["--method", "vmc", *PLAIN, "--no-local-work", "--blocks", blocks, "--memory", memory]
     master = start_master(cluster, inputs / "he.h5", *options, "--blocks-csv", cluster.folder / "blocks.csv")
     assert master.wait(120) == 0, master.output

@@ -237,7 +237,7 @@ def test_the_memory_that_a_refusal_names_is_enough_and_is_obeyed(sigmaq, shared,
     needed = re.search(r"needs ([\d.]+) MiB", sigmaq(*arguments, "--memory", "10M").stderr)[1]
     report = tmp_path / "report"
     command = [
-        "/usr/bin/time",
+        "time",
         "-f",
         "%M",
         BIN / "sigmaq",
