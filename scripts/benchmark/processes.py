@@ -55,7 +55,7 @@ def started(command: Command, threads: int, **options: Any) -> Iterator["subproc
 
 def recording_peak(record: Path) -> Command:
     """A prefix that appends a program's peak resident KiB to a file. Our wait4 would count our size too."""
-    return ["/usr/bin/time", "--quiet", "--append", "--output", record, "--format", "%M"]
+    return ["time", "--quiet", "--append", "--output", record, "--format", "%M"]
 
 
 def recorded_bytes(record: Path) -> int:

@@ -1,5 +1,4 @@
 # What `cmake --install` installs, and the Debian package of it. master/python adds the Python package.
-include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 install(TARGETS sigmaq sigmaq-taskserver sigmaq-slave sigmaq-tunnel)
@@ -14,6 +13,15 @@ set(root ${PROJECT_SOURCE_DIR})
 install(FILES ${root}/README.md ${root}/CHANGELOG.md ${root}/LICENSE TYPE DOC)
 install(DIRECTORY ${root}/docs TYPE DOC PATTERN __pycache__ EXCLUDE)
 install(FILES ${root}/scripts/molecules/nh3_631g.fcidump.gz DESTINATION ${CMAKE_INSTALL_DATADIR}/sigmaq)
+
+# Python looks for the tool's parts beside the file that the link leads to.
+install(PROGRAMS ${root}/scripts/submit DESTINATION ${CMAKE_INSTALL_DATADIR}/sigmaq)
+install(DIRECTORY ${root}/scripts/submission DESTINATION ${CMAKE_INSTALL_DATADIR}/sigmaq PATTERN __pycache__ EXCLUDE)
+file(RELATIVE_PATH submit ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/sigmaq/submit)
+file(CREATE_LINK ${submit} ${CMAKE_CURRENT_BINARY_DIR}/sigmaq-submit SYMBOLIC)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/sigmaq-submit TYPE BIN)
+file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+file(CREATE_LINK ${root}/scripts/submit ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/sigmaq-submit SYMBOLIC)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
