@@ -26,9 +26,21 @@ may_use_apt() {
   command -v sudo >/dev/null && { [[ " $(id -nG) " == *" sudo "* ]] || sudo -n -l apt-get &>/dev/null; }
 }
 
-# choose_packages [GROUP ...]: sets $packages and $python, and leads PATH to them.
+# choose_mpi: sets $mpicxx to the site's wrapper, or to nothing. It looks along the user's own PATH.
+choose_mpi() {
+  mpicxx=${SIGMAQ_MPICXX-$(cat build/mpicxx 2>/dev/null || :)}
+  [[ -n $mpicxx ]] || return 0
+  mpicxx=$(PATH=${PATH//"$PWD/build-conda/bin:"/} command -v "$mpicxx") || {
+    echo "The chosen MPI is not there: load its module, or set SIGMAQ_MPICXX (to nothing for the usual MPI)." >&2
+    exit 2
+  }
+  mpicxx=$(realpath --no-symlinks "$mpicxx")
+}
+
+# choose_packages [GROUP ...]: sets $packages, $python and $mpicxx, and leads PATH to them.
 choose_packages() {
-  packages=${SIGMAQ_PACKAGES:-$(grep -sxE 'conda|own' build/packages || :)}
+  choose_mpi
+  packages=${SIGMAQ_PACKAGES:-$(cat build/choice 2>/dev/null || :)}
   if [[ -z $packages ]]; then
     packages=conda
     if may_use_apt || [[ -z $(missing_debian_packages "$@") ]]; then packages=apt; fi
@@ -44,15 +56,12 @@ choose_packages() {
       exit 2
       ;;
   esac
-  mpicxx=${SIGMAQ_MPICXX-$(cat build/mpicxx 2>/dev/null || :)}
-  if [[ -n $mpicxx ]]; then
-    mpicxx=$(command -v "$mpicxx") || {
-      echo "The chosen MPI is not there: load its module, or set SIGMAQ_MPICXX (to nothing for the usual MPI)." >&2
-      exit 2
-    }
-    mpicxx=$(realpath --no-symlinks "$mpicxx")
-    # Only its mpirun comes first, since its folder may hold another compiler or Python too.
-    PATH=$PWD/build/mpi:$PATH
+  [[ -n $mpicxx ]] || return 0
+  # Only its mpirun comes first, since its folder may hold another compiler or Python too.
+  PATH=$PWD/build/mpi:$PATH
+  if [[ $packages == own && -e ${CONDA_PREFIX-}/lib/libmpi.so && $mpicxx != "${CONDA_PREFIX-}"/* ]]; then
+    echo "The active environment's MPI would hide your site's. Take it out with: conda remove openmpi" >&2
+    exit 2
   fi
 }
 
@@ -69,7 +78,14 @@ conda_environment() {
     return 1
   fi
   echo "Installing ${specs[*]}" >&2
+  # Programs that were built before need the old libraries, should the new ones not arrive.
+  [[ ! -f $prefix/stamp ]] || { rm -rf "$prefix.old" && mv "$prefix" "$prefix.old"; }
   rm -rf "$prefix"
-  "$tool" create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "${specs[@]}" >&2 &&
-    echo "${specs[*]}" >"$prefix/stamp"
+  if ! "$tool" create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "${specs[@]}" >&2; then
+    rm -rf "$prefix"
+    [[ ! -d $prefix.old ]] || mv "$prefix.old" "$prefix"
+    return 1
+  fi
+  echo "${specs[*]}" >"$prefix/stamp"
+  rm -rf "$prefix.old"
 }

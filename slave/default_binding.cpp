@@ -45,6 +45,13 @@ bool launcher_chose_a_binding(const cpu_set_t& of_launcher) {
   return false;
 }
 
+bool ranks_compute_separately() {
+  std::ifstream command("/proc/self/cmdline");
+  for (std::string word; std::getline(command, word, '\0');)
+    if (word == "--separate-ranks") return true;
+  return false;
+}
+
 // OpenMP's run-time makes its places from the mask that it finds before main.
 [[gnu::constructor(101)]] void undo_default_binding() {
   const bool is_open_mpi_5 = std::getenv("PRTE_LAUNCHED") != nullptr;
@@ -53,6 +60,9 @@ bool launcher_chose_a_binding(const cpu_set_t& of_launcher) {
   if (sched_getaffinity(getppid(), sizeof of_launcher, &of_launcher) != 0) return;
   if (environment_chooses_a_binding() || (is_open_mpi_5 && launcher_chose_a_binding(of_launcher))) return;
   sched_setaffinity(0, sizeof of_launcher, &of_launcher);
+  // With the same places, every rank would pin its threads to the first of them.
+  if (ranks_compute_separately())
+    for (const char* const binding : {"OMP_PROC_BIND", "OMP_PLACES"}) unsetenv(binding);
 }
 
 }  // namespace

@@ -289,6 +289,8 @@ group() {
   mpi=$1
   shift
   cores=${SLURM_CPUS_PER_TASK:+--cpus-per-task=$SLURM_CPUS_PER_TASK}
+  # Ranks that share a node would all pin their threads to its first cores.
+  [ -n "$cores" ] || [ "${SLURM_NTASKS:-1}" -le "${SLURM_JOB_NUM_NODES:-1}" ] || unset OMP_PROC_BIND OMP_PLACES
   trap : TERM
   srun "--mpi=$mpi" "${cores:---cpu-bind=none}" --export=ALL --kill-on-bad-exit=1 "${bin}sigmaq-slave" "$@"
   code=$?

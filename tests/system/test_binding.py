@@ -78,6 +78,14 @@ def test_mpiruns_default_binding_leaves_no_core_idle(toy, options, variables):
     assert slave_under_mpirun(toy, *options, **variables)[0] == 2
 
 
+def test_separate_ranks_do_not_crowd_onto_one_core(toy):
+    on_two_cores = ["taskset", "-c", ",".join(map(str, CORES)), "mpirun", "-n", 2, *toy.slave_program]
+    variables = {"OMP_PROC_BIND": "true", "PRTE_MCA_rmaps_default_mapping_policy": "core"}
+    slave = toy.start("slave", *on_two_cores, "--separate-ranks", **variables)
+    slave.says("2 of 2 ranks compute")
+    assert set().union(*map(os.sched_getaffinity, slave.ranks())) == set(CORES)
+
+
 def test_a_binding_that_the_user_asks_for_is_kept(toy):
     threads, slave = slave_under_mpirun(toy, "-n", 1, "--bind-to", "hwthread")
     assert threads == len(os.sched_getaffinity(slave.ranks()[0])) == 1
