@@ -75,7 +75,8 @@ TEST_F(SavedSearch, OnlyTheLastStateIsKeptAndItComesBackWhole) {
 
 TEST_F(SavedSearch, AChangeToAnyByteOfAnyFileIsRefused) {
   save_once();
-  for (const auto& entry : std::filesystem::directory_iterator(folder.path()))
+  for (const auto& entry : std::filesystem::directory_iterator(folder.path())) {
+    if (entry.path().filename() == "sigmaq.lock") continue;  // it names the owner, and holds no state
     for (std::streamoff place = 0; place < std::streamoff(entry.file_size()); ++place) {
       const auto flip = [&] {
         std::fstream file(entry.path());
@@ -86,6 +87,7 @@ TEST_F(SavedSearch, AChangeToAnyByteOfAnyFileIsRefused) {
       EXPECT_THAT(refusal(), testing::ContainsRegex("is damaged|has format")) << entry.path() << place;
       flip();
     }
+  }
   EXPECT_EQ(refusal(), "it was accepted");
 }
 
