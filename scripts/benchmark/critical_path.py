@@ -109,8 +109,8 @@ class Machines:
         return Measured(result, times, peak, max(map(_peak_bytes, self._others()), default=0))
 
     def await_iteration(self, master: Program, number: int) -> None:
-        text = f"iteration {number:>3}:"
-        eventually(lambda: text in master.output or not master.running(), text, LONGEST_RUN)
+        text = f"iteration {number}:"
+        eventually(lambda: master.last_iteration() >= number or not master.running(), text, LONGEST_RUN)
         if not master.running():
             raise Failed(f"sigmaq ended before {text} {master.output.splitlines()[-1]}")
 

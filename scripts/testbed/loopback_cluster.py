@@ -80,6 +80,10 @@ class Program:
         except subprocess.TimeoutExpired:
             raise TimeoutError(f"{self.log.name} is still running:\n{self.output[-2000:]}") from None
 
+    def last_iteration(self) -> int:
+        """The numbers that a master prints skip one where it divides the rows anew."""
+        return max(map(int, re.findall(r"iteration +(\d+):", self.output)), default=0)
+
     def says(self, pattern: str, timeout: float = 60) -> re.Match[str]:
         return eventually(lambda: re.search(pattern, self.output), f"{pattern!r} in {self.log}", timeout)
 

@@ -93,7 +93,7 @@ TEST_F(Lists, ALongListKeepsItsOrderAndItsLineNumbersWhateverInterruptsIt) {
       const std::array interruptions{"# 2ab0000", "", "# more"};
       if (random() % 7000 == 0) text += interruptions.at(random() % 3) + ending, ++lines;
       std::ranges::shuffle(line, random);
-      text += line + (random() % 9000 == 0 ? " " : "") + ending;
+      text.append(line).append(random() % 9000 == 0 ? " " : "").append(ending);
       for (int p = 0; p < 9; ++p) {
         if (line[p] == '2' || line[p] == 'a') toggle(expected.alpha[i], p);
         if (line[p] == '2' || line[p] == 'b') toggle(expected.beta[i], p);
