@@ -60,7 +60,8 @@ bool has_partners_if_rotated(const TwoBodyIntegrals& g, int orbitals, double mis
     if (r == s) potential(std::max(p, q), std::min(p, q)) += weights[r] * value;
     if (p == q && (r != p || s != p)) potential(std::max(r, s), std::min(r, s)) += weights[p] * value;
   }
-  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(potential);  // reads the lower triangle
+  Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver;
+  solver.compute(potential);  // reads the lower triangle
   if (solver.eigenvalues()[orbitals - 2] < (1 - mismatch) * solver.eigenvalues()[orbitals - 1]) return false;
   const Eigen::VectorXd u = solver.eigenvectors().col(orbitals - 1);
   const Eigen::VectorXd v = solver.eigenvectors().col(orbitals - 2);

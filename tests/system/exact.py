@@ -104,7 +104,8 @@ def spin_spectra(model, determinants, roots):
         *((indices, *np.linalg.eigh(block)) for indices, block in _blocks(spin_squared(determinants))),
         strict=True,
     )
-    basis = sparse.block_diag(vectors, format="csr")[np.argsort(np.concatenate(members))].tocsc()
+    blocks = sparse.block_diag([sparse.coo_matrix(each) for each in vectors], format="csr")
+    basis = blocks[np.argsort(np.concatenate(members))].tocsc()
     multiplicities = np.sqrt(1 + 4 * np.concatenate(squares))
     assert np.allclose(multiplicities, multiplicities.round()), "the list lacks spin partners"
     h = hamiltonian(model, determinants)

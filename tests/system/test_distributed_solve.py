@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+import sys
 
 import pytest
 from cluster import succeeds
@@ -75,7 +76,7 @@ def test_two_sites_survive_a_cut_and_send_each_half_of_a_vector_once(solve, tmp_
         "--dets",
         write_determinants(tmp_path / "dets", full_space(model)),
     ]
-    command = [ROOT / "scripts" / "two-sites", "--cut-seconds", "2", "--", *problem]
+    command = [sys.executable, ROOT / "scripts" / "two-sites", "--cut-seconds", "2", "--", *problem]
     done = subprocess.run(command, capture_output=True, text=True, timeout=400)
     assert done.returncode == 0, done.stderr
     result = json.loads(done.stdout)
@@ -87,7 +88,10 @@ def test_two_sites_survive_a_cut_and_send_each_half_of_a_vector_once(solve, tmp_
 
 def test_a_few_seeded_runs_of_chaos_give_the_undisturbed_energy(bin_dir):
     done = subprocess.run(
-        [ROOT / "scripts" / "chaos", "--runs", "4"], capture_output=True, text=True, timeout=400
+        [sys.executable, ROOT / "scripts" / "chaos", "--runs", "4"],
+        capture_output=True,
+        text=True,
+        timeout=400,
     )
     assert done.returncode == 0, done.stdout + done.stderr
     assert int(re.search(r"4 of 4 runs right, .* after (\d+) faults", done.stdout)[1]) >= 8

@@ -46,7 +46,7 @@ def check(folder, additions):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
     names = "\0".join(name for name in files if name.endswith((".cpp", ".h")))
-    command = [sys.executable, ROOT / "scripts" / "checks" / "rooms.py", "-B", "build"]
+    command = [sys.executable, ROOT / "scripts" / "checks" / "rooms.py", "-B", "build", "-GNinja"]
     return subprocess.run(command, cwd=folder, input=names, capture_output=True, text=True, timeout=120)
 
 

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import random
+import shutil
 import socket
 import stat
 import subprocess
@@ -50,6 +51,7 @@ def endpoint(address):
     return host, int(port)
 
 
+@pytest.mark.skipif(shutil.which("ss") is None, reason="needs ss, of iproute2")
 def test_by_default_only_loopback_listens_and_only_the_job_file_has_keys(toy):
     server = toy.server()
     server.address()

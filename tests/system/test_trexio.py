@@ -24,6 +24,11 @@ NUCLEI = {"nucleus_num": 2, "nucleus_charge": [3.0, 1.0], "nucleus_coord": [[0.0
 REPULSION = 1.0  # of those nuclei
 
 
+needs_an_old_library = pytest.mark.skipif(
+    libtrexio.OLDEST != "libtrexio.so.0", reason="the installed libtrexio is a new one"
+)
+
+
 @pytest.fixture
 def newest():
     if not libtrexio.NEWEST.exists():
@@ -74,6 +79,7 @@ def fields_of(model, order="physicists", is_unique=True):
     }
 
 
+@needs_an_old_library
 def test_the_library_that_is_named_is_the_one_that_writes(library, tmp_path):
     solve(write_fcidump(tmp_path / "h", MODEL), "--output", f"{tmp_path}/out/")
     assert ("\n2.6." in (tmp_path / "out" / "metadata.txt").read_text()) == (library == libtrexio.NEWEST)
@@ -320,6 +326,7 @@ def test_ids_from_fortran_with_release_2_3_count_from_one(library, newest, place
     assert fingerprint(paths[0], "--state", 3) == fingerprints[2]
 
 
+@needs_an_old_library
 def test_states_in_one_file_as_sigmaq_0_2_wrote_them_are_all_read(library, place, fingerprints):
     path = libtrexio.write(libtrexio.OLDEST, place("he"), helium(determinant_list=PAIRS, state_num=3))
     calls = [[("call", "set_state", k), ("write", "determinant_coefficient", STATES[k])] for k in range(3)]
