@@ -52,16 +52,21 @@ bool ranks_compute_separately() {
   return false;
 }
 
+bool has_default_binding(const cpu_set_t& of_launcher) {
+  const bool is_open_mpi_5 = std::getenv("PRTE_LAUNCHED") != nullptr;
+  if (!is_open_mpi_5 && std::getenv("OMPI_MCA_orte_bound_at_launch") == nullptr) return false;
+  return !environment_chooses_a_binding() && !(is_open_mpi_5 && launcher_chose_a_binding(of_launcher));
+}
+
 // OpenMP's run-time makes its places from the mask that it finds before main.
 [[gnu::constructor(101)]] void undo_default_binding() {
-  const bool is_open_mpi_5 = std::getenv("PRTE_LAUNCHED") != nullptr;
-  if (!is_open_mpi_5 && std::getenv("OMPI_MCA_orte_bound_at_launch") == nullptr) return;
   cpu_set_t of_launcher;
   if (sched_getaffinity(getppid(), sizeof of_launcher, &of_launcher) != 0) return;
-  if (environment_chooses_a_binding() || (is_open_mpi_5 && launcher_chose_a_binding(of_launcher))) return;
-  sched_setaffinity(0, sizeof of_launcher, &of_launcher);
+  if (has_default_binding(of_launcher)) sched_setaffinity(0, sizeof of_launcher, &of_launcher);
   // With the same places, every rank would pin its threads to the first of them.
-  if (ranks_compute_separately())
+  cpu_set_t own;
+  if (ranks_compute_separately() && sched_getaffinity(0, sizeof own, &own) == 0 &&
+      CPU_EQUAL(&own, &of_launcher))
     for (const char* const binding : {"OMP_PROC_BIND", "OMP_PLACES"}) unsetenv(binding);
 }
 

@@ -13,7 +13,12 @@ constexpr std::size_t kLanes = hn::MaxLanes(Tag());
 // One number for each walker of a batch. Keep them in a LargeVector: the memory budget does not see the
 // aligned blocks of a std::vector.
 struct alignas(sizeof(Vector)) Real {
+#if HWY_ARCH_ARM
+  // NEON's vectors have a constructor that leaves them unset, even in `Real{}`.
+  HWY_INLINE Real() : Real(0.0) {}
+#else
   Real() = default;
+#endif
   HWY_INLINE Real(Vector vector) : lanes(vector) {}
   HWY_INLINE Real(double number) : lanes(hn::Set(Tag(), number)) {}
 
