@@ -13,7 +13,7 @@ from benchmark.settings import SCRIPTS, Settings
 
 OWN_MOLECULES = SCRIPTS / "molecules"
 # The others are written by scripts/molecules/generate.py.
-WORKLOADS = {"n2_ccpvdz", "n2_631g", "cr2_24e30o", "c2_72orb", "hubbard4x4_8e_u4"}
+WORKLOADS = {"n2_ccpvdz", "n2_631g", "cr2_24e30o", "fe2s2_30e20o", "c2_72orb", "hubbard4x4_8e_u4"}
 WORKLOADS |= {"h2o_631g", "h2o_dzp", "h12_sto3g", "h14_sto3g", "h14_bent", "h16_bent", "h2o_ccpvdz"}
 
 

@@ -182,8 +182,11 @@ def dice(case: Case, inputs: Inputs, settings: Settings) -> Measurement:
 def sbd(case: Case, inputs: Inputs, settings: Settings) -> Measurement:
     """One rank with all threads. Its solver's time is its tables, and Davidson."""
     command: Command = [settings.peers["sbd"], "--fcidump", inputs.plain_integrals(case.space)]
-    options: Command = ["--adetfile", inputs.strings(case.space), "--tolerance", TOLERANCE, "--iteration", 20]
-    done = processes.run([*command, *options], settings.threads)
+    with tempfile.TemporaryDirectory() as folder:
+        strings = Path(folder, "strings.txt")  # sbd knows a format by its suffix
+        strings.symlink_to(inputs.strings(case.space))
+        options: Command = ["--adetfile", strings, "--tolerance", TOLERANCE, "--iteration", 20]
+        done = processes.run([*command, *options], settings.threads)
     seconds = re.findall(r"Elapsed time for (?:helper construction|diagonalization) (\S+)", done.output)
     energy = re.search(r"diagonalization: Energy = (\S+)", done.output)
     if not energy:
