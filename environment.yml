@@ -36,6 +36,7 @@ dependencies:
   - python >=3.11
   - scikit-build-core
   # The tests
+  - cccl
   - git
   - gmock
   - libabseil

@@ -62,12 +62,17 @@ void sleep_until_rung(sem_t* doorbell, double seconds) {
 }
 
 // `srun --mpi=none` starts processes that know nothing of each other. Slurm lists those of this node.
-Resources part_of_a_slurm_task(Resources node) {
+std::pair<int, int> place_of_a_slurm_task() {
   const char* const listed = std::getenv("SLURM_GTIDS");
+  const char* const place = std::getenv("SLURM_LOCALID");
+  const int tasks = listed == nullptr ? 1 : 1 + int(std::ranges::count(std::string_view(listed), ','));
+  return {place == nullptr ? 0 : std::clamp(int(std::strtol(place, nullptr, 10)), 0, tasks - 1), tasks};
+}
+
+Resources part_of_a_slurm_task(Resources node) {
   const char* const cores = std::getenv("SLURM_CPUS_ON_NODE");
-  if (listed == nullptr || cores == nullptr) return node;
-  const int tasks = 1 + int(std::ranges::count(std::string_view(listed), ','));
-  if (tasks == 1) return node;
+  const int tasks = place_of_a_slurm_task().second;
+  if (tasks == 1 || cores == nullptr) return node;
   return {std::clamp(int(std::strtol(cores, nullptr, 10)) / tasks, 1, node.threads), node.memory / tasks};
 }
 
@@ -75,6 +80,7 @@ Resources part_of_a_slurm_task(Resources node) {
 
 struct Ranks::State {
   int launched = 1;
+  int computing_on_node = 1;
   int rank = 0;
   std::vector<Resources> seats;
   bool allows_threads = false;
@@ -148,6 +154,7 @@ Ranks::~Ranks() {
 int Ranks::launched() const { return state_->launched; }
 int Ranks::rank() const { return state_->rank; }
 int Ranks::size() const { return int(state_->seats.size()); }
+int Ranks::computing_on_node() const { return state_->computing_on_node; }
 const std::vector<Resources>& Ranks::seats() const { return state_->seats; }
 
 int Ranks::threads() const {
@@ -174,6 +181,23 @@ Resources Ranks::fair_resources() const {
   return {std::clamp(cores, 1, resources.threads), resources.memory / state_->cores_on_node.size()};
 }
 
+std::pair<int, int> Ranks::place_on_node() const {
+  if (launched() == 1) return place_of_a_slurm_task();
+  int place = 0;
+  MPI_Comm_rank(state_->node, &place);
+  return {place, int(state_->cores_on_node.size())};
+}
+
+void Ranks::divide_node_by(const std::string& device) {
+  if (launched() == 1) return;
+  const Hash own = hash_of(std::as_bytes(std::span(device)));
+  const std::vector<Hash> all = gathered(own, state_->node);
+  MPI_Comm whole = state_->node;
+  MPI_Comm_split(whole, int(std::ranges::find(all, own) - all.begin()), 0, &state_->node);
+  MPI_Comm_free(&whole);
+  state_->cores_on_node = gathered(cores_of_openmp(), state_->node);
+}
+
 std::optional<Resources> Ranks::form_team(Resources own, bool pool) {
   state_->seats = {own};
   if (launched() == 1) return own;
@@ -185,6 +209,7 @@ std::optional<Resources> Ranks::form_team(Resources own, bool pool) {
     for (const Resources& part : gathered(std::exchange(own, {0, 0}), state_->node))
       own = {own.threads + part.threads, own.memory + part.memory};
 
+  state_->computing_on_node = pooled != 0 ? 1 : int(state_->cores_on_node.size());
   const bool computes = pooled == 0 || place == 0;
   MPI_Comm_split(MPI_COMM_WORLD, computes ? 0 : MPI_UNDEFINED, 0, &state_->team);
   if (!computes) return std::nullopt;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "common/support/bytes.h"
@@ -12,7 +13,7 @@
 namespace sigmaq {
 
 // The MPI processes of one slave group. Without a launcher it is one process, and MPI is never started.
-// Construction, destruction and form_team are collective.
+// Construction, destruction, divide_node_by and form_team are collective.
 class Ranks {
  public:
   Ranks();
@@ -22,11 +23,17 @@ class Ranks {
   // This rank's part of its node.
   Resources fair_resources() const;
 
+  // This rank's place among those of its node, and their number.
+  std::pair<int, int> place_on_node() const;
+  // From here on, a node is only those of its ranks that name the same device.
+  void divide_node_by(const std::string& device);
+
   // With `pool`, the first rank of each node takes over the cores and memory of the others there, so that the
   // node holds one copy of a job's data. Returns what this rank may use, or nothing if it is to sleep.
   std::optional<Resources> form_team(Resources own, bool pool);
 
   // From here on, ranks are those of the team.
+  int computing_on_node() const;
   int rank() const;
   int size() const;
   const std::vector<Resources>& seats() const;  // of each

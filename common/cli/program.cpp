@@ -133,6 +133,11 @@ void add_resource_options(options::options_description& described) {
           "memory limit (default: what the machine, cgroup or batch job allows)");
 }
 
+void add_device_option(options::options_description& described) {
+  described.add_options()("device", value_named("auto|cpu|gpu"),
+                          "where to solve (default: on a GPU, where that pays)");
+}
+
 Resources chosen_resources(const options::variables_map& given, Resources defaults) {
   defaults.threads = number_option<int>(given, "threads").value_or(defaults.threads);
   defaults.memory = memory_option(given).value_or(defaults.memory);

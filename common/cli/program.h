@@ -47,6 +47,7 @@ std::optional<Address> address_option(const options::variables_map& given, const
 
 // --threads and --memory.
 void add_resource_options(options::options_description& described);
+void add_device_option(options::options_description& described);
 Resources chosen_resources(const options::variables_map& given, Resources defaults = allowed_resources());
 
 // --job-file and --connect.

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "common/device/device_access.h"
 #include "common/jobs/holders.h"
 #include "common/support/memory_budget.h"
 #include "common/support/monitor.h"
@@ -58,6 +59,7 @@ struct Workplace {
   Executor& executor;
   Monitor monitor{};
   std::optional<std::filesystem::path> scratch{};  // for vectors that exceed the memory
+  DeviceAccess* device = nullptr;                  // null keeps to the cores
 
   double memory_left() const { return std::max(0.0, double(resources.memory) - memory_used()); }
   Resources resources_left() const { return {resources.threads, std::size_t(memory_left())}; }

@@ -4,54 +4,63 @@
 
 #include <map>
 
+#include "common/device/device_products.h"
 #include "common/jobs/chemistry_blobs.h"
+#include "common/jobs/shard_products.h"
 #include "common/jobs/shard_program.h"
 #include "common/jobs/shard_vectors.h"
 #include "common/sigma/density_share.h"
 #include "common/sigma/kernel.h"
 #include "common/sigma/state_share.h"
 #include "common/support/stopwatch.h"
-#include "common/vectors/passes.h"
 
 namespace sigmaq {
 namespace {
 
 using shard::require;
 
+constexpr std::uint64_t kNoDivision = UINT64_MAX;
+// Of a determinant. It is about half that in a folded sector, but a shape does not say which are.
+constexpr double kBytesInPieces = double(sizeof(RoundedRun)) / kRoundedRun;
+
 // The whole trial vectors that the pieces of one step make up.
 class Slots {
  public:
+  explicit Slots(std::unique_ptr<ShardProducts> products) : products_(std::move(products)) {}
+
   void take(const shard::FragmentHead& head, std::span<const RoundedRun> runs, const Space& part,
             const Space& unfolded) {
     require(head.slot < kWidestBlock && head.first < part.size() &&
             head.first / kRoundedRun + runs.size() <= rounded_runs(part.size()));
-    if (std::exchange(part_, &part) != &part) vectors_.clear();
+    if (std::exchange(part_, &part) != &part) {
+      products_->open(part, unfolded);
+      runs_ = {};
+    }
     if (std::exchange(step_, head.step) != head.step) runs_ = {};
-    while (vectors_.size() <= head.slot) vectors_.emplace_back(part, unfolded);
-    vectors_[head.slot].put(head.first, runs);
+    products_->put(head.slot, head.first, runs);
     runs_[head.slot] += runs.size();
   }
 
-  std::span<const TrialVector> first(std::size_t count, const Space& part) {
-    require(part_ == &part && count >= 1 && count <= vectors_.size());
-    for (std::size_t slot = 0; slot < count; ++slot) {
+  // For one use of the first slots, which must be whole.
+  ShardProducts& with_first(std::size_t count, const Space& part) {
+    require(part_ == &part && count >= 1 && count <= runs_.size());
+    for (std::size_t slot = 0; slot < count; ++slot)
       require(std::exchange(runs_[slot], 0) == rounded_runs(part.size()));
-      vectors_[slot].unfold();
-    }
-    return std::span(vectors_).first(count);
+    return *products_;
   }
 
  private:
+  std::unique_ptr<ShardProducts> products_;
   const Space* part_ = nullptr;
   std::uint64_t step_ = 0;
-  std::vector<TrialVector> vectors_;
   std::array<std::size_t, kWidestBlock> runs_{};  // that have come
 };
 
 class ShardWorker : public Worker {
  public:
-  ShardWorker(std::span<const ByteView> blobs, const Resources& resources, ScratchFolder scratch)
-      : resources_(resources), scratch_(std::move(scratch)) {
+  ShardWorker(std::span<const ByteView> blobs, const Resources& resources, ScratchFolder scratch,
+              DeviceAccess* access)
+      : resources_(resources), scratch_(std::move(scratch)), access_(access) {
     require(blobs.size() == 3);
     omp_set_num_threads(resources.threads);
     integrals_ = decode_integrals(blobs[0]);
@@ -67,15 +76,31 @@ class ShardWorker : public Worker {
   void take_pieces(std::span<const ByteView> pieces) override {
     omp_set_num_threads(resources_.threads);
     const Stopwatch clock;
-    for (const ByteView piece : pieces)
-      shard::for_each_fragment(piece, [&](const shard::FragmentHead& head, std::span<const RoundedRun> runs) {
-        require(head.sector < sectors_.size());
-        slots_.take(head, runs, part_of(sectors_[head.sector]), unfolded(sectors_[head.sector]));
-      });
+    try {
+      for (const ByteView piece : pieces)
+        shard::for_each_fragment(
+            piece, [&](const shard::FragmentHead& head, std::span<const RoundedRun> runs) {
+              require(head.sector < sectors_.size());
+              if (slots_)
+                slots_->take(head, runs, part_of(sectors_[head.sector]), unfolded(sectors_[head.sector]));
+            });
+    } catch (const device::Failure& failure) {
+      leave_device(failure);
+    }
     notes_.seconds += clock.seconds();
   }
 
   StepYield take_step(ByteView bytes, Seat seat) override {
+    try {
+      return run_program(bytes, seat);
+    } catch (const device::Failure& failure) {
+      leave_device(failure);
+      throw HolderLost(why_lost_);
+    }
+  }
+
+ private:
+  StepYield run_program(ByteView bytes, Seat seat) {
     omp_set_num_threads(resources_.threads);
     const Stopwatch clock;
     const auto program = ByteReader(bytes).get<shard::Program>();
@@ -83,7 +108,7 @@ class ShardWorker : public Worker {
     for (const auto& [sector, operation] : program.instructions) {
       if (const auto* division = std::get_if<shard::Hold>(&operation))
         hold(*division, program.division, seat);
-      if (program.division != division_) throw std::runtime_error("it has lost its rows of the vectors");
+      if (program.division != division_) throw HolderLost(why_lost_);
       require(sector < sectors_.size());
       sector_ = sector;
       vectors_.open(own_[sector], program.step, sector, yield_);
@@ -94,7 +119,15 @@ class ShardWorker : public Worker {
     return std::move(yield_);
   }
 
- private:
+  void leave_device(const device::Failure& failure) {
+    access_->give_up(failure);
+    why_lost_ = "its GPU has lost its rows of the vectors";
+    vectors_ = {std::nullopt, nullptr};
+    slots_.reset();
+    division_ = kNoDivision;
+    notes_ = {};
+  }
+
   const Space& part_of(Sector sector) {
     if (!parts_.contains(sector)) parts_[sector] = space_.sector_of(sector);
     return parts_[sector];
@@ -120,17 +153,44 @@ class ShardWorker : public Worker {
       require(rows.back().empty() || rows.back().first % kRoundedRun == 0);
       share_ = std::max(share_, double(rows.back().size()) / double(ends.back()));
     }
-    if (rows != own_) kernel_.reset();
-    own_ = std::move(rows);
-    vectors_ = ShardVectors(division.spills ? scratch_ : std::nullopt);
+    vectors_ = {std::nullopt, nullptr};
     state_.reset();
     densities_.reset();
+    if (rows != own_ || !slots_) {
+      own_ = std::move(rows);
+      slots_.reset();
+      if (!hold_on_device(division)) hold_on_cores(division);
+    }
+    vectors_ = {division.spills ? scratch_ : std::nullopt, device_};
+    division_ = number;
+  }
+
+  bool hold_on_device(const shard::Hold& division) {
+    const KernelShape shape = shape_of(space_);
+    device_ = nullptr;
+    if (access_ == nullptr || share_ == 0 ||
+        !access_->is_wanted_for(
+            {share_ * largest_sector(shape), std::size_t(division.widest), resources_.threads}))
+      return false;
+    const double least =
+        device::least_product_bytes(
+            integrals_, shape, device::kernel_for(integrals_, shape, Summation::kFastest), sectors_.size()) +
+        // The slots, and the random vector of the first check.
+        (division.widest * kBytesInPieces + sizeof(double)) * largest_sector(shape) +
+        device::kVectorsOverTheHosts * share_ * division.vector_bytes;
+    device_ = access_->with_room_for(least);
+    if (device_ != nullptr)
+      slots_.emplace(products_on_device(*device_, integrals_, space_, device_->memory_left() - least));
+    return device_ != nullptr;
+  }
+
+  void hold_on_cores(const shard::Hold& division) {
     const KernelShape shape = shape_of(space_);
     const KernelMemory least = least_kernel_memory(integrals_, shape, division.widest, resources_.threads);
-    spare_memory_ = double(resources_.memory) - shard_data_bytes(integrals_, shape, division.widest) -
-                    least.fixed -
-                    share_ * (least.for_rows + (division.spills && scratch_ ? 0 : division.vector_bytes));
-    division_ = number;
+    const double spare_memory =
+        double(resources_.memory) - shard_data_bytes(integrals_, shape, division.widest) - least.fixed -
+        share_ * (least.for_rows + (division.spills && scratch_ ? 0 : division.vector_bytes));
+    slots_.emplace(products_on_cores(integrals_, space_, spare_memory));
   }
 
   void perform(const shard::Hold& /*done already*/) {}
@@ -149,21 +209,20 @@ class ShardWorker : public Worker {
   void perform(const shard::Multiply& multiply) {
     const Stopwatch clock;
     const std::size_t width = multiply.results.size();
-    Vector sigma(own().size() * width);
-    if (!own().empty()) {
-      const IndexStatistics before = kernel_ ? kernel_->statistics() : IndexStatistics();
-      if (!kernel_) kernel_ = make_kernel(integrals_, space_, spare_memory_);
-      kernel_->load(part(), slots_.first(width, part()));
-      kernel_->multiply(own(), sigma.data());
-      const IndexStatistics index = kernel_->statistics();
+    Block images;
+    if (own().empty()) {
+      images.assign(width, vectors_.algebra().blank());
+    } else {
+      ShardProducts& products = slots_->with_first(width, part());
+      const IndexStatistics before = products.statistics();
+      images = products.multiply(own(), width, vectors_.algebra());
+      const IndexStatistics index = products.statistics();
       notes_.table_seconds = index.seconds - before.seconds;
       notes_.group_seconds = index.seconds_in_products - before.seconds_in_products;
       notes_.index_bytes = index.bytes;
       notes_.index_kept = index.kept;
     }
-    Block images;
-    for (Vector& image : taken_apart(std::move(sigma), width))
-      images.push_back(vectors_.algebra().keep(std::move(image)));
+
     vectors_.keep(multiply.results, images);
     notes_.product_seconds += clock.seconds();
   }
@@ -174,7 +233,7 @@ class ShardWorker : public Worker {
                      analyse.finds_occupations);
     if (!state_ || state_->layers() != analyse.layer)
       throw std::runtime_error("it has missed a layer of a state");
-    state_->add(slots_.first(1, part()).front());
+    state_->add(slots_->with_first(1, part()).first_slot());
     if (analyse.layer + 1 < analyse.layers) return;
     std::vector<double>& sums = yield_.answer.sums;
     sums.push_back(state_->raised_norm());
@@ -197,7 +256,7 @@ class ShardWorker : public Worker {
     }
     if (!densities_ || densities_->layers() != turn || densities_->transition() != transition)
       throw std::runtime_error("it has missed a layer of a state");
-    const TrialVector& layer = slots_.first(1, part()).front();
+    const TrialVector& layer = slots_->with_first(1, part()).first_slot();
     is_bra ? densities_->add_to_bra(layer) : densities_->add_to_ket(layer);
     if (turn + 1 < 2 * layers) return;
     std::vector<double>& sums = yield_.answer.sums;
@@ -211,19 +270,20 @@ class ShardWorker : public Worker {
   ReleaseOnExit release_;
   Resources resources_;
   ScratchFolder scratch_;
+  DeviceAccess* access_;
   Integrals integrals_;
   Space space_;
   std::vector<Sector> sectors_;
   std::map<Sector, Space> parts_;
   std::optional<Diagonal> diagonal_;
 
-  std::uint64_t division_ = UINT64_MAX;
+  std::uint64_t division_ = kNoDivision;
+  std::string why_lost_ = "it has lost its rows of the vectors";
   std::vector<Interval> own_;  // by sector
   double share_ = 0;
-  double spare_memory_ = 0;
-  ShardVectors vectors_{std::nullopt};
-  Slots slots_;
-  std::unique_ptr<Kernel> kernel_;
+  device::Device* device_ = nullptr;  // that holds the rows
+  ShardVectors vectors_{std::nullopt, nullptr};
+  std::optional<Slots> slots_;
   std::optional<StateShare> state_;
   std::optional<DensityShare> densities_;
 
@@ -243,16 +303,22 @@ JobDefinition shard_job(const Integrals& integrals, const Space& space, const st
 }
 
 double shard_data_bytes(const Integrals& integrals, const KernelShape& shape, int widest) {
-  // Pieces are about half a byte a determinant in a folded sector, but the shape does not say which are.
-  constexpr double kInPieces = double(sizeof(RoundedRun)) / kRoundedRun;
   constexpr double kInMessages = 16 << 20;
   return double(integrals.bytes()) + space_bytes(shape) + kInMessages +
-         widest * kInPieces * std::ranges::max(shape.size.determinants);
+         widest * kBytesInPieces * largest_sector(shape);
 }
 
 std::unique_ptr<Worker> make_shard_worker(std::span<const ByteView> blobs, const Resources& resources,
-                                          const ScratchFolder& scratch) {
-  return std::make_unique<ShardWorker>(blobs, resources, scratch);
+                                          const ScratchFolder& scratch, DeviceAccess* device) {
+  return std::make_unique<ShardWorker>(blobs, resources, scratch, device);
+}
+
+WorkerFactory with_device(WorkerFactory factory, DeviceAccess& device) {
+  return [factory = std::move(factory), &device](std::string_view kind, std::span<const ByteView> blobs,
+                                                 const Resources& resources) {
+    return kind == kShardKind ? make_shard_worker(blobs, resources, {}, &device)
+                              : factory(kind, blobs, resources);
+  };
 }
 
 }  // namespace sigmaq

@@ -17,8 +17,12 @@ JobDefinition shard_job(const Integrals& integrals, const Space& space, const st
 // An estimate of what a worker holds beside its kernel and its vectors.
 double shard_data_bytes(const Integrals& integrals, const KernelShape& shape, int widest);
 
-// Only a worker with a `scratch` folder obeys Hold::spills.
+// Only a worker with a `scratch` folder obeys Hold::spills. If its `device` fails, its next step throws
+// HolderLost, and it then holds rows on its cores.
 std::unique_ptr<Worker> make_shard_worker(std::span<const ByteView> blobs, const Resources& resources,
-                                          const ScratchFolder& scratch = {});
+                                          const ScratchFolder& scratch = {}, DeviceAccess* device = nullptr);
+
+// The same factory, but for workers of this job, which may use that device.
+WorkerFactory with_device(WorkerFactory factory, DeviceAccess& device);
 
 }  // namespace sigmaq

@@ -1,40 +1,27 @@
 #include "common/jobs/shard_vectors.h"
 
-#include "common/support/parallel.h"
+#include "common/device/device_algebra.h"
+#include "common/vectors/local_algebra.h"
 
 namespace sigmaq {
 namespace {
 
 using shard::require;
 
-constexpr std::size_t kRunsAtOnce = 16;
-constexpr std::size_t kRunsForAThread = 64 * kRunsAtOnce;
+constexpr std::size_t kRowsAtOnce = 1024 * kRoundedRun;
 
 Eigen::Map<const Matrix> as_matrix(const std::vector<double>& values, std::size_t rows, std::size_t columns) {
   require(values.size() == rows * columns);
   return {values.data(), Eigen::Index(rows), Eigen::Index(columns)};
 }
 
-// Fills `runs` with a layer of the vector's numbers from run `first`.
-void cut_layer(const StoredVector& vector, std::size_t first, int layer, std::span<RoundedRun> runs) {
-  if (vector.is_rounded() && layer == 0)
-    return void(std::ranges::copy(vector.runs().subspan(first, runs.size()), runs.begin()));
-  parallel_runs(runs.size(), kRunsForAThread, [&](std::size_t from, std::size_t to) {
-    std::array<double, kRunsAtOnce * kRoundedRun> spare;
-    for (; from < to; from += kRunsAtOnce) {
-      const std::size_t row = (first + from) * kRoundedRun;
-      const auto rest = std::span(spare).first(
-          std::min(std::min(kRunsAtOnce, to - from) * kRoundedRun, vector.size() - row));
-      if (const double* values = vector.read(row, rest); values != rest.data())
-        std::copy_n(values, rest.size(), rest.begin());
-      for (int k = 0; k <= layer; ++k) peel_layer(rest, &runs[from]);
-    }
-  });
-}
-
 }  // namespace
 
 void ShardVectors::open(Interval rows, std::uint64_t step, std::size_t sector, StepYield& yield) {
+  if (device_ != nullptr)
+    algebra_ = std::make_unique<device::DeviceAlgebra>(*device_, rows.size(), rows.first);
+  else
+    algebra_ = std::make_unique<LocalAlgebra>(rows.size(), scratch_, rows.first);
   rows_ = rows;
   step_ = step;
   sector_ = sector;
@@ -73,27 +60,19 @@ void ShardVectors::run(const shard::Drop& drop) {
   for (const shard::VectorId id : drop.vectors) vectors_.erase(id);
 }
 
-void ShardVectors::run(const shard::Allocate& allocate) {
-  keep({allocate.result}, {StoredVector::exact(rows_.size(), scratch_)});
-}
+void ShardVectors::run(const shard::Allocate& allocate) { keep({allocate.result}, {algebra().blank()}); }
 
 void ShardVectors::run(const shard::Write& write) {
   require(!write.layers.empty() && write.first % kRoundedRun == 0);
   const std::size_t runs = write.layers.front().size();
   for (const auto& layer : write.layers) require(layer.size() == runs);
   const Interval own = rows_.within({write.first, write.first + runs * kRoundedRun});
-  if (own.empty()) return;
-  auto& vector = const_cast<StoredVector&>(StoredVector::of(find(write.vector)));
-  require(!vector.is_rounded());
-  parallel_runs(own.size(), kRunsAtOnce * kRoundedRun, [&](std::size_t first, std::size_t last) {
-    std::array<double, kRunsAtOnce * kRoundedRun> spare;
-    const std::size_t row = own.first + first - rows_.first;
-    const std::span values(vector.place_for(row, spare.data()), last - first);
-    std::ranges::fill(values, 0);
-    for (const auto& layer : write.layers)
-      add_runs(&layer[(own.first + first - write.first) / kRoundedRun], 1, values);
-    vector.commit(row, values);
-  });
+  Vector values;
+  for (std::size_t first = own.first; first < own.last; first += kRowsAtOnce) {
+    values.assign(std::min(kRowsAtOnce, own.last - first), 0.0);
+    for (const auto& layer : write.layers) add_runs(&layer[(first - write.first) / kRoundedRun], 1, values);
+    algebra().write(find(write.vector), first - rows_.first, values);
+  }
 }
 
 void ShardVectors::run(const shard::Scatter& scatter) {
@@ -155,8 +134,8 @@ void ShardVectors::run(const shard::Publish& publish) {
                                    rows_.first + first * kRoundedRun, std::min(most_runs, all_runs - first)};
     const std::span<std::byte> fragment = yield_->room_for(sizeof head + head.runs * sizeof(RoundedRun));
     std::memcpy(fragment.data(), &head, sizeof head);
-    cut_layer(StoredVector::of(vector), first, int(publish.layer),
-              {reinterpret_cast<RoundedRun*>(&fragment[sizeof head]), head.runs});
+    algebra().cut_layer(vector, first, int(publish.layer),
+                        {reinterpret_cast<RoundedRun*>(&fragment[sizeof head]), head.runs});
   }
 }
 

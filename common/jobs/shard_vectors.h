@@ -3,9 +3,14 @@
 #include <map>
 
 #include "common/jobs/shard_program.h"
-#include "common/vectors/local_algebra.h"
+#include "common/support/scratch_file.h"
+#include "common/vectors/row_algebra.h"
 
 namespace sigmaq {
+
+namespace device {
+class Device;
+}
 
 namespace shard {
 inline void require(bool condition) {
@@ -16,12 +21,14 @@ inline void require(bool condition) {
 // One rank's rows of the long vectors, and the instructions that need nothing else.
 class ShardVectors {
  public:
-  explicit ShardVectors(ScratchFolder scratch) : scratch_(std::move(scratch)) {}
+  // They lie on the `device` if there is one.
+  ShardVectors(ScratchFolder scratch, device::Device* device)
+      : scratch_(std::move(scratch)), device_(device) {}
 
   // The instructions that follow are in that step and sector, on those rows, and add to `yield`.
   void open(Interval rows, std::uint64_t step, std::size_t sector, StepYield& yield);
 
-  LocalAlgebra algebra() const { return {rows_.size(), scratch_, rows_.first}; }
+  RowAlgebra& algebra() const { return *algebra_; }
   void keep(const shard::VectorIds& ids, const Block& vectors);
 
   void run(const shard::Drop& drop);
@@ -53,6 +60,8 @@ class ShardVectors {
   void report(const Matrix& sums);
 
   ScratchFolder scratch_;
+  device::Device* device_;
+  std::unique_ptr<RowAlgebra> algebra_;
   std::map<shard::VectorId, Kept> vectors_;
   Interval rows_;
   std::uint64_t step_ = 0;

@@ -12,12 +12,6 @@ namespace {
 
 double pairs_among(double count) { return count * (count - 1) / 2; }
 
-double largest_sector(const KernelShape& shape) { return std::ranges::max(shape.size.determinants); }
-
-double all_determinants(const KernelShape& shape) {
-  return std::accumulate(shape.size.determinants.begin(), shape.size.determinants.end(), 0.0);
-}
-
 double all_strings(const KernelShape& shape, int electrons) {
   double count = 1;
   for (int k = 0; k < electrons; ++k) count = count * (shape.orbitals - k) / (k + 1);
@@ -30,19 +24,38 @@ bool suits_full_ci_kernel(const Integrals& integrals, const KernelShape& shape) 
   // A lattice has far fewer, and the product kernel skips the others.
   constexpr double kLeastShareOfIntegrals = 1.0 / 16;
   constexpr double kPermutations = 8;
-  for (const Spin spin : {kAlpha, kBeta})
-    if (const int electrons = shape.electrons[spin];
-        electrons == 0 || electrons == shape.orbitals ||
-        shape.size.strings[spin] != all_strings(shape, electrons))
-      return false;
   const auto labels = double(shape.size.determinants.size());
-  return shape.is_product && shape.orbitals <= kMostOrbitalsInLanes &&
+  return has_all_strings(shape) && shape.orbitals <= kMostOrbitalsInLanes &&
          all_strings(shape, shape.electrons[kAlpha] - 1) >= kMostLanes * labels &&
          kPermutations * double(integrals.opposite_spin->entries().size()) >=
              kLeastShareOfIntegrals * std::pow(shape.orbitals, 4) / labels;
 }
 
-// An upper estimate of the links between strings.
+// With very few electrons of one spin, the other spin's links would be H itself.
+bool suits_product_kernel(const Integrals& integrals, const KernelShape& shape) {
+  if (!shape.is_product) return false;
+  if (shape.electrons[kAlpha] + shape.electrons[kBeta] < 2) return true;
+  constexpr double kSmallTables = 256 << 20;
+  return product_table_bytes(integrals, shape) <= std::max(kSmallTables, 400 * largest_sector(shape));
+}
+
+}  // namespace
+
+double largest_sector(const KernelShape& shape) { return std::ranges::max(shape.size.determinants); }
+
+double all_determinants(const KernelShape& shape) {
+  return std::accumulate(shape.size.determinants.begin(), shape.size.determinants.end(), 0.0);
+}
+
+bool has_all_strings(const KernelShape& shape) {
+  for (const Spin spin : {kAlpha, kBeta})
+    if (const int electrons = shape.electrons[spin];
+        electrons == 0 || electrons == shape.orbitals ||
+        shape.size.strings[spin] != all_strings(shape, electrons))
+      return false;
+  return shape.is_product;
+}
+
 double product_table_bytes(const Integrals& integrals, const KernelShape& shape) {
   const PossibleMoves moves(integrals);
   const double same_label = largest_sector(shape) / all_determinants(shape);
@@ -63,16 +76,6 @@ double product_table_bytes(const Integrals& integrals, const KernelShape& shape)
   return bytes;
 }
 
-// With very few electrons of one spin, the other spin's links would be H itself.
-bool suits_product_kernel(const Integrals& integrals, const KernelShape& shape) {
-  if (!shape.is_product) return false;
-  if (shape.electrons[kAlpha] + shape.electrons[kBeta] < 2) return true;
-  constexpr double kSmallTables = 256 << 20;
-  return product_table_bytes(integrals, shape) <= std::max(kSmallTables, 400 * largest_sector(shape));
-}
-
-}  // namespace
-
 KernelShape shape_of(const Space& space) {
   return {count_determinants(space),
           {space.electrons(kAlpha), space.electrons(kBeta)},
@@ -88,13 +91,17 @@ double space_bytes(const KernelShape& shape) {
          (shape.is_product ? 0 : 4 * all_determinants(shape));
 }
 
+KernelKind choose_kernel(const Integrals& integrals, const KernelShape& shape, Summation summation) {
+  // Its threads add to a row in any order.
+  if (summation == Summation::kFastest && suits_full_ci_kernel(integrals, shape)) return KernelKind::kFullCi;
+  return suits_product_kernel(integrals, shape) ? KernelKind::kProduct : KernelKind::kList;
+}
+
 std::unique_ptr<Kernel> make_kernel(const Integrals& integrals, const Space& space, double spare_memory,
                                     Summation summation) {
-  const KernelShape shape = shape_of(space);
-  // Its threads add to a row in any order.
-  if (summation == Summation::kFastest && suits_full_ci_kernel(integrals, shape))
-    return make_full_ci_kernel(integrals, space);
-  if (suits_product_kernel(integrals, shape)) return make_product_kernel(integrals, space);
+  const KernelKind kind = choose_kernel(integrals, shape_of(space), summation);
+  if (kind == KernelKind::kFullCi) return make_full_ci_kernel(integrals, space);
+  if (kind == KernelKind::kProduct) return make_product_kernel(integrals, space);
   return make_list_kernel(integrals, space, std::size_t(std::max(spare_memory, 0.0)), summation);
 }
 

@@ -42,6 +42,9 @@ class Kernel {
 // is exact. That costs about three of the sixteen digits.
 enum class Summation : std::uint8_t { kFastest, kReproducible };
 
+// Adding it to a term of a list's product and taking it away again does that rounding. 0 for none.
+double rounder_for(const Integrals& integrals, const Space& space, Summation summation);
+
 // The arguments must outlive the kernel. Its index gets what is spare beyond least_kernel_memory.
 std::unique_ptr<Kernel> make_kernel(const Integrals& integrals, const Space& space, double spare_memory,
                                     Summation summation = Summation::kFastest);
@@ -55,6 +58,16 @@ struct KernelShape {
 
 KernelShape shape_of(const Space& space);
 double space_bytes(const KernelShape& shape);
+double largest_sector(const KernelShape& shape);
+double all_determinants(const KernelShape& shape);
+// It is a full CI, with an electron and an empty orbital of each spin.
+bool has_all_strings(const KernelShape& shape);
+
+enum class KernelKind : std::uint8_t { kList, kProduct, kFullCi };
+KernelKind choose_kernel(const Integrals& integrals, const KernelShape& shape, Summation summation);
+
+// An upper estimate of the links between the strings of a product.
+double product_table_bytes(const Integrals& integrals, const KernelShape& shape);
 
 // An estimate of the bytes that a kernel needs with no index kept, its x and σ included.
 struct KernelMemory {

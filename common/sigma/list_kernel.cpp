@@ -30,9 +30,7 @@ class ListKernel : public Kernel {
  public:
   ListKernel(const Integrals& integrals, const Space& space, std::size_t spare_memory, Summation summation)
       : space_(space),
-        rounder_(summation == Summation::kReproducible
-                     ? 3 * std::exp2(std::ceil(std::log2(bound_on_sums(integrals, space))))
-                     : 0),
+        rounder_(rounder_for(integrals, space, summation)),
         diagonal_(integrals, space),
         index_(std::make_shared<ListIndex>(space, 2)),
         pairs_(integrals, space, index_->tables.pairs, spare_memory),
@@ -298,7 +296,7 @@ class ListKernel : public Kernel {
 
   Stopwatch clock_;
   const Space& space_;
-  double rounder_;  // adding it and taking it away again leaves a multiple of its last digit
+  double rounder_;
   Diagonal diagonal_;
   std::shared_ptr<ListIndex> index_;
   PairIntegralsByKind pairs_;
@@ -318,6 +316,11 @@ class ListKernel : public Kernel {
 };
 
 }  // namespace
+
+double rounder_for(const Integrals& integrals, const Space& space, Summation summation) {
+  if (summation == Summation::kFastest) return 0;
+  return 3 * std::exp2(std::ceil(std::log2(bound_on_sums(integrals, space))));
+}
 
 std::unique_ptr<Kernel> make_list_kernel(const Integrals& integrals, const Space& space,
                                          std::size_t spare_memory, Summation summation) {

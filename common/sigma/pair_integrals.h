@@ -25,6 +25,9 @@ class PairIntegrals {
 
   std::size_t bytes() const { return 8 * table_.size(); }
 
+  // A square for each label of the pairs. Empty if V is not tabulated.
+  std::span<const double> table() const { return table_; }
+
   // See multiply_groups.
   void multiply(const Groups& groups, int width, double* batch, Vector& scratch) const;
 

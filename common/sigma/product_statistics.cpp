@@ -17,6 +17,9 @@ void ProductStatistics::add(const ProductStatistics& later) {
   const IndexStatistics earlier = std::exchange(index, later.index);
   index.seconds += earlier.seconds;
   index.seconds_in_products += earlier.seconds_in_products;
+  if (!later.device.name.empty())
+    device = {later.device.name, device.vectors + later.device.vectors, device.bytes + later.device.bytes,
+              device.flops + later.device.flops};
 }
 
 double ProductStatistics::seconds() const {

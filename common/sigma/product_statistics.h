@@ -11,9 +11,18 @@ struct ProductTimes {
   double fastest = 0;
 };
 
+// What the products on this process's device have moved and computed, by count.
+struct DeviceWork {
+  std::string name{};  // empty if there were none
+  std::uint64_t vectors = 0;
+  double bytes = 0;
+  double flops = 0;
+};
+
 struct ProductStatistics {
   std::array<ProductTimes, kWidestBlock> times{};  // by the number of vectors, less one
   IndexStatistics index{};
+  DeviceWork device{};
 
   void record(std::size_t width, double seconds);
   void add(const ProductStatistics& later);

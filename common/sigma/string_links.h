@@ -82,6 +82,14 @@ class OppositeSpinLinks {
   std::size_t alpha_pairs() const { return alpha_label_.size(); }
   int label_of(std::size_t alpha_pair) const { return alpha_label_[alpha_pair]; }
 
+  struct Element {
+    std::uint32_t beta_pair;  // among those of its label
+    double value;
+  };
+  std::span<const Element> integrals_of(std::size_t alpha_pair) const { return integrals_[alpha_pair]; }
+  std::size_t beta_pairs(int label) const { return beta_pairs_[label]; }
+  const Lists<Link>& beta_links(int label) const { return beta_links_[label]; }
+
   struct OperatorScratch {
     std::vector<double> values;
     Lists<Link> links;
@@ -93,11 +101,6 @@ class OppositeSpinLinks {
   std::size_t bytes() const;
 
  private:
-  struct Element {
-    std::uint32_t beta_pair;
-    double value;
-  };
-
   // Few beta pairs meet this alpha pair, so it pays to collect just their links.
   bool is_sparse(std::size_t alpha_pair) const {
     return 16 * integrals_[alpha_pair].size() < beta_pairs_[label_of(alpha_pair)];

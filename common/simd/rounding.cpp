@@ -16,17 +16,13 @@ HWY_INLINE bool pack_run(const double* HWY_RESTRICT values, std::size_t count, R
 #pragma omp simd reduction(max : largest)
   for (std::size_t i = 0; i < count; ++i)
     largest = std::abs(values[i]) > largest ? std::abs(values[i]) : largest;
-  constexpr std::uint64_t kMantissa = (std::uint64_t{1} << 52) - 1;
-  const auto power =
-      std::bit_cast<double>((std::bit_cast<std::uint64_t>(largest / 127) + kMantissa) & ~kMantissa);
-  run.scale = largest > 1e-30 ? float(power) : 0;
-  const double scale = run.scale;
+  const double scale = scale_of_run(largest);
+  run.scale = float(scale);
   const double inverse = scale > 0 ? 1 / scale : 0;
   double lost = 0;
 #pragma omp simd reduction(+ : lost)
   for (std::size_t i = 0; i < count; ++i) {
-    const double shifted = values[i] * inverse + 128.5;
-    const int step = int(shifted > 0 && shifted < 256 ? shifted : 128) - 128;  // what is not finite is lost
+    const int step = nearest_step(values[i] * inverse);
     run.steps[i] = std::int8_t(step);
     lost += std::abs(values[i] - step * scale);
   }

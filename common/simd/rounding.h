@@ -19,6 +19,20 @@ struct RoundedRun {
 
 constexpr std::size_t rounded_runs(std::size_t count) { return (count + kRoundedRun - 1) / kRoundedRun; }
 
+// The least power of two that takes a run's largest number in 127 steps, or 0 for one that is negligible.
+constexpr double scale_of_run(double largest) {
+  constexpr std::uint64_t kMantissa = (std::uint64_t{1} << 52) - 1;
+  const auto power =
+      __builtin_bit_cast(double, (__builtin_bit_cast(std::uint64_t, largest / 127) + kMantissa) & ~kMantissa);
+  return largest > 1e-30 ? float(power) : 0;
+}
+
+// Of a number over its run's scale. What is not finite is lost.
+constexpr int nearest_step(double steps) {
+  const double shifted = steps + 128.5;
+  return int(shifted > 0 && shifted < 256 ? shifted : 128) - 128;
+}
+
 // Packing what was unpacked gives the same runs again. Returns whether nothing was lost.
 bool pack_runs(std::span<const double> values, RoundedRun* runs);
 void unpack_runs(const RoundedRun* runs, std::span<double> values);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/simd/random_number.h"
 #include "common/simd/tall_products.h"
 #include "common/support/parallel.h"
 #include "common/vectors/passes.h"
@@ -35,14 +36,6 @@ void for_each_row_in(const RowRun& run, const Rows& rows, const Visit& visit) {
     visit(row - rows.begin(), *row - run.first);
 }
 
-// Uniform, with mean 0 and variance 1. It is SplitMix64's, so a row's number needs no other row's.
-double random_number(std::uint64_t seed, std::uint64_t row) {
-  std::uint64_t bits = seed * 0xd1342543de82ef95 + (row + 1) * 0x9e3779b97f4a7c15;
-  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-  return std::sqrt(3.0) * 0x1p-63 * double(std::int64_t(bits ^ bits >> 31));
-}
-
 void round_to_layers(std::span<double> values, int layers) {
   std::array<double, RowRun::kMostRows> rest;
   std::array<RoundedRun, rounded_runs(RowRun::kMostRows)> runs;
@@ -53,7 +46,7 @@ void round_to_layers(std::span<double> values, int layers) {
 
 }  // namespace
 
-VectorHandle LocalAlgebra::compact_diagonal(const Vector& exact, std::optional<double> lowest) const {
+VectorHandle LocalAlgebra::compact_diagonal(const Vector& exact, std::optional<double> lowest) {
   auto diagonal = std::make_shared<CompactDiagonal>();
   std::vector<double> least(lowest ? 0 : (size_ + kRowsForAThread - 1) / kRowsForAThread);
   parallel_for(least.size(), [&](std::size_t run) {
@@ -195,6 +188,38 @@ VectorHandle LocalAlgebra::load(const std::function<void(std::span<double>)>& re
   read(values);
   auto rounded = StoredVector::rounded(size_);
   return rounded->commit(0, values) ? rounded : keep(std::move(values));
+}
+
+std::span<const double> LocalAlgebra::read(const VectorHandle& vector, Vector& spare) {
+  const StoredVector& stored = StoredVector::of(vector);
+  if (stored.is_on_disk() || stored.is_rounded()) spare.resize(size_);
+  return {stored.read(0, spare), size_};
+}
+
+void LocalAlgebra::write(const VectorHandle& blank, std::size_t first, std::span<const double> values) {
+  auto& vector = const_cast<StoredVector&>(StoredVector::of(blank));
+  if (vector.is_rounded()) throw std::runtime_error("a rounded vector cannot be written");
+  if (!vector.is_on_disk()) std::ranges::copy(values, vector.place_for(first, nullptr));
+  vector.commit(first, values);
+}
+
+void LocalAlgebra::cut_layer(const VectorHandle& vector, std::size_t first, int layer,
+                             std::span<RoundedRun> runs) {
+  constexpr std::size_t kRunsAtOnce = rounded_runs(RowRun::kMostRows);
+  const StoredVector& stored = StoredVector::of(vector);
+  if (stored.is_rounded() && layer == 0)
+    return void(std::ranges::copy(stored.runs().subspan(first, runs.size()), runs.begin()));
+  parallel_runs(runs.size(), rounded_runs(kRowsForAThread), [&](std::size_t from, std::size_t to) {
+    std::array<double, RowRun::kMostRows> spare;
+    for (; from < to; from += kRunsAtOnce) {
+      const std::size_t row = (first + from) * kRoundedRun;
+      const auto rest =
+          std::span(spare).first(std::min(std::min(kRunsAtOnce, to - from) * kRoundedRun, size_ - row));
+      if (const double* values = stored.read(row, rest); values != rest.data())
+        std::copy_n(values, rest.size(), rest.begin());
+      for (int k = 0; k <= layer; ++k) peel_layer(rest, &runs[from]);
+    }
+  });
 }
 
 }  // namespace sigmaq

@@ -1,21 +1,16 @@
 #pragma once
 
+#include "common/vectors/row_algebra.h"
 #include "common/vectors/stored_vector.h"
 
 namespace sigmaq {
 
-// For StoredVectors. They may be a run of the rows of longer vectors, from whose first all rows then count.
-class LocalAlgebra : public virtual VectorAlgebra {
+// For StoredVectors.
+class LocalAlgebra : public virtual RowAlgebra {
  public:
   // With a `scratch` folder, products and combinations that are not rounded go there.
   LocalAlgebra(std::size_t size, ScratchFolder scratch, std::size_t rows_before = 0)
       : size_(size), rows_before_(rows_before), scratch_(std::move(scratch)) {}
-
-  VectorHandle keep(Vector values) const { return StoredVector::holding(std::move(values), scratch_); }
-
-  // For `noise` and `precondition`. It is most precise near `lowest`, which by default is its own least
-  // number.
-  VectorHandle compact_diagonal(const Vector& exact, std::optional<double> lowest = {}) const;
 
   std::size_t size() const final { return size_; }
   Block scatter(const Rows& rows, const Matrix& values) final;
@@ -30,6 +25,13 @@ class LocalAlgebra : public virtual VectorAlgebra {
   bool share_an_empty_row(const Block& vectors) final;
   void save(const VectorHandle& vector, const std::function<void(std::span<const double>)>& write) final;
   VectorHandle load(const std::function<void(std::span<double>)>& read) final;
+
+  VectorHandle keep(Vector values) final { return StoredVector::holding(std::move(values), scratch_); }
+  std::span<const double> read(const VectorHandle& vector, Vector& spare) final;
+  VectorHandle compact_diagonal(const Vector& exact, std::optional<double> lowest) final;
+  VectorHandle blank() final { return StoredVector::exact(size_, scratch_); }
+  void write(const VectorHandle& blank, std::size_t first, std::span<const double> values) final;
+  void cut_layer(const VectorHandle& vector, std::size_t first, int layer, std::span<RoundedRun> runs) final;
 
  private:
   using Outputs = std::vector<std::shared_ptr<StoredVector>>;

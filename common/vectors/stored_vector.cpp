@@ -56,13 +56,6 @@ const double* StoredVector::read(std::size_t first, std::span<double> spare) con
   return spare.data();
 }
 
-Vector StoredVector::to_vector() const {
-  if (!values_.empty()) return values_;
-  Vector values(size_);
-  read(0, values);
-  return values;
-}
-
 bool StoredVector::commit(std::size_t first, std::span<const double> values) {
   if (is_rounded()) return pack_runs(values, &runs_[first / kRoundedRun]);
   if (file_) file_->write(first * sizeof(double), std::as_bytes(values));

@@ -37,7 +37,6 @@ class StoredVector : public LongVector {
   // The numbers from `first`, a multiple of kRoundedRun: in place, or copied to `spare`, whose size says how
   // many.
   const double* read(std::size_t first, std::span<double> spare) const;
-  Vector to_vector() const;
 
   // Where the numbers from `first` can be written: in place, or in `spare`. Pass them to `commit` afterwards,
   // which returns whether they were kept without loss.

@@ -15,7 +15,8 @@ Call::Call(const Machines& machines, const std::optional<std::filesystem::path>&
             .memory = machines.memory != 0 ? std::optional(machines.memory) : std::nullopt,
             .job_file = machines.job_file,
             .local_work = machines.local_work,
-            .scratch = scratch},
+            .scratch = scratch,
+            .device = machines.device},
            {.note =
                 [&](const Notice& note) {
                   if (machines.log) machines.log(note.text());

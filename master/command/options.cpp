@@ -69,6 +69,7 @@ options::options_description solve_options(bool selects) {
        "where the basis goes if it exceeds --memory (default: $TMPDIR, or /var/tmp)");
   options::options_description machines("Machines", 100);
   add_resource_options(machines);
+  add_device_option(machines);
   machines.add_options()                                                                    //
       ("job-file", value_named("F"), "share the work with the slaves of this task server")  //
       ("no-local-work", "leave all products to the slaves");
@@ -166,7 +167,8 @@ std::optional<SolveCommand> parse_solve_command(std::span<char* const> arguments
                                     .memory = memory_option(given),
                                     .job_file = path_option(given, "job-file"),
                                     .local_work = given.count("no-local-work") == 0,
-                                    .scratch = path_option(given, "scratch")},
+                                    .scratch = path_option(given, "scratch"),
+                                    .device = text_option(given, "device")},
                        .request = parse_request(given),
                        .json = path_option(given, "json"),
                        .plot = path_option(given, "plot")};

@@ -121,6 +121,11 @@ std::string solution_lines(const Calculation& calculation, const Result& result)
   return text + (result.selection ? estimate_lines(solution, *result.selection) : "") + leading;
 }
 
+Json device_as_json(const DeviceWork& work) {
+  if (work.name.empty()) return {};
+  return {{"name", work.name}, {"products", work.vectors}, {"bytes", work.bytes}, {"flops", work.flops}};
+}
+
 Json solution_as_json(const Calculation& calculation, const Result& result) {
   const Solution& solution = result.solution;
   const SolveCosts& costs = solution.costs;
@@ -165,6 +170,7 @@ Json solution_as_json(const Calculation& calculation, const Result& result) {
           {"blocks", blocks},
           {"index_bytes", costs.statistics.index.bytes},
           {"index_kept", costs.statistics.index.kept},
+          {"device", device_as_json(costs.statistics.device)},
           {"version", version()}};
 }
 

@@ -41,9 +41,11 @@ Run::Run(const Machines& machines, Monitor monitor, const std::string& title, Pu
       machines_(machines),
       resources_(resources_of(machines)),
       budget_(purpose == Purpose::kPlanning ? SIZE_MAX : resources_.memory),
+      device_(device_named(machines.device), monitor.note),
       executor_(purpose != Purpose::kComputing || !machines.job_file ? make_local_executor()
                                                                      : connect(machines, monitor, title)),
-      workplace_{resources_, placement_of(machines), *executor_, monitor, machines.scratch} {
+      workplace_{resources_, placement_of(machines), *executor_, monitor, machines.scratch, &device_} {
+  if (purpose == Purpose::kComputing && machines.local_work) device_.require_named_device();
   omp_set_num_threads(resources_.threads);
   workplace_.monitor.progress = [this, show = std::move(monitor.progress)](double done,
                                                                            std::string_view text) {

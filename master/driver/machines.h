@@ -16,6 +16,7 @@ struct Machines {
   std::optional<std::filesystem::path> job_file{};  // shares the work with that task server's slaves
   bool local_work = true;
   std::optional<std::filesystem::path> scratch{};
+  std::optional<std::string> device{};  // see device_named
 };
 
 // Throws InputError.
@@ -55,6 +56,7 @@ class Run {
   Machines machines_;
   Resources resources_;
   MemoryBudget budget_;
+  DeviceAccess device_;
   std::unique_ptr<Executor> executor_;
   Workplace workplace_;
   double done_ = 0;  // the share of the work that the last progress showed

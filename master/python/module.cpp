@@ -89,6 +89,7 @@ Machines machines_from(const py::dict& given) {
   take(given, "memory", machines.memory);
   take(given, "job_file", machines.job_file);
   take(given, "local_work", machines.local_work);
+  take(given, "device", machines.device);
   // Only the main thread receives signals, and no other should wait for the GIL to learn that.
   if (given["is_main_thread"].cast<bool>())
     machines.poll = [] {

@@ -19,7 +19,7 @@ struct LoggedSearch {
 };
 
 // The long vectors of one Hamiltonian in all sectors of a problem, and all that is ever done with a whole
-// one. The solver holds only handles, so they may lie in this process or on slaves.
+// one. The solver holds only handles, so they may lie in this process, on its device or on slaves.
 //
 // Vectors on slaves can be lost at any moment, which is a VectorsLost. The solver then drops all its handles,
 // and goes on with `begin_products` and `recall`.
@@ -39,6 +39,9 @@ class CiVectors {
   virtual bool begin_products() = 0;
   // Frees what only they need. Where `keeps_index`, the statistics hold on to a list's index.
   virtual ProductStatistics end_products(bool keeps_index) = 0;
+
+  // Any call on them may then throw device::Failure, after which only other vectors can go on.
+  virtual bool is_on_a_device() const { return false; }
 
   // Makes this state the one to go on from after a loss. Null for vectors that cannot be lost.
   virtual const LoggedSearch* remember(const SearchState& /*state*/) { return nullptr; }
@@ -70,7 +73,7 @@ class CiVectors {
   virtual std::shared_ptr<const LogEntry> in_log(const VectorHandle& /*vector*/) { return nullptr; }
 };
 
-// What both kinds are made from. All of it must outlive them.
+// What all kinds are made from. All of it must outlive them.
 struct VectorSetting {
   const Problem& problem;
   const Integrals& integrals;  // the problem's, or those with a spin penalty
@@ -82,6 +85,9 @@ struct VectorSetting {
 };
 
 std::unique_ptr<CiVectors> make_local_vectors(const VectorSetting& setting);
+
+// Null if the workplace has no device for them.
+std::unique_ptr<CiVectors> make_device_vectors(const VectorSetting& setting);
 
 // On the slaves of the workplace's executor, and in this process if that computes too.
 std::unique_ptr<CiVectors> make_resident_vectors(const VectorSetting& setting);

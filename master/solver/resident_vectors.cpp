@@ -250,7 +250,7 @@ Holders& start_shards(const Integrals& integrals, const Space& space, const std:
   workplace.executor.start_job(
       std::move(job), {workplace.resources.threads, std::size_t(own)},
       [&](std::string_view, std::span<const ByteView> blobs, const Resources& resources) {
-        return make_shard_worker(blobs, resources, scratch_path(workplace));
+        return make_shard_worker(blobs, resources, scratch_path(workplace), workplace.device);
       });
   return workplace.executor.holders();
 }

@@ -4,6 +4,7 @@
 #include <system_error>
 
 #include "common/chemistry/spin.h"
+#include "common/device/device.h"
 #include "common/support/stopwatch.h"
 #include "master/davidson/search_sizes.h"
 #include "master/davidson/search_space.h"
@@ -90,11 +91,14 @@ class Attempt {
                        : with_spin_penalty(problem.system.integrals, penalty, space.electrons(kBeta))) {
     std::tie(sectors_, search_sectors_) = sectors_with_states(problem, space);
     const VectorSetting setting{problem, integrals_, space, sectors_, memory, workplace, options.summation};
-    vectors_ = is_distributed() ? make_resident_vectors(setting) : make_local_vectors(setting);
+    vectors_ = is_distributed() ? make_resident_vectors(setting) : make_device_vectors(setting);
+    if (!vectors_) vectors_ = make_local_vectors(setting);
     for (std::size_t s = 0; s < sectors_.size(); ++s) search_sectors_[s].vectors = &vectors_->of(s);
   }
 
   const std::vector<SearchSector>& search_sectors() const { return search_sectors_; }
+
+  bool is_on_a_device() const { return vectors_->is_on_a_device(); }
 
   void take_guess() {
     if (options_.guess) guesses_ = vectors_->project(*options_.guess);
@@ -125,6 +129,7 @@ class Attempt {
           throw std::runtime_error(
               fmt::format("slave groups were lost {} times in one iteration", losses_in_a_row_));
       } catch (const WrongProducts& wrong) {
+        if (is_on_a_device()) throw device::Failure(device::Failure::kWrong, wrong.what());
         if (std::exchange(was_distrusted, true)) throw;
         is_distrusted = true;
         workplace_.monitor.note({"{}; starting again, with more checks", wrong.what()});
@@ -207,7 +212,7 @@ class Attempt {
                             .most_steps = options_.most_iterations,
                             .is_memory_tight = is_tight,
                             .shares_passes = !is_tight && !problem_.shape.is_product,
-                            .checks_products = is_distributed(),
+                            .checks_products = is_distributed() || is_on_a_device(),
                             .follows_guesses = follows_guess_};
     // Slaves multiply each layer apart, and a reproducible solve must be the same with them as without.
     if (is_distributed() || is_reproducible())
@@ -363,6 +368,50 @@ class Attempt {
   bool holds_higher_spin_ = false;
 };
 
+Solution solve_once(const Problem& problem, const Workplace& workplace, SolveOptions& options,
+                    bool may_resume) {
+  const MemoryPlan memory = plan_memory(problem, workplace, options.afterwards);
+  Space space = build_space(problem);
+  std::optional<Checkpoint> checkpoint;
+  if (options.checkpoint) checkpoint.emplace(*options.checkpoint, problem, space);
+  // The order decides which numbers are rounded together, so a reproducible solve keeps that of one process.
+  const bool prefers_holes =
+      workplace.placement != Placement::kHere && options.summation != Summation::kReproducible;
+  if (checkpoint ? checkpoint->choose_order(prefers_holes) : prefers_holes) space = ordered_by_holes(space);
+  const bool is_resumed = may_resume && checkpoint && checkpoint->saved_spin_penalty();
+  double first_penalty = problem.needs_spin_penalty() ? kFirstSpinPenalty : 0;
+  if (is_resumed) first_penalty = checkpoint->saved_spin_penalty().value_or(0);
+
+  Solution solution;
+  for (double penalty = first_penalty;; penalty *= kSpinPenaltyGrowth) {
+    Attempt attempt(problem, space, workplace, options, memory, penalty);
+    // The cores need the guess again if a device fails.
+    const bool may_drop_guess = !attempt.is_on_a_device();
+    attempt.take_guess();
+    if (penalty == 0 && may_drop_guess) options.guess.reset();
+    SearchState start{solution.costs.iterations, solution.costs.products};
+    if (is_resumed && penalty == first_penalty) {
+      start = checkpoint->load(attempt.search_sectors());
+      solution.costs.resumed_iterations = start.iterations;
+      workplace.monitor.note({"resuming from iteration {} of the checkpoint {}", start.iterations,
+                              options.checkpoint->string()});
+    }
+    attempt.run(std::move(start), checkpoint ? &*checkpoint : nullptr, solution);
+    if (attempt.holds_higher_spin() && solution.converged()) {
+      if (penalty < kLargestSpinPenalty) continue;
+      solution.why_not = {"states of higher spin could not be separated"};
+    }
+    if (may_drop_guess) options.guess.reset();
+    if (!options.afterwards.keeps_wave_function || !(solution.converged() || options.keeps_unconverged))
+      return solution;
+    if (stays_in_parts(workplace, options.afterwards))
+      solution.logged = attempt.logged_states(solution.irreps());
+    else
+      solution.wave_function = attempt.wave_function(solution.irreps());
+    return solution;
+  }
+}
+
 }  // namespace
 
 void SolveCosts::add(const SolveCosts& later) {
@@ -389,43 +438,12 @@ Solution solve(const Problem& problem, const Workplace& given, SolveOptions opti
     if (plan_memory(problem, workplace, options.afterwards).least > double(given.resources.memory))
       workplace.placement = given.placement;
   }
-  const MemoryPlan memory = plan_memory(problem, workplace, options.afterwards);
-  Space space = build_space(problem);
-  std::optional<Checkpoint> checkpoint;
-  if (options.checkpoint) checkpoint.emplace(*options.checkpoint, problem, space);
-  // The order decides which numbers are rounded together, so a reproducible solve keeps that of one process.
-  const bool prefers_holes =
-      workplace.placement != Placement::kHere && options.summation != Summation::kReproducible;
-  if (checkpoint ? checkpoint->choose_order(prefers_holes) : prefers_holes) space = ordered_by_holes(space);
-  const bool is_resumed = checkpoint && checkpoint->saved_spin_penalty();
-  double first_penalty = problem.needs_spin_penalty() ? kFirstSpinPenalty : 0;
-  if (is_resumed) first_penalty = checkpoint->saved_spin_penalty().value_or(0);
-
-  Solution solution;
-  for (double penalty = first_penalty;; penalty *= kSpinPenaltyGrowth) {
-    Attempt attempt(problem, space, workplace, options, memory, penalty);
-    attempt.take_guess();
-    if (penalty == 0) options.guess.reset();
-    SearchState start{solution.costs.iterations, solution.costs.products};
-    if (is_resumed && penalty == first_penalty) {
-      start = checkpoint->load(attempt.search_sectors());
-      solution.costs.resumed_iterations = start.iterations;
-      workplace.monitor.note({"resuming from iteration {} of the checkpoint {}", start.iterations,
-                              options.checkpoint->string()});
-    }
-    attempt.run(std::move(start), checkpoint ? &*checkpoint : nullptr, solution);
-    if (attempt.holds_higher_spin() && solution.converged()) {
-      if (penalty < kLargestSpinPenalty) continue;
-      solution.why_not = {"states of higher spin could not be separated"};
-    }
-    options.guess.reset();
-    if (!options.afterwards.keeps_wave_function || !(solution.converged() || options.keeps_unconverged))
-      return solution;
-    if (stays_in_parts(workplace, options.afterwards))
-      solution.logged = attempt.logged_states(solution.irreps());
-    else
-      solution.wave_function = attempt.wave_function(solution.irreps());
-    return solution;
+  try {
+    return solve_once(problem, workplace, options, true);
+  } catch (const device::Failure& failure) {
+    std::exchange(workplace.device, nullptr)->give_up(failure);
+    // A device that computes wrongly may have spoilt the checkpoint before it was caught.
+    return solve_once(problem, workplace, options, failure.kind != device::Failure::kWrong);
   }
 }
 

@@ -27,6 +27,7 @@ def sbatch_options(job: Job, signalled: str) -> list[str]:
         "ntasks-per-node": job.ranks_per_node,
         "cpus-per-task": job.threads,
         "mem": job.memory,
+        "gpus-per-node": job.gpus,
         "signal": f"{signalled}TERM@{warning_seconds(job)}",
     }
     options = [f"--{name}={value}" for name, value in values.items() if value]
@@ -49,14 +50,21 @@ def resource_options(job: Job, given: list[str]) -> list[str]:
     return [f"{option}={value}" for option, value in values.items() if value and option not in taken]
 
 
+def device_option(job: Job, given: list[str]) -> list[str]:
+    is_given = any(word.partition("=")[0] == "--device" for word in given)
+    return [f"--device={job.device}"] if job.device and not is_given else []
+
+
 def master_job(site: Site, job: Job, words: list[str]) -> list[str]:
+    if words[0] != "qmc":
+        words = [*words, *device_option(job, words)]
     if site.has_slurm:
         return ["submit_master", *sbatch_options(job, "B:"), "agent.sh", "master", *words]
     return ["start", "master", "master", *words, *resource_options(job, words)]
 
 
 def group_jobs(site: Site, job: Job, count: int, address: str) -> list[str]:
-    slave = ["--job-file=run.job", f"--connect={address}"]
+    slave = ["--job-file=run.job", f"--connect={address}", *device_option(job, [])]
     if not site.has_slurm:
         return ["start_groups", str(count), *slave, *resource_options(job, [])]
     if job.nodes * job.ranks_per_node == 1:

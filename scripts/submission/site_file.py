@@ -63,6 +63,8 @@ SLURM_JOB: Rules = {
 JOB: Rules = SLURM_JOB | {
     "threads": Count(1, 4096),
     "memory": Text(r"[1-9]\d*[MGT]", 'an amount like "64G" or "500M"'),
+    "device": Text("auto|cpu|gpu|emulated", '"auto", "cpu" or "gpu"'),
+    "gpus": Count(1, 64),
 }
 SLURM_GROUP: Rules = {"nodes": NODES, "ranks_per_node": Count(1, 1024), "mpi": Text(r"\w+", 'like "pmix"')}
 LINK: Rules = {
@@ -99,6 +101,8 @@ class Job:
     sbatch: tuple[str, ...] = ()
     threads: int = 0
     memory: str = ""
+    device: str = ""
+    gpus: int = 0
     nodes: int = 1
     ranks_per_node: int = 1
     mpi: str = "pmix"
@@ -182,7 +186,7 @@ def site_from(name: str, table: Table) -> Site:
     group = table.only(JOB | SLURM_GROUP)
     site = Site(name, Job(**group), **{key: value for key, value in table.values.items() if key not in group})
     if not site.has_slurm:
-        table.refuse([*SLURM_JOB, *SLURM_GROUP, "address"], 'with scheduler = "none"')
+        table.refuse([*SLURM_JOB, *SLURM_GROUP, "address", "gpus"], 'with scheduler = "none"')
     return site
 
 
@@ -226,7 +230,7 @@ def read_site_file(path: Path) -> SiteFile:
         raise master.error("site", f"names no site; the sites are {', '.join(sites)}")
     tables[home.name].refuse(list(LINK), "at the master's site")
     if not home.has_slurm:
-        master.refuse(list(SLURM_JOB), 'at a site with scheduler = "none"')
+        master.refuse([*SLURM_JOB, "gpus"], 'at a site with scheduler = "none"')
         home = replace(home, groups=tables[home.name].values.get("groups", 0))  # the master has the cores
     return SiteFile(
         home,

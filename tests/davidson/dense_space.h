@@ -18,7 +18,7 @@ class DenseSpace : public LocalAlgebra, public VectorSpace {
   const Matrix& matrix() const { return matrix_; }
   void spoil_product(int number) { spoilt_ = number; }
 
-  VectorHandle vector_of(const Eigen::VectorXd& values) const { return keep({values.begin(), values.end()}); }
+  VectorHandle vector_of(const Eigen::VectorXd& values) { return keep({values.begin(), values.end()}); }
   Eigen::VectorXd values_of(const VectorHandle& vector) { return gather({vector}, all_rows()); }
 
   Model model(std::size_t rows) const override {
@@ -31,7 +31,7 @@ class DenseSpace : public LocalAlgebra, public VectorSpace {
 
   VectorHandle diagonal() override {
     const Eigen::VectorXd values = matrix_.diagonal();
-    return compact_diagonal({values.begin(), values.end()});
+    return compact_diagonal({values.begin(), values.end()}, {});
   }
 
   Block multiply(const Block& vectors) override {

@@ -20,6 +20,8 @@ class PretendCluster : public Executor, public Holders {
   std::function<void(HolderId, StepAnswer&)> spoil_answer = [](HolderId, StepAnswer&) {};
   std::function<void(HolderId, std::vector<Bytes>& blobs)> spoil_blobs = [](HolderId, std::vector<Bytes>&) {};
 
+  std::function<WorkerFactory(Seat)> factory_of = [](Seat) { return prepare_worker; };
+
   void lose(std::size_t group) { groups_.erase(groups_.begin() + std::ptrdiff_t(group % groups_.size())); }
   std::size_t size() const { return groups_.size(); }
   std::vector<HolderId> distrusted;
@@ -62,7 +64,12 @@ class PretendCluster : public Executor, public Holders {
         pieces_.clear();
         throw HolderLost("it is gone");
       }
-      replies.push_back({answer_of(*group, step.program, {pieces.begin(), pieces.end()})});
+      try {
+        replies.push_back({answer_of(*group, step.program, {pieces.begin(), pieces.end()})});
+      } catch (const HolderLost&) {
+        pieces_.clear();
+        throw;
+      }
     }
     std::size_t bytes = 0;
     for (const Bytes& piece : pieces) step.keep_piece(piece), bytes += piece.size();
@@ -84,8 +91,8 @@ class PretendCluster : public Executor, public Holders {
       if (group.workers.size() == rank) {
         std::vector<Bytes> blobs = job_.blobs;
         spoil_blobs(holder.id, blobs);
-        group.workers.push_back(
-            prepare_worker(job_.kind, std::vector<ByteView>(blobs.begin(), blobs.end()), holder.seats[rank]));
+        group.workers.push_back(factory_of({holder.id, rank})(
+            job_.kind, std::vector<ByteView>(blobs.begin(), blobs.end()), holder.seats[rank]));
       }
       group.workers[rank]->take_pieces(pieces);
       StepYield yield = group.workers[rank]->take_step(program, {holder.id, rank});

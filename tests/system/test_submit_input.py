@@ -173,3 +173,16 @@ def test_a_copy_that_is_cut_short_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(Failure, match="cannot write ./run.job"):
         host.put("run.job", b"newer")
     assert [(path.name, path.read_bytes()) for path in tmp_path.iterdir()] == [("run.job", b"old")]
+
+
+def test_gpus_go_to_slurm_and_the_device_to_the_programs_that_solve(dry_run):
+    site = '[sites.a]\nlogin = "a"\ngpus = 4\ndevice = "gpu"\n[master]\ndevice = "cpu"\n'
+    status, output = dry_run(site)
+    assert status == 0, output
+    (groups,) = (line for line in output.splitlines() if "submit_groups" in line)
+    (master,) = (line for line in output.splitlines() if "submit_master" in line)
+    assert {"--gpus-per-node=4", "--device=gpu"} <= set(shlex.split(groups))
+    assert "--device=cpu" in master
+    assert "--gpus-per-node" not in master
+    assert "--device=cpu" not in dry_run(site, "qmc", "h.fcidump", "--method", "vmc")[1]
+    assert "device" in dry_run('[sites.a]\ndevice = "cuda"\n')[1]

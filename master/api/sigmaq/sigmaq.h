@@ -41,6 +41,7 @@ struct Machines {
   // Both are called on the caller's thread, and what they throw ends the call and reaches the caller.
   std::function<void()> poll{};                 // about every 50 ms, and 250 while QMC samples
   std::function<void(std::string_view)> log{};  // a line of progress
+  std::optional<std::string> device{};          // for solves: "auto", "cpu" or "gpu"
 };
 
 // A Hamiltonian in memory. Arrays are row-major, and are copied.

@@ -64,6 +64,7 @@ def machines(
     job_file: Path | None = None,
     local_work: bool = True,
     log: Log | None = None,
+    device: str | None = None,
 ) -> dict[str, Any]:
     return {
         "threads": threads,
@@ -71,5 +72,6 @@ def machines(
         "job_file": encoded(job_file),
         "local_work": local_work,
         "log": log,
+        "device": device,
         "is_main_thread": threading.current_thread() is threading.main_thread(),
     }

@@ -30,7 +30,7 @@ class FCISolver(direct_spin1.FCISolver):  # type: ignore[misc]
     """
 
     _keys = {"max_dets", "pt2_below", "multiplicity", "memory", "job_file", "local_work", "conv_tol_residual"}
-    _keys |= {"states", "states_transform_ci_for_orbital_rotation"}
+    _keys |= {"device", "states", "states_transform_ci_for_orbital_rotation"}
     max_cycle = 1000  # the search for lower roots takes iterations too
 
     def __init__(
@@ -43,10 +43,11 @@ class FCISolver(direct_spin1.FCISolver):  # type: ignore[misc]
         memory: int | str | None = None,
         job_file: Path | None = None,
         local_work: bool = True,
+        device: str | None = None,
     ) -> None:
         super().__init__(mol)
         self.max_dets, self.pt2_below, self.multiplicity = max_dets, pt2_below, multiplicity
-        self.memory, self.job_file, self.local_work = memory, job_file, local_work
+        self.memory, self.job_file, self.local_work, self.device = memory, job_file, local_work, device
         self.states: list[State] = []  # of the last kernel
         # As an attribute, state_average_mix copies it, and it hides the method of that name.
         self.states_transform_ci_for_orbital_rotation = selected_again
@@ -89,7 +90,7 @@ class FCISolver(direct_spin1.FCISolver):  # type: ignore[misc]
         vectors = ci if isinstance(ci, list | tuple) else [ci]
         if not all(isinstance(vector, SelectedVector) for vector in vectors):
             raise InputError("only the vectors of selected CI have a PT2: solve with max_dets or pt2_below")
-        settings = self._machines() | {"log": self._progress(None)}
+        settings = self._machines() | {"device": self.device, "log": self._progress(None)}
         sampling = {"pt2_error": pt2_error, "seed": seed}
         solutions = [vector.solution.origin or vector.solution for vector in vectors]
         if any(one.roots.why_not for one in solutions):
@@ -304,6 +305,7 @@ class FCISolver(direct_spin1.FCISolver):  # type: ignore[misc]
             pt2_below=self.pt2_below,
         )
         settings = self._machines() | {
+            "device": self.device,
             "tol": self.conv_tol_residual or math.sqrt(self._option(options, "tol", "conv_tol")),
             "max_iterations": max(1, self._option(options, "max_cycle")),
         }

@@ -134,6 +134,7 @@ def solve(
     memory: int | str | None = None,
     job_file: Path | None = None,
     local_work: bool = True,
+    device: str | None = None,
     log: Log | None = None,
 ) -> Result:
     """The lowest states of any spin, as `sigmaq solve` finds them; the options are the command's.
@@ -145,7 +146,7 @@ def solve(
     options = _options(
         space, roots, multiplicity, irrep, tol, max_iterations, guess, follows_guess, checkpoint, scratch
     )
-    options |= machines(threads, memory, job_file, local_work, log)
+    options |= machines(threads, memory, job_file, local_work, log, device)
     return _result(core.calculate(_native(hamiltonian, memory), options))
 
 
@@ -174,6 +175,7 @@ def select(
     memory: int | str | None = None,
     job_file: Path | None = None,
     local_work: bool = True,
+    device: str | None = None,
     log: Log | None = None,
 ) -> Result:
     """Grows a space by CIPSI until `max_dets` or `pt2_below`, as `sigmaq select` does.
@@ -189,7 +191,7 @@ def select(
     )
     options |= {"multiplicities": multiplicities, "irreps": irreps}
     options |= {"keep_orbitals": keep_orbitals, "optimise_orbitals": optimise_orbitals}
-    options |= machines(threads, memory, job_file, local_work, log)
+    options |= machines(threads, memory, job_file, local_work, log, device)
     options |= {"max_dets": max_dets, "pt2_below": pt2_below, "pt2_error": pt2_error}
     options |= {"seed": seed, "natural_orbitals": natural_orbitals, "needs_pt2": needs_pt2}
     return _result(core.calculate(_native(hamiltonian, memory), options))

@@ -27,6 +27,7 @@ def sci_solver(
     memory: int | str | None = None,
     job_file: Path | None = None,
     local_work: bool = True,
+    device: str | None = None,
 ) -> list[Any]:
     """One SCIResult for each pair of alpha and beta strings: the lowest state in their product.
 
@@ -50,7 +51,7 @@ def sci_solver(
     }
     results = []
     for alpha, beta in ci_strings:
-        found = solve(solved, Determinants(alpha, beta, norb, product=True), tol=tol, **where)
+        found = solve(solved, Determinants(alpha, beta, norb, product=True), tol=tol, device=device, **where)
         densities = found.wave_function.densities(**where)
         counts = tuple(round(matrix.trace()) for matrix in densities.one_body_by_spin)
         if counts != plain.electrons:  # a solve takes its M_s from the strings
