@@ -1,6 +1,7 @@
 #include "common/device/device_products.h"
 
 #include "common/chemistry/folding.h"
+#include "common/device/full_ci_remainders.h"
 #include "common/support/stopwatch.h"
 
 namespace sigmaq::device {
@@ -82,10 +83,13 @@ DeviceProducts::DeviceProducts(Device& device, const Integrals& integrals, const
     rounder_ = rounder_for(integrals, space, summation);
     diagonal_.emplace(integrals, space);
     terms_.push_back(make_list_groups(workshop_, rounder_));
+  } else if (kind == KernelKind::kProduct) {
+    terms_.push_back(make_same_spin(workshop_, integrals));
+    terms_.push_back(make_product_moves(workshop_));
   } else {
-    terms_.push_back(make_same_spin(workshop_));
-    terms_.push_back(kind == KernelKind::kFullCi ? make_full_ci_groups(workshop_)
-                                                 : make_product_moves(workshop_));
+    terms_.push_back(make_same_spin(
+        workshop_, groups_by_holes(space) ? beside_groups_by_holes(integrals, space) : integrals));
+    terms_.push_back(make_full_ci_groups(workshop_));
   }
   workshop_.index.seconds = clock.seconds();
 }

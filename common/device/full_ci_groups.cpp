@@ -1,38 +1,11 @@
 // Between the spins of a full CI: for each batch of alpha remainders a gather, matrix products and a sum.
 #include <map>
-#include <numeric>
 
+#include "common/device/full_ci_remainders.h"
 #include "common/device/terms.h"
 
 namespace sigmaq::device {
 namespace {
-
-// The strings of one spin less an electron. They are numbered by label and then by their first parent, so
-// those that lead to the first strings of a label come first.
-struct OrderedRemainders {
-  OrderedRemainders(const Space& space, Spin spin) : first_of_label(space.symmetry.label_count() + 1) {
-    const Lists<Removal> unordered = find_removals(*space.strings[spin], space.symmetry, 1).parents();
-    const auto key_of = [&](std::size_t remainder) {
-      const Removal first = unordered[remainder].front();
-      return std::tuple(space.strings[spin]->label(first.other) ^ space.symmetry.labels[first.removed()],
-                        first.other, remainder);
-    };
-    std::vector<std::size_t> order(unordered.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::sort(order, {}, key_of);
-    for (const std::size_t remainder : order) {
-      ++first_of_label[std::get<0>(key_of(remainder)) + 1];
-      parents.items.insert(parents.items.end(), unordered[remainder].begin(), unordered[remainder].end());
-      parents.close_list();
-    }
-    std::partial_sum(first_of_label.begin(), first_of_label.end(), first_of_label.begin());
-  }
-
-  Interval of_label(int label) const { return {first_of_label[label], first_of_label[label + 1]}; }
-
-  Lists<Removal> parents;
-  std::vector<std::size_t> first_of_label;
-};
 
 struct BatchPlan {
   int label;            // of its remainders
@@ -44,11 +17,21 @@ struct BatchPlan {
 // A part of one has all groups that lead to its rows, and sums them only below the diagonal.
 enum class Triangle : std::uint8_t { kNone, kOfRemainders, kOfStrings };
 
+// The tables of a RemainderBatch.
+struct Listed {
+  std::vector<Index> numbers;
+  std::vector<Hole> holes;
+  std::vector<Slots> slots;
+};
+
 // The alpha remainders that lead to some rows of a sector.
 struct SlicePlan {
   Triangle triangle = Triangle::kNone;
   std::vector<BatchPlan> batches;
+  std::size_t summed = 0;            // determinants of those rows
+  std::size_t bytes_of_scratch = 0;  // of all batches together
   std::size_t most_weights = 0, most_gathered = 0, most_products = 0;
+  Listed listed;  // until it is on the device
   Array<Index> numbers;
   Array<Hole> holes;
   Array<Slots> slots;
@@ -62,9 +45,10 @@ class FullCiGroups : public Term {
         device_(workshop.device),
         space_(workshop.space),
         labels_(workshop.labels()),
-        holes_(space_.orbitals() - space_.electrons(kAlpha) + 1),
         alpha_(space_, kAlpha),
         beta_(space_, kBeta),
+        holes_(alpha_.parents[0].size()),
+        electron_count_(beta_.parents.items.size() / space_.strings[kBeta]->size()),
         first_orbitals_(labels_ + 1) {
     tabulate_integrals();
     tabulate_beta_strings();
@@ -88,13 +72,12 @@ class FullCiGroups : public Term {
           multiply(remainders, count, label, batch.blocks[label], plan.triangle, x, scratch);
       device_.run({longest_row_, holes_, count},
                   CollectSlots{remainders, plan.blocks.in() + number * labels_, first_strings_.in(),
-                               electrons_.in(), Index(space_.electrons(kBeta)), space_.strings[kBeta]->size(),
+                               electrons_.in(), Index(electron_count_), space_.strings[kBeta]->size(),
                                plan.triangle == Triangle::kOfStrings, scratch.products.in(), sums});
     }
-    // Each electron of a row's string adds to all of that row, or in a triangle to about half.
-    const std::size_t places =
-        slice.unfolded.row_start[slice.rows.last] - slice.unfolded.row_start[slice.rows.first];
-    workshop_.count(double(2 * sizeof(double) * space_.electrons(kAlpha) * places) /
+    // Each remainder of a row's string adds to all of that row, or in a triangle to about half.
+
+    workshop_.count(double(2 * sizeof(double) * alpha_.parents.items.size() / space_.rows() * plan.summed) /
                     (slice.is_folded() ? 2 : 1));
   }
 
@@ -131,7 +114,8 @@ class FullCiGroups : public Term {
     }
     const StringSet& strings = *space_.strings[kBeta];
     std::vector<Index> columns(orbitals.size() * beta_.parents.size(), GatherSlots::kOccupied);
-    std::vector<Electron> electrons(std::size_t{strings.size()} * strings.electrons());
+    std::vector<Electron> electrons(strings.size() * electron_count_);
+    std::vector<std::size_t> listed(strings.size());
     for (std::size_t label = 0; label < labels_; ++label) {
       const Interval remainders = beta_.of_label(int(label));
       for (std::size_t l = remainders.first; l < remainders.last; ++l)
@@ -139,9 +123,9 @@ class FullCiGroups : public Term {
           const int p = parent.removed();
           columns[places[p] * beta_.parents.size() + l] =
               2 * (parent.other - first_strings[strings.label(parent.other)]) + (parent.is_odd() ? 1 : 0);
-          electrons[std::size_t(electrons_below(strings[parent.other], p)) * strings.size() + parent.other] =
-              {Index(l - remainders.first), std::uint8_t(label),
-               std::uint8_t(places[p] - first_orbitals_[orbital_labels[p]]), parent.is_odd()};
+          electrons[listed[parent.other]++ * strings.size() + parent.other] = {
+              Index(l - remainders.first), std::uint8_t(label),
+              std::uint8_t(places[p] - first_orbitals_[orbital_labels[p]]), parent.is_odd()};
         }
     }
     starts_of_orbitals_ = workshop_.table<Index>(first_orbitals_);
@@ -153,37 +137,41 @@ class FullCiGroups : public Term {
 
   Index orbitals_of(std::size_t label) const { return first_orbitals_[label + 1] - first_orbitals_[label]; }
 
-  // What a plan is made of, on the host.
-  struct Listed {
-    std::vector<Index> numbers;
-    std::vector<Hole> holes;
-    std::vector<Slots> slots;
-  };
-
   const SlicePlan& plan_for(const Slice& slice) {
-    const Triangle triangle = !slice.is_folded() ? Triangle::kNone
-                              : slice.is_whole() ? Triangle::kOfRemainders
-                                                 : Triangle::kOfStrings;
-    const Interval rows = slice.is_whole() ? Interval{0, space_.rows()} : slice.rows;
+    const Interval all{0, space_.rows()}, rows = slice.is_whole() ? all : slice.rows;
     const auto [place, is_new] =
-        plans_.try_emplace({slice.part.sector.label, triangle, rows.first, rows.last});
+        plans_.try_emplace({slice.part.sector.label, slice.is_folded(), rows.first, rows.last});
     SlicePlan& plan = place->second;
     if (!is_new) return plan;
-    plan.triangle = triangle;
-    Listed listed;
-    for (std::size_t label = 0; label < labels_; ++label) {
-      const std::size_t first = listed.numbers.size();
-      for (const Index remainder : remainders_leading_to(rows, int(label)))
-        append(remainder, int(label), slice.unfolded, rows, listed);
-      cut_into_batches(int(label), {first, listed.numbers.size()}, listed, plan);
-    }
+    plan = slice.is_folded() ? lay_out(slice, all, Triangle::kOfRemainders)
+                             : lay_out(slice, rows, Triangle::kNone);
+    // A large share of the rows meets so many groups that to multiply the whole sector moves fewer bytes.
+    if (slice.is_folded() && rows != all)
+      if (SlicePlan own = lay_out(slice, rows, Triangle::kOfStrings);
+          own.bytes_of_scratch < plan.bytes_of_scratch)
+        plan = std::move(own);
     std::vector<LabelBlock> blocks;
     for (const BatchPlan& batch : plan.batches)
       blocks.insert(blocks.end(), batch.blocks.begin(), batch.blocks.end());
+    const Listed listed = std::move(plan.listed);
     plan.numbers = workshop_.table<Index>(listed.numbers);
     plan.holes = workshop_.table<Hole>(listed.holes);
     plan.slots = workshop_.table<Slots>(listed.slots);
     plan.blocks = workshop_.table<LabelBlock>(blocks);
+    return plan;
+  }
+
+  // On the host.
+  SlicePlan lay_out(const Slice& slice, Interval rows, Triangle triangle) const {
+    SlicePlan plan;
+    plan.triangle = triangle;
+    plan.summed = slice.unfolded.row_start[rows.last] - slice.unfolded.row_start[rows.first];
+    for (std::size_t label = 0; label < labels_; ++label) {
+      const std::size_t first = plan.listed.numbers.size();
+      for (const Index remainder : remainders_leading_to(rows, int(label)))
+        append(remainder, int(label), slice.unfolded, rows, plan.listed);
+      cut_into_batches(int(label), {first, plan.listed.numbers.size()}, plan);
+    }
     return plan;
   }
 
@@ -260,7 +248,8 @@ class FullCiGroups : public Term {
     return sizeof(double) * numbers;
   }
 
-  void cut_into_batches(int label, Interval remainders, const Listed& listed, SlicePlan& plan) const {
+  void cut_into_batches(int label, Interval remainders, SlicePlan& plan) const {
+    const Listed& listed = plan.listed;
     // A batch multiplies the rectangle around its part of a triangle, so it must be short beside the side.
     constexpr std::size_t kLeastBatchesOfATriangle = 8;
     const std::size_t most = plan.triangle == Triangle::kNone
@@ -275,6 +264,7 @@ class FullCiGroups : public Term {
         blocks = std::move(wider);
       }
       const std::size_t count = last - first;
+      plan.bytes_of_scratch += count * bytes_for_a_remainder(blocks);
       std::size_t products = 0;
       for (LabelBlock& block : blocks) {
         block.start_of_products = std::exchange(products, products + count * block.targets * block.stride);
@@ -317,9 +307,10 @@ class FullCiGroups : public Term {
   Device& device_;
   const Space& space_;
   std::size_t labels_;
-  std::size_t holes_;  // of an alpha remainder
   OrderedRemainders alpha_;
   OrderedRemainders beta_;
+  std::size_t holes_;                  // of an alpha remainder
+  std::size_t electron_count_;         // of a beta string
   std::vector<Index> first_orbitals_;  // by label
   std::size_t most_orbitals_ = 0;      // of one label
   std::size_t longest_row_ = 0;
@@ -329,7 +320,7 @@ class FullCiGroups : public Term {
   Array<Index> first_strings_;
   Array<Index> columns_;
   Array<Electron> electrons_;
-  std::map<std::tuple<int, Triangle, std::size_t, std::size_t>, SlicePlan> plans_;  // by label and rows
+  std::map<std::tuple<int, bool, std::size_t, std::size_t>, SlicePlan> plans_;  // by label, folding and rows
 };
 
 }  // namespace

@@ -38,12 +38,11 @@ Interval counted_from(Interval whole, Interval some) {
 
 class SameSpin : public Term {
  public:
-  explicit SameSpin(Workshop& workshop) : workshop_(workshop), device_(workshop.device) {
+  SameSpin(Workshop& workshop, const Integrals& integrals) : workshop_(workshop), device_(workshop.device) {
     const Space& space = workshop.space;
-    matrices_[kAlpha] = tabulate(kAlpha);
-    const bool is_shared =
-        space.strings[kAlpha] == space.strings[kBeta] && workshop.integrals.spins_are_alike();
-    matrices_[kBeta] = is_shared ? matrices_[kAlpha] : tabulate(kBeta);
+    matrices_[kAlpha] = tabulate(integrals, kAlpha);
+    const bool is_shared = space.strings[kAlpha] == space.strings[kBeta] && integrals.spins_are_alike();
+    matrices_[kBeta] = is_shared ? matrices_[kAlpha] : tabulate(integrals, kBeta);
   }
 
   void add_product(const Slice& slice, In<double> x, int /*width*/, Pointer<double> sums) override {
@@ -67,8 +66,8 @@ class SameSpin : public Term {
   }
 
  private:
-  std::shared_ptr<const StringMatrix> tabulate(Spin spin) {
-    const SameSpinMatrix host(workshop_.integrals, workshop_.space, spin);
+  std::shared_ptr<const StringMatrix> tabulate(const Integrals& integrals, Spin spin) {
+    const SameSpinMatrix host(integrals, workshop_.space, spin);
     StringMatrix matrix{
         host.links.start, workshop_.table(host.links), workshop_.table<double>(host.values), {}};
     double elements = 0;
@@ -162,6 +161,8 @@ Array<double> densified(Workshop& workshop, const SparseMatrix& matrix, std::siz
   return dense;
 }
 
-std::unique_ptr<Term> make_same_spin(Workshop& workshop) { return std::make_unique<SameSpin>(workshop); }
+std::unique_ptr<Term> make_same_spin(Workshop& workshop, const Integrals& integrals) {
+  return std::make_unique<SameSpin>(workshop, integrals);
+}
 
 }  // namespace sigmaq::device

@@ -75,7 +75,7 @@ std::unique_ptr<Term> make_list_groups(Workshop& workshop, double rounder);
 constexpr int kWidestOnADevice = 4;
 
 // For a product of strings: what acts on the electrons of one spin.
-std::unique_ptr<Term> make_same_spin(Workshop& workshop);
+std::unique_ptr<Term> make_same_spin(Workshop& workshop, const Integrals& integrals);
 // And what acts between the spins: for any strings, or for all.
 std::unique_ptr<Term> make_product_moves(Workshop& workshop);
 std::unique_ptr<Term> make_full_ci_groups(Workshop& workshop);

@@ -5,6 +5,7 @@
 // The part of a full CI between the spins. A group is an alpha and a beta remainder, each a string less one
 // electron. All groups of one alpha remainder and one label have the same integrals, so they are one matrix
 // product. Its *slots* are the pairs of an alpha hole and a beta orbital that the point group allows.
+// In a shell that is more than half full, electrons and holes trade places; see full_ci_remainders.h.
 namespace sigmaq::device {
 
 // An empty orbital of an alpha remainder, and the row that filling it gives.
