@@ -46,7 +46,7 @@ int run_group(const options::variables_map& given, const WorkerFactory& on_cores
   ranks.divide_node_by(device.take_turn(place, on_node));
   const auto resources = ranks.form_team(own, given.count("separate-ranks") == 0);
   if (!resources) return kExitSuccess;
-  device.share_with(ranks.computing_on_node());
+  if (ranks.launched() > 1) device.share_with(ranks.computing_on_node());
   const WorkerFactory factory = with_device(on_cores, device);
   const MemoryBudget budget(resources->memory, MemoryBudget::Scope::kProgram);
   if (ranks.rank() != 0) {

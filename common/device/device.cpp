@@ -26,7 +26,8 @@ auto reporting_failure(const Call& call) {
 Device::Device(const Module& module, std::size_t number, int threads, int sharers)
     : backend_(reporting_failure([&] { return module.open(int(number), threads); })),
       description_(reporting_failure([&] { return module.devices().at(number); })),
-      capacity_(kUsableShare * double(reporting_failure([&] { return backend_->free_bytes(); })) / sharers) {}
+      capacity_(kUsableShare * double(std::min(reporting_failure([&] { return backend_->free_bytes(); }),
+                                               description_.bytes / sharers))) {}
 
 void Device::run(Grid grid, const Loop& loop) {
   LoopCheck::run();
@@ -61,6 +62,7 @@ void* Device::allocate(std::size_t bytes) {
 void Device::release(void* block, std::size_t bytes) noexcept {
   backend_->release(block);
   used_ -= double(bytes);
+  if (used_ == 0) backend_->trim();
 }
 
 void Device::clear(void* block, std::size_t bytes) {

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "common/device/claim.h"
 #include "common/device/modules.h"
 #include "common/device/self_checks.h"
 #include "common/support/errors.h"
@@ -11,6 +12,7 @@ namespace sigmaq {
 struct DeviceAccess::Found {
   const device::Module& module;
   std::vector<device::Description> devices;
+  std::unique_ptr<device::Claim> claim{};
 };
 
 DeviceChoice device_named(const std::optional<std::string>& name) {
@@ -31,10 +33,14 @@ DeviceAccess::~DeviceAccess() = default;
 
 const DeviceAccess::Found* DeviceAccess::find() {
   if (found_ || !why_none_.empty() || choice_ == DeviceChoice::kCpu) return found_.get();
+  has_module_ = true;
   try {
-    const device::Module& module =
-        device::load_module(choice_ == DeviceChoice::kEmulated ? "emulated" : "cuda");
-    Found found{module, module.devices()};
+    const std::string name = choice_ == DeviceChoice::kEmulated ? "emulated" : "cuda";
+    const device::Module* const module = device::load_module(name);
+    has_module_ = module != nullptr;
+    if (module == nullptr)
+      throw std::runtime_error("this sigmaq was built without lib/sigmaq/" + name + ".so");
+    Found found{*module, module->devices()};
     if (found.devices.empty()) throw std::runtime_error("the driver shows no GPU");
     found_ = std::make_unique<Found>(std::move(found));
   } catch (const std::runtime_error& error) {
@@ -51,8 +57,10 @@ void DeviceAccess::require_named_device() {
 std::string DeviceAccess::take_turn(int rank, int ranks) {
   if (find() == nullptr) return "";
   // Neighbouring ranks have neighbouring cores, so those are the ones to share a device.
-  number_ = std::size_t(rank) * found_->devices.size() / std::size_t(ranks);
-  return found_->devices[number_].identity;
+  const int devices = int(found_->devices.size()), own = rank * devices / ranks;
+  if (ranks > 1) assigned_ = own;
+  sharers_ = (ranks + devices - 1) / devices;
+  return found_->devices[own].identity;
 }
 
 // A selection makes many solves, none of which may repay the start alone. So the device is opened once the
@@ -62,20 +70,22 @@ bool DeviceAccess::pays(const DeviceDemand& demand) {
   constexpr double kProductsOfARoot = 15;
   // A device takes a good part of this to start the loops of a product, and to be waited for.
   constexpr double kShortestProduct = 2e-3;
-  constexpr double kSecondsToStart = 2;
-  constexpr double kLeastGain = 1.5;
+  constexpr double kSecondsToStart = 1;
   const double product = demand.determinants * kCoreSecondsOfADeterminant / demand.threads;
   if (product < kShortestProduct) return false;
   seconds_forgone_ += product * kProductsOfARoot * double(demand.roots);
-  return seconds_forgone_ >= kSecondsToStart && find() != nullptr &&
-         found_->devices[number_].cores >= kLeastGain * demand.threads * sharers_;
+  if (seconds_forgone_ < kSecondsToStart) return false;
+  if (find() == nullptr && has_module_) say({"no GPU is used: {}", why_none_});
+  return find() != nullptr && found_->devices[assigned_.value_or(0)].cores >= demand.threads * sharers_;
 }
 
 bool DeviceAccess::is_wanted_for(const DeviceDemand& demand) {
   if (is_given_up_ || (choice_ == DeviceChoice::kAuto && !pays(demand)) || find() == nullptr) return false;
   if (device_) return true;
+  found_->claim = std::make_unique<device::Claim>(found_->devices, assigned_);
   try {
-    auto opened = std::make_unique<device::Device>(found_->module, number_, demand.threads, sharers_);
+    auto opened =
+        std::make_unique<device::Device>(found_->module, found_->claim->device(), demand.threads, sharers_);
     device::check_algebra(*opened);
     device_ = std::move(opened);
   } catch (const device::Failure& failure) {
@@ -100,7 +110,8 @@ void DeviceAccess::give_up(const device::Failure& failure) {
     too_many_bytes_ = last_bytes_ / 2;
   else
     is_given_up_ = true;
-  say({"{} has failed, and the cores take over: {}", found_->devices[number_].name, failure.what()});
+  say({"{} has failed, and the cores take over: {}", found_->devices[found_->claim->device()].name,
+       failure.what()});
 }
 
 void DeviceAccess::say(const Notice& notice) {

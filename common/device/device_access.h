@@ -38,7 +38,7 @@ class DeviceAccess {
 
   // The ranks of a node divide its devices among them. Returns the identity of this rank's, or "" for none.
   std::string take_turn(int rank, int ranks);
-  // So many processes use that device at once.
+  // So many of them compute on that device, if not all that have it do.
   void share_with(int processes) { sharers_ = processes; }
 
   // It opens the device if it is.
@@ -60,7 +60,8 @@ class DeviceAccess {
   std::function<void(const Notice&)> note_;
   std::unique_ptr<Found> found_;
   std::string why_none_;
-  std::size_t number_ = 0;  // among the devices found
+  bool has_module_ = false;
+  std::optional<std::size_t> assigned_;  // among the devices found
   int sharers_ = 1;
   std::unique_ptr<device::Device> device_;
   bool is_given_up_ = false;

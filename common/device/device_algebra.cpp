@@ -28,16 +28,6 @@ std::vector<Numbers> numbers_of(const Block& vectors) {
   return numbers;
 }
 
-Matrix gather_rows(Device& device, std::span<const Numbers> vectors, const Rows& rows) {
-  Matrix values(rows.size(), vectors.size());
-  const Array<std::size_t> places(device, rows);
-  const Array<Numbers> sources(device, vectors);
-  Array<double> found(device, values.size());
-  device.run({rows.size(), vectors.size()}, GetRows{places.in(), rows.size(), sources.in(), found.out()});
-  found.read(0, elements_of(values));
-  return values;
-}
-
 void DeviceAlgebra::put_rows(const Rows& rows, const Matrix& values, std::span<Array<double>> vectors) {
   const Array<std::size_t> places(device_, rows);
   const Array<double> numbers(device_, elements_of(values));
@@ -53,7 +43,13 @@ Block DeviceAlgebra::scatter(const Rows& rows, const Matrix& values) {
 }
 
 Matrix DeviceAlgebra::gather(const Block& vectors, const Rows& rows) {
-  return gather_rows(device_, numbers_of(vectors), rows);
+  Matrix values(rows.size(), vectors.size());
+  const Array<std::size_t> places(device_, rows);
+  Array<double> found(device_, values.size());
+  for (std::size_t k = 0; const Numbers& vector : numbers_of(vectors))
+    device_.run({rows.size()}, GetRows{places.in(), vector, found.out() + k++ * rows.size()});
+  found.read(0, elements_of(values));
+  return values;
 }
 
 VectorHandle DeviceAlgebra::noise(std::uint64_t seed, const VectorHandle& diagonal, double shift,
@@ -141,7 +137,7 @@ VectorAlgebra::Corrections DeviceAlgebra::precondition(const Residuals& residual
 bool DeviceAlgebra::share_an_empty_row(const Block& vectors) {
   const Array<In<double>> addresses = addresses_of(device_, vectors);
   auto found = Array<double>::zeros(device_, 1);
-  device_.run({size_}, CountEmptyRows{addresses.in(), Index(vectors.size()), found.out()});
+  device_.run({size_}, FindEmptyRow{addresses.in(), Index(vectors.size()), found.out()});
   double count = 0;
   found.read(0, {&count, 1});
   return count != 0;

@@ -21,9 +21,6 @@ constexpr double kVectorsOverTheHosts = 2;
 
 std::vector<Numbers> numbers_of(const Block& vectors);
 
-// The numbers on some rows, with a column for each vector.
-Matrix gather_rows(Device& device, std::span<const Numbers> vectors, const Rows& rows);
-
 // For DeviceVectors.
 class DeviceAlgebra : public virtual RowAlgebra {
  public:

@@ -14,6 +14,16 @@ constexpr double kMostDeterminants = UINT32_MAX;
 // The kernel of a full CI holds all (pq|rs).
 constexpr int kMostOrbitalsOfAFullCi = 48;
 
+// The host's own kernels make do with less of the host's memory than the tables for a device may take.
+template <class Work>
+auto within_host_memory(const Work& work) {
+  try {
+    return work();
+  } catch (const std::bad_alloc&) {
+    throw Failure(Failure::kFull, "its tables do not fit the memory of the host");
+  }
+}
+
 Array<Mirrored> mirrored_places(Device& device, const Space& part, const Space& unfolded) {
   constexpr std::size_t kFunctionsAtOnce = 1 << 22;
   Array<Mirrored> places(device, part.size());
@@ -74,6 +84,13 @@ DeviceProducts::DeviceProducts(Device& device, const Integrals& integrals, const
       std::min(device.description().batch_bytes, std::size_t(kLeastBatchBytes + more_scratch));
   workshop_.allowance -= std::min(more_scratch, double(workshop_.batch_bytes));
   workshop_.work.name = device.description().name;
+  within_host_memory([&] { make_terms(kind, summation); });
+  workshop_.index.seconds = clock.seconds();
+}
+
+void DeviceProducts::make_terms(KernelKind kind, Summation summation) {
+  const Integrals& integrals = workshop_.integrals;
+  const Space& space = workshop_.space;
   if (kind == KernelKind::kList) {
     // Wide blocks gain less than a kept index does.
     constexpr double kLeastIndexOverBlocks = 4;
@@ -91,11 +108,10 @@ DeviceProducts::DeviceProducts(Device& device, const Integrals& integrals, const
         workshop_, groups_by_holes(space) ? beside_groups_by_holes(integrals, space) : integrals));
     terms_.push_back(make_full_ci_groups(workshop_));
   }
-  workshop_.index.seconds = clock.seconds();
 }
 
 // A search begins with vectors that are zero nearly everywhere, so a random one is checked first.
-const DeviceProducts::Prepared& DeviceProducts::prepare(const Space& part, Interval functions) {
+DeviceProducts::Prepared& DeviceProducts::prepare(const Space& part, Interval functions) {
   const std::tuple key(part.sector, functions.first, functions.last);
   if (const auto known = prepared_.find(key); known != prepared_.end()) return known->second;
   const Stopwatch clock;
@@ -105,7 +121,7 @@ const DeviceProducts::Prepared& DeviceProducts::prepare(const Space& part, Inter
   Prepared prepared{
       {part, workshop_.space.sector_of({part.sector.label, 0}), functions, part.rows_holding(functions)},
       {},
-      {workshop_.integrals, part, functions, rounder_}};
+      {device, workshop_.integrals, part, functions, rounder_}};
   if (prepared.slice.is_folded())
     prepared.slice.places = mirrored_places(device, part, prepared.slice.unfolded);
   if (diagonal_) prepared.diagonal = Array<double>(device, diagonal_->of(part, functions));
@@ -121,7 +137,7 @@ const DeviceProducts::Prepared& DeviceProducts::prepare(const Space& part, Inter
 }
 
 Block DeviceProducts::multiply(const Space& part, Interval functions, std::span<const Numbers> vectors) {
-  const Prepared& prepared = prepare(part, functions);
+  Prepared& prepared = *within_host_memory([&] { return &prepare(part, functions); });
   Block images;
   while (!vectors.empty()) {
     const std::size_t width = std::min<std::size_t>(widest_, vectors.size());
@@ -131,7 +147,7 @@ Block DeviceProducts::multiply(const Space& part, Interval functions, std::span<
   return images;
 }
 
-Block DeviceProducts::multiply_together(const Prepared& prepared, std::span<const Numbers> vectors) {
+Block DeviceProducts::multiply_together(Prepared& prepared, std::span<const Numbers> vectors) {
   Device& device = workshop_.device;
   const Slice& slice = prepared.slice;
   const std::size_t width = std::bit_ceil(vectors.size()), size = slice.unfolded.size() * width;
@@ -149,7 +165,7 @@ Block DeviceProducts::multiply_together(const Prepared& prepared, std::span<cons
     Array<double> sigma(device, slice.functions.size());
     device.run({sigma.size()}, Fold{slice.folding(), Index(slice.functions.first), sums.in() + v, width,
                                     prepared.diagonal.in(), vectors[v], sigma.out()});
-    prepared.sample.check(device, vectors[v], sigma.in());
+    prepared.sample.check(vectors[v], sigma.in());
     workshop_.count(double(sizeof(double) * slice.part.size() + 2 * slice.places.bytes() +
                            2 * prepared.diagonal.bytes() + sigma.bytes()));
     images.push_back(std::make_shared<DeviceVector>(std::move(sigma)));

@@ -39,8 +39,9 @@ class DeviceProducts {
     SampledRows sample;
   };
 
-  const Prepared& prepare(const Space& part, Interval functions);
-  Block multiply_together(const Prepared& prepared, std::span<const Numbers> vectors);
+  void make_terms(KernelKind kind, Summation summation);
+  Prepared& prepare(const Space& part, Interval functions);
+  Block multiply_together(Prepared& prepared, std::span<const Numbers> vectors);
 
   Workshop workshop_;
   int widest_ = 1;

@@ -28,7 +28,7 @@ std::optional<uid_t> owner_of(const fs::path& file) {
 
 }  // namespace
 
-const Module& load_module(const std::string& name) {
+const Module* load_module(const std::string& name) {
   // The Python module lies deepest, in lib/python3/site-packages/sigmaq.
   constexpr int kMostLevels = 5;
   const fs::path own = file_of_this_code(), relative = fs::path("lib/sigmaq") / (name + ".so");
@@ -44,9 +44,9 @@ const Module& load_module(const std::string& name) {
     const Module* const module =
         reinterpret_cast<decltype(&sigmaq_device_module)>(entry)(SIGMAQ_DEVICE_FINGERPRINT);
     if (module == nullptr) throw std::runtime_error(file.string() + " is of another version of sigmaq");
-    return *module;
+    return module;
   }
-  throw std::runtime_error("this sigmaq was built without " + relative.string());
+  return nullptr;
 }
 
 }  // namespace sigmaq::device

@@ -4,8 +4,8 @@
 
 namespace sigmaq::device {
 
-// Loads lib/sigmaq/NAME.so of the installation or build that this code belongs to. It stays loaded. Throws
-// std::runtime_error, which says what is missing.
-const Module& load_module(const std::string& name);
+// Loads lib/sigmaq/NAME.so of the installation or build that this code belongs to. It stays loaded. Null if
+// there is no such file. Throws std::runtime_error if it cannot be used.
+const Module* load_module(const std::string& name);
 
 }  // namespace sigmaq::device

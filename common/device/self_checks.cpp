@@ -55,8 +55,10 @@ void check_algebra(Device& device) {
     throw Failure(Failure::kWrong, "its sums of vectors are not the host's");
 }
 
-SampledRows::SampledRows(const Integrals& integrals, const Space& part, Interval functions, double rounder)
-    : rounding_(rounder * std::numeric_limits<double>::epsilon() *
+SampledRows::SampledRows(Device& device, const Integrals& integrals, const Space& part, Interval functions,
+                         double rounder)
+    : device_(device),
+      rounding_(rounder * std::numeric_limits<double>::epsilon() *
                 std::pow(part.electrons(kAlpha) + part.electrons(kBeta), 2)) {
   constexpr std::size_t kStretches = 6;
   // One row from each stretch, and the last, where a loop that is too short would show.
@@ -65,33 +67,37 @@ SampledRows::SampledRows(const Integrals& integrals, const Space& part, Interval
     const double within = (1 + random_number(functions.size(), stretch) / std::numbers::sqrt3) / 2;
     rows.insert(std::size_t((double(stretch) + within) / kStretches * double(functions.size() - 1)));
   }
-  rows_.assign(rows.begin(), rows.end());
-  elements_.resize(rows_.size());
-  std::vector<Rows> columns(rows_.size());
-  parallel_for(rows_.size(), [&](std::size_t i) {
-    for_each_coupling(integrals, part, functions.first + rows_[i], [&](std::size_t column, double element) {
+  Rows places(rows.begin(), rows.end());
+  elements_.resize(rows.size());
+  std::vector<Rows> columns(rows.size());
+  parallel_for(rows.size(), [&](std::size_t i) {
+    for_each_coupling(integrals, part, functions.first + places[i], [&](std::size_t column, double element) {
       columns[i].push_back(column);
       elements_[i].push_back(element);
     });
   });
-  for (const Rows& own : columns) columns_.insert(columns_.end(), own.begin(), own.end());
+  for (const Rows& own : columns) places.insert(places.end(), own.begin(), own.end());
+  places_ = {device, places};
+  values_ = {device, places.size()};
 }
 
-void SampledRows::check(Device& device, Numbers x, In<double> sigma) const {
+void SampledRows::check(Numbers x, In<double> sigma) {
   // Of the largest element, for a vector of length 1, or of the sum of the terms' sizes.
   constexpr double kTolerance = 1e-11;
-  const Numbers image{.exact = sigma};
-  const Matrix coefficients = gather_rows(device, {&x, 1}, columns_),
-               found = gather_rows(device, {&image, 1}, rows_);
-  const double* coefficient = coefficients.data();
-  for (std::size_t i = 0; i < rows_.size(); ++i) {
+  const std::size_t rows = elements_.size();
+  device_.run({rows}, GetRows{places_.in(), {.exact = sigma}, values_.out()});
+  device_.run({places_.size() - rows}, GetRows{places_.in() + rows, x, values_.out() + rows});
+  std::vector<double> values(values_.size());
+  values_.read(0, values);
+  const double* coefficient = &values[rows];
+  for (std::size_t i = 0; i < rows; ++i) {
     double expected = 0, scale = 1;
     for (const double element : elements_[i]) {
       const double term = element * *coefficient++;
       expected += term;
       scale = std::max(scale + std::abs(term), std::abs(element));
     }
-    if (!(std::abs(found(Eigen::Index(i)) - expected) <= kTolerance * scale + rounding_))
+    if (!(std::abs(values[i] - expected) <= kTolerance * scale + rounding_))
       throw Failure(Failure::kWrong, "a row of its product breaks the Slater-Condon rules");
   }
 }

@@ -15,15 +15,17 @@ void check_algebra(Device& device);
 class SampledRows {
  public:
   // `rounder` is that of the products.
-  SampledRows(const Integrals& integrals, const Space& part, Interval functions, double rounder);
+  SampledRows(Device& device, const Integrals& integrals, const Space& part, Interval functions,
+              double rounder);
 
   // `sigma` starts at the first of the functions.
-  void check(Device& device, Numbers x, In<double> sigma) const;
+  void check(Numbers x, In<double> sigma);
 
  private:
-  Rows rows_;
-  Rows columns_;  // of all rows, end to end
-  std::vector<std::vector<double>> elements_;
+  Device& device_;
+  std::vector<std::vector<double>> elements_;  // by row
+  Array<std::size_t> places_;                  // the rows, and then the columns of each
+  Array<double> values_;                       // of σ and of x, at those places
   double rounding_;
 };
 

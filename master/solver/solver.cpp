@@ -109,6 +109,19 @@ class Attempt {
     follows_guess_ = options_.follows_guess && states >= problem_.states.roots;
   }
 
+  // Takes only the roots of a search whose products are in doubt, as guesses.
+  void start_from_roots_of(const SearchState& search) {
+    guesses_.resize(sectors_.size());
+    for (std::size_t s = 0; s < sectors_.size(); ++s) {
+      const Subspace& subspace = search.sectors[s].subspace;
+      if (subspace.basis.empty()) continue;
+      guesses_[s] = subspace.images.empty()
+                        ? subspace.basis
+                        : vectors_->of(s).combine(subspace.basis, ritz_pairs_of(subspace).vectors.leftCols(
+                                                                      std::ssize(search.sectors[s].values)));
+    }
+  }
+
   // Adds to the solution's costs, and sets its states and why they did not converge.
   void run(SearchState start, Checkpoint* checkpoint, Solution& solution) {
     const SearchState before{start.iterations, start.products};
@@ -369,7 +382,7 @@ class Attempt {
 };
 
 Solution solve_once(const Problem& problem, const Workplace& workplace, SolveOptions& options,
-                    bool may_resume) {
+                    bool trusts_checkpoint) {
   const MemoryPlan memory = plan_memory(problem, workplace, options.afterwards);
   Space space = build_space(problem);
   std::optional<Checkpoint> checkpoint;
@@ -378,7 +391,7 @@ Solution solve_once(const Problem& problem, const Workplace& workplace, SolveOpt
   const bool prefers_holes =
       workplace.placement != Placement::kHere && options.summation != Summation::kReproducible;
   if (checkpoint ? checkpoint->choose_order(prefers_holes) : prefers_holes) space = ordered_by_holes(space);
-  const bool is_resumed = may_resume && checkpoint && checkpoint->saved_spin_penalty();
+  const bool is_resumed = checkpoint && checkpoint->saved_spin_penalty();
   double first_penalty = problem.needs_spin_penalty() ? kFirstSpinPenalty : 0;
   if (is_resumed) first_penalty = checkpoint->saved_spin_penalty().value_or(0);
 
@@ -390,7 +403,9 @@ Solution solve_once(const Problem& problem, const Workplace& workplace, SolveOpt
     attempt.take_guess();
     if (penalty == 0 && may_drop_guess) options.guess.reset();
     SearchState start{solution.costs.iterations, solution.costs.products};
-    if (is_resumed && penalty == first_penalty) {
+    if (is_resumed && penalty == first_penalty && !trusts_checkpoint) {
+      attempt.start_from_roots_of(checkpoint->load(attempt.search_sectors()));
+    } else if (is_resumed && penalty == first_penalty) {
       start = checkpoint->load(attempt.search_sectors());
       solution.costs.resumed_iterations = start.iterations;
       workplace.monitor.note({"resuming from iteration {} of the checkpoint {}", start.iterations,

@@ -30,6 +30,13 @@ TEST(DeviceAccess, TheRanksOfANodeTakeItsDevicesInBlocks) {
   EXPECT_THAT(taken, ElementsAre(taken[0], taken[0], testing::Ne(taken[0]), taken[2]));
 }
 
+TEST(DeviceAccess, ProcessesThatKnowNothingOfEachOtherTakeDifferentDevices) {
+  const EmulatedWith count("COUNT", 16);
+  WatchedAccess first, second;
+  ASSERT_TRUE(first.is_wanted_for(kSmallDemand) && second.is_wanted_for(kSmallDemand));
+  EXPECT_NE(first.with_room_for(1)->description().name, second.with_room_for(1)->description().name);
+}
+
 TEST(DeviceAccess, ProcessesThatShareADeviceShareItsMemory) {
   const EmulatedWith memory("BYTES", 1e7);
   WatchedAccess access;

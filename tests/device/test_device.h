@@ -30,7 +30,7 @@ inline DeviceChoice tested_choice() {
 }
 
 inline device::Device open_tested_device(int threads = 1) {
-  return {device::load_module(tested_choice() == DeviceChoice::kGpu ? "cuda" : "emulated"), 0, threads, 1};
+  return {*device::load_module(tested_choice() == DeviceChoice::kGpu ? "cuda" : "emulated"), 0, threads, 1};
 }
 
 // With all that it has said.

@@ -61,6 +61,23 @@ TEST(DeviceVectors, TheCoresGoOnFromTheCheckpointOfADeviceUnlessThatHasErred) {
   }
 }
 
+TEST(DeviceVectors, ADeviceThatErrsDoesNotCostTheWorkInACheckpoint) {
+  const auto [list, problem] = random_problem(1);
+  const TemporaryFolder folder;
+  SolveOptions options = everything();
+  options.checkpoint = folder.path();
+  const Solution expected = solve_here(problem, options);
+
+  Problem tighter = problem;
+  tighter.states.tolerance /= 10;
+  const EmulatedWith fault("ERRS_AT", 1);
+  WatchedAccess device;
+  const Solution found = solve_with(device, tighter, options);
+  EXPECT_THAT(device.notes, Contains(HasSubstr("has failed")));
+  expect_same(found, expected);
+  EXPECT_LT(found.costs.products, expected.costs.products * 3 / 4);
+}
+
 TEST(DeviceVectors, TheCoresStillFollowTheGuessAfterAFailure) {
   auto [list, problem] = random_problem(1);
   problem.states.roots = 3;

@@ -91,6 +91,18 @@ def test_a_list_whose_index_does_not_fit_is_rebuilt_for_each_product(solve):
     assert energies(short) == pytest.approx(energies(solve(*arguments)), abs=1e-8)
 
 
+def test_tables_that_pass_the_memory_of_the_host_leave_the_solve_to_the_cores(sigmaq, solve, tmp_path):
+    sites = range(1, 91)
+    hopping = [f"-1 {p} {p - 1} 0 0" for p in sites[1:]]
+    header = "&FCI NORB=90,NELEC=6,MS2=0 /"
+    (tmp_path / "h").write_text("\n".join([header, *(f"4 {p} {p} {p} {p}" for p in sites), *hopping, "0 0 0 0 0"]))
+    arguments = [tmp_path / "h", "--space", "cis", "--memory", "100M"]
+    done = sigmaq("solve", *arguments, *EMULATED, "--json", "-")
+    assert done.returncode == 0, done.stderr
+    assert "memory of the host" in done.stderr
+    assert energies(json.loads(done.stdout)) == pytest.approx(energies(solve(*arguments)), abs=1e-8)
+
+
 def test_a_checkpoint_passes_between_a_device_and_the_cores(solve, problem, tmp_path):
     arguments, expected = problem
     arguments += ["--checkpoint", tmp_path / "saved"]
@@ -199,7 +211,7 @@ def test_python_takes_a_device_too(package, tmp_path):
     path, lines = write_fcidump(tmp_path / "h", model), []
     result = package.solve(path, tol=1e-7, device="emulated", log=lines.append)
     assert [state.energy for state in result.states] == pytest.approx(exact_energies(model), abs=1e-9)
-    assert "computing on emulated device 0" in lines
+    assert any(line.startswith("computing on emulated") for line in lines)
     with pytest.raises(package.InputError, match="device is 'cuda'"):
         package.select(path, 100, device="cuda")
 

@@ -12,7 +12,7 @@
 // All that passes between sigmaq and a device module. A module links no other room.
 namespace sigmaq::device {
 
-using Loop = std::variant<PutRows, GetRows, MakeNoise, Divide, CountEmptyRows, Combine, InnerProducts,
+using Loop = std::variant<PutRows, GetRows, MakeNoise, Divide, FindEmptyRow, Combine, InnerProducts,
                           AddMatrices, PeelLayers, Unfold, Fold, MarkTargets, CountEntries, ListEntries,
                           FindGroups, RankGroups, SizeGroups, AddSquares, LayOutGroups, GatherMembers<1>,
                           GatherMembers<2>, GatherMembers<4>, MultiplyMembers<1>, MultiplyMembers<2>,
@@ -48,6 +48,8 @@ class Backend {
   virtual std::size_t free_bytes() = 0;
   virtual void* allocate(std::size_t bytes) = 0;
   virtual void release(void* block) noexcept = 0;
+  // Gives what has been released back to other programs.
+  virtual void trim() noexcept {}
   virtual void clear(void* block, std::size_t bytes) = 0;
   // Both have ended when they return.
   virtual void upload(void* to, const void* from, std::size_t bytes) = 0;
@@ -64,6 +66,7 @@ class Backend {
 struct Description {
   std::string name;
   std::string identity;     // the same for all processes of a node
+  std::size_t bytes;        // of all its memory
   double cores;             // that it is worth, by an estimate
   std::size_t batch_bytes;  // of scratch, beyond which a kernel gains nothing
 };

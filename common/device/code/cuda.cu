@@ -33,6 +33,17 @@ template <class Handle, auto kDestroy>
 using Owned =
     std::unique_ptr<std::remove_pointer_t<Handle>, std::integral_constant<decltype(kDestroy), kDestroy>>;
 
+// The present device belongs to the thread, and a host program may have its own use for it.
+class KeepsPresentDevice {
+ public:
+  KeepsPresentDevice() { check(cudaGetDevice(&before_)); }
+  KeepsPresentDevice(const KeepsPresentDevice&) = delete;
+  ~KeepsPresentDevice() { cudaSetDevice(before_); }
+
+ private:
+  int before_ = 0;
+};
+
 class Cuda : public ThrustBackend<Cuda> {
  public:
   static constexpr std::size_t kTurnsAtOnce = 1 << 30;
@@ -46,7 +57,7 @@ class Cuda : public ThrustBackend<Cuda> {
     check(cublasCreate(&blas));
     blas_.reset(blas);
     check(cublasSetStream(blas, stream));
-    // A pool of its own keeps freed blocks for the next vector, and gives them all back when it ends.
+    // A pool of its own keeps freed blocks for the next vector.
     cudaMemPoolProps properties{};
     properties.allocType = cudaMemAllocationTypePinned;
     properties.location.type = cudaMemLocationTypeDevice;
@@ -83,6 +94,11 @@ class Cuda : public ThrustBackend<Cuda> {
     cudaFreeAsync(block, stream_.get());
   }
 
+  void trim() noexcept override {
+    cudaStreamSynchronize(stream_.get());
+    cudaMemPoolTrimTo(pool_.get(), 0);
+  }
+
   void clear(void* block, std::size_t bytes) override { check(cudaMemsetAsync(block, 0, bytes, stream())); }
 
   void upload(void* to, const void* from, std::size_t bytes) override {
@@ -114,7 +130,7 @@ class Cuda : public ThrustBackend<Cuda> {
     Backend* backend;
   };
 
-  // The present device belongs to the thread, and a host program may have chosen another.
+  // Another thread may make the next call, or the host program may have chosen another device.
   cudaStream_t stream() {
     check(cudaSetDevice(device_));
     return stream_.get();
@@ -125,6 +141,7 @@ class Cuda : public ThrustBackend<Cuda> {
     check(cudaStreamSynchronize(stream_.get()));
   }
 
+  KeepsPresentDevice callers_;  // first, so that it ends last
   int device_;
   Owned<cudaStream_t, &cudaStreamDestroy> stream_;
   Owned<cublasHandle_t, &cublasDestroy_v2> blas_;
@@ -151,6 +168,7 @@ Description describe(int device) {
   const bool is_for_computing =
       attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio) <= kWorstRatioForComputing;
   return {properties.name, std::string(properties.uuid.bytes, sizeof properties.uuid.bytes),
+          properties.totalGlobalMem,
           bandwidth / kBandwidthOfACore / (is_for_computing ? 1 : kLossOfAGraphicsCard), kBatchBytes};
 }
 

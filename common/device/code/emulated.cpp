@@ -28,6 +28,8 @@ std::size_t setting(const char* name, std::size_t otherwise) {
   return text == nullptr ? otherwise : std::size_t(std::strtod(text, nullptr));
 }
 
+std::size_t all_bytes() { return setting("SIGMAQ_EMULATED_BYTES", std::size_t{8} << 30); }
+
 class Emulated : public ThrustBackend<Emulated> {
  public:
   // Few, so that the tests cut loops apart as a GPU does only for the largest.
@@ -40,7 +42,7 @@ class Emulated : public ThrustBackend<Emulated> {
     return thrust::omp::par;
   }
 
-  std::size_t free_bytes() override { return setting("SIGMAQ_EMULATED_BYTES", std::size_t{8} << 30); }
+  std::size_t free_bytes() override { return all_bytes(); }
 
   void* allocate(std::size_t bytes) override {
     require_life();
@@ -109,7 +111,8 @@ class EmulatedModule : public Module {
     std::vector<Description> found;
     for (std::size_t device = 0; device < setting("SIGMAQ_EMULATED_COUNT", 1); ++device) {
       const std::string name = "emulated device " + std::to_string(device);
-      found.push_back({name, name, kCoresOfALargeGpu, setting("SIGMAQ_EMULATED_BATCH", 16 << 20)});
+      found.push_back(
+          {name, name, all_bytes(), kCoresOfALargeGpu, setting("SIGMAQ_EMULATED_BATCH", 16 << 20)});
     }
     return found;
   }

@@ -32,11 +32,10 @@ struct PutRows {
 
 struct GetRows {
   In<std::size_t> rows;
-  std::size_t count;
-  In<Numbers> vectors;
+  Numbers vector;
   Pointer<double> values;
 
-  SIGMAQ_ANYWHERE void operator()(Index i, Index v) const { values[v * count + i] = vectors[v][rows[i]]; }
+  SIGMAQ_ANYWHERE void operator()(Index i) const { values[i] = vector[rows[i]]; }
 };
 
 struct Denominators {
@@ -65,7 +64,7 @@ struct Divide {
   SIGMAQ_ANYWHERE void operator()(Index row) const { vector[row] /= denominators[row]; }
 };
 
-struct CountEmptyRows {
+struct FindEmptyRow {
   In<In<double>> vectors;
   Index count;
   Pointer<double> found;
@@ -73,7 +72,7 @@ struct CountEmptyRows {
   SIGMAQ_ANYWHERE void operator()(Index row) const {
     for (Index v = 0; v < count; ++v)
       if (vectors[v][row] != 0) return;
-    add_to(found[0], 1);
+    if (found[0] == 0) add_to(found[0], 1);  // or all those threads would queue for one number
   }
 };
 
