@@ -268,6 +268,7 @@ void follow_first_rank(const Ranks& ranks, const WorkerFactory& factory, const R
         answer();
         std::vector<std::uint64_t> sizes;
         pieces.clear();
+        sizes.reserve(yield.pieces.size());
         for (Bytes& piece : yield.pieces) sizes.push_back(pieces.emplace_back(std::move(piece)).size());
         ranks.tell(0, bytes_of_values(yield.answer, sizes));
         break;

@@ -120,6 +120,7 @@ class Slave {
     }
     StepYield yield = worker_->take_step(chore.program.view, {session_.id(), 0});
     std::vector<NamedBlob> pieces;
+    pieces.reserve(yield.pieces.size());
     for (Bytes& piece : yield.pieces) pieces.emplace_back(std::move(piece));
     return [result = NamedBlob(bytes_of_values(yield.answer)), pieces](GroupClient& client) {
       client.answered(result, pieces);

@@ -77,7 +77,8 @@ class FullCiGroups : public Term {
     }
     // Each remainder of a row's string adds to all of that row, or in a triangle to about half.
 
-    workshop_.count(double(2 * sizeof(double) * alpha_.parents.items.size() / space_.rows() * plan.summed) /
+    const std::size_t remainders_of_a_string = alpha_.parents.items.size() / space_.rows();
+    workshop_.count(double(2 * sizeof(double) * remainders_of_a_string * plan.summed) /
                     (slice.is_folded() ? 2 : 1));
   }
 

@@ -177,6 +177,7 @@ back_end_t code_of(TrexioBackEnd back_end) {
 std::vector<std::string> linked_names(const fs::path& output, TrexioBackEnd back_end, std::size_t states) {
   constexpr std::size_t kLongestTextName = 31;
   std::vector<std::string> names;
+  names.reserve(states);
   for (std::size_t state = 0; state < states; ++state)
     names.push_back((trexio_state_path(output, state) / "").parent_path().filename());
   if (back_end == TrexioBackEnd::kText && names.back().size() > kLongestTextName) return {};

@@ -138,6 +138,7 @@ std::size_t size_that_holds(const ScoredList& list, double share, bool completes
 std::vector<std::uint32_t> configuration_numbers(const DeterminantList& list) {
   KeyTable known;
   std::vector<std::uint32_t> numbers;
+  numbers.reserve(list.size());
   for (std::size_t d = 0; d < list.size(); ++d)
     numbers.push_back(known.insert(configuration_key(list.alpha[d], list.beta[d], true)));
   return numbers;

@@ -55,6 +55,7 @@ void DensityShare::add_to_ket(const TrialVector& layer) {
 
 std::vector<DensityTable> DensityShare::tables() && {
   std::vector<DensityTable> tables;
+  tables.reserve(orders_.size());
   for (auto& [kernel, layout, sums] : orders_)
     tables.emplace_back(space_, int(tables.size()) + 1, with_ket(ket_ ? *ket_ : bra_), std::move(layout),
                         std::move(sums));

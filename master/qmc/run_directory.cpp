@@ -142,6 +142,7 @@ void StoredRun::require_same_as(const StoredRun& other, bool shares_directory, c
 
 StoredRun::Contents StoredRun::read_into(Ledger& ledger, const Monitor& monitor) const {
   std::vector<std::size_t> places;
+  places.reserve(description_.series.size());
   for (const QmcSeries& series : description_.series) places.push_back(ledger.include(series));
   const auto add = [&](std::vector<BlockRecord> records) {
     for (BlockRecord& record : records) {

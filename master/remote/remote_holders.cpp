@@ -90,6 +90,7 @@ std::vector<Holders::Reply> RemoteHolders::take_step(Step step) {
   Session& session = link_.session;
   const bool is_member = std::ranges::count(step.members, session.id(), &Step::Member::id) != 0;
   std::vector<Holding> holdings;
+  holdings.reserve(step.members.size());
   for (const auto& [id, from, to] : step.members)
     holdings.push_back(
         {id,

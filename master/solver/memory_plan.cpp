@@ -197,7 +197,7 @@ ScratchFolder folder_for_log(const Problem& problem, const Workplace& workplace)
 
 ScratchFolder folder_for_basis(const MemoryPlan& memory, const Workplace& workplace) {
   if (memory.on_disk == 0) return std::nullopt;
-  const std::filesystem::path folder = scratch_path(workplace);
+  std::filesystem::path folder = scratch_path(workplace);
   if (const std::string lack = lack_on_disk(workplace, memory.on_disk); !lack.empty())
     throw TooLittleMemory(
         "the solve needs {} of memory, or {} of disk in {}, which {}: raise {} or name another {}",

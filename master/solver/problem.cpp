@@ -176,6 +176,7 @@ Hash fingerprint_of(const Problem& problem, const Hash& particulars) {
   for (const TwoBodyIntegrals* block : integrals.distinct_blocks())
     two_body.push_back(hash_of_values(block->entries(), block->permutations()));
   std::vector<Sector> sectors;
+  sectors.reserve(problem.blocks.size());
   for (const Problem::Block& block : problem.blocks) sectors.push_back(block.sector);
   return hash_of_values(integrals.core, integrals.one_body[kAlpha], integrals.one_body[kBeta], two_body,
                         problem.symmetry.labels, problem.shape.electrons, problem.given_alpha_electrons,

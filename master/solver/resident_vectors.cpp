@@ -188,6 +188,7 @@ class ResidentVectors : public CiVectors {
   // Those of a reproducible solve must be rounded just as they would be in one process.
   std::vector<Block> recall_guesses() const {
     std::vector<Block> blocks;
+    blocks.reserve(guesses_.size());
     for (const Recipes& recipes : guesses_)
       blocks.push_back(ResidentSector::recall(
           recipes, setting_.summation == Summation::kReproducible ? kExactLayers : layers_));

@@ -440,6 +440,7 @@ void SolveCosts::add(const SolveCosts& later) {
 
 std::vector<int> Solution::irreps() const {
   std::vector<int> irreps;
+  irreps.reserve(states.size());
   for (const State& state : states) irreps.push_back(state.irrep);
   return irreps;
 }

@@ -22,7 +22,7 @@ def check(build: Path, unit: Path) -> tuple[bool, set[Path]]:
     # A unity unit is nothing but includes of .cpp files.
     options = ["--quiet", "--checks=-bugprone-suspicious-include", "--extra-arg=-H"]
     done = subprocess.run(
-        ["clang-tidy-14", "-p", str(build), *options, str(unit)], capture_output=True, text=True
+        ["clang-tidy", "-p", str(build), *options, str(unit)], capture_output=True, text=True
     )
     details = done.stdout + INCLUDED.sub("", done.stderr).strip() + "\n" if done.returncode else ""
     print(f"{details}{time.monotonic() - start:5.1f} s  {os.path.relpath(unit)}", flush=True)

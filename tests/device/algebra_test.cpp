@@ -49,7 +49,7 @@ TEST(DeviceAlgebra, LayersAreTheHostsToTheLastBit) {
   device::DeviceAlgebra on_device(device, kSize);
   LocalAlgebra on_host(kSize, std::nullopt);
   Vector x = Generator(2).vector(kSize);
-  for (std::size_t i = 0; i < kSize; ++i) x[i] *= std::pow(1e-3, double(i / kRoundedRun));
+  for (std::size_t i = 0; i < kSize; ++i) x[i] *= std::pow(1e-3, std::floor(double(i) / kRoundedRun));
   for (int layers = 1; layers <= kExactLayers; ++layers) {
     const auto rounded_by = [&](RowAlgebra& algebra) {
       const VectorHandle vector =

@@ -47,7 +47,7 @@ class WithFiles : public testing::Test {
 
   // The message of the InputError, which must be one line.
   template <class Action>
-  static std::string refusal_of(Action action) {
+  static std::string refusal_of(const Action& action) {
     try {
       action();
     } catch (const InputError& error) {

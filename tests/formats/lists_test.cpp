@@ -148,7 +148,7 @@ TEST_F(Lists, ASpreadsheetsFailedCellIsNoComment) {
   for (const std::string cell : {"#N/A",    "#REF!",   "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!",     "#SPILL!",
                                  "#ERROR!", "#NV",     "#WERT!",  "#N/D",    "#¡REF!", "#¿NOMBRE?", "#Н/Д",
                                  "#ЗНАЧ!",  "#SAKNAS", "#n/a",    "#Div/0!", "####",   "########"}) {
-    const auto expect_named = [&](int line, auto read) {
+    const auto expect_named = [&](int line, const auto& read) {
       EXPECT_THAT(refusal_of(read), AllOf(HasSubstr(fmt::format("f:{}: ", line)), HasSubstr("a spreadsheet")))
           << cell;
     };

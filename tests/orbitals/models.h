@@ -14,6 +14,7 @@ inline System hubbard_chain(int sites, double repulsion) {
   hopping.diagonal(1).setConstant(-1);
   hopping.diagonal(-1).setConstant(-1);
   std::vector<TwoBodyEntry> on_site;
+  on_site.reserve(sites);
   for (std::uint16_t p = 0; p < std::uint16_t(sites); ++p) on_site.push_back({p, p, p, p, repulsion});
   return {Integrals::restricted(sites, 0, as_rotation(hopping), {sites, {}, on_site}),
           {sites / 2, sites / 2},

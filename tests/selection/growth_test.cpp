@@ -31,6 +31,7 @@ ScoredList sites_from(int first, const std::vector<float>& scores) {
 
 std::vector<int> sites_of(const IrrepSpace& space) {
   std::vector<int> sites;
+  sites.reserve(space.size());
   for (std::size_t d = 0; d < space.size(); ++d)
     sites.push_back(orbitals_of(space.wave_function.determinants.alpha[d]).front());
   return sites;

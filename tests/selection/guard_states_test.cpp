@@ -32,6 +32,7 @@ IrrepSpace space_with(const std::vector<Level>& levels, int orbitals = 4, std::s
 
 std::vector<bool> marks(const IrrepSpace& space, bool IrrepSpace::State::*mark) {
   std::vector<bool> found;
+  found.reserve(space.states.size());
   for (const IrrepSpace::State& state : space.states) found.push_back(state.*mark);
   return found;
 }

@@ -22,6 +22,7 @@ class Dividing : public testing::Test {
   std::vector<int> percentages() const {
     std::vector<int> shares;
     const Division division = divide().value();
+    shares.reserve(division.members.size());
     for (const Division::Member& member : division.members)
       shares.push_back(int(std::lround(100 * (member.to() - member.from))));
     return shares;

@@ -41,6 +41,7 @@ class PretendCluster : public Executor, public Holders {
   void begin(std::uint64_t bytes_of_pieces) override { most_bytes_ = bytes_of_pieces; }
   std::vector<Holder> present() override {
     std::vector<Holder> holders;
+    holders.reserve(groups_.size());
     for (const Group& group : groups_) holders.push_back(group.holder);
     return holders;
   }

@@ -191,6 +191,6 @@ class CudaModule : public Module {
 }  // namespace sigmaq::device
 
 const sigmaq::device::Module* sigmaq_device_module(const char* fingerprint) {
-  static const sigmaq::device::CudaModule module;
+  static const sigmaq::device::CudaModule module{};
   return sigmaq::device::if_built_from(fingerprint, module);
 }

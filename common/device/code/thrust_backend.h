@@ -59,6 +59,9 @@ class ThrustBackend : public Backend {
   }
 
  private:
+  friend Platform;
+  ThrustBackend() = default;
+
   auto policy() { return static_cast<Platform&>(*this).policy(); }
 
   template <class Body>
