@@ -164,6 +164,8 @@ def test_the_cuda_module_loads_and_a_node_with_no_gpu_solves_on_its_cores(tmp_pa
     assert "CUDA" in refused.stderr  # the run-time's own words, so it was loaded
     done = installation.solve("--threads", 1, "--roots", 2, CUDA_VISIBLE_DEVICES="")
     assert energies(json.loads(done.stdout))[0] == pytest.approx(-56.2915173363, abs=1e-8)
+    # A node with no GPU must not pay for that library's memory.
+    assert "cublas" not in subprocess.check_output(["ldd", installation.module], text=True)
 
 
 def test_an_unknown_device_is_refused_by_the_name_of_its_setting(sigmaq):

@@ -47,7 +47,7 @@ add_custom_command(OUTPUT ${modules}/cuda.so DEPENDS cuda.cu ${headers} VERBATIM
   COMMAND ${nvcc} -ccbin ${CMAKE_CXX_COMPILER} -std=c++20 -O2 --expt-relaxed-constexpr -shared ${targets}
           -gencode=arch=compute_${last},code=compute_${last} -Xcompiler=-fPIC,-fvisibility=hidden,-Wall,-Wextra
           $<$<BOOL:${CMAKE_COMPILE_WARNING_AS_ERROR}>:-Werror=all-warnings> -D${SIGMAQ_DEVICE_FINGERPRINT}
-          -I${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/cuda.cu -o ${modules}/cuda.so -lcublas
+          -I${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/cuda.cu -o ${modules}/cuda.so -ldl
           -Xlinker=--exclude-libs,ALL,-rpath,${toolkit}targets/${CMAKE_SYSTEM_PROCESSOR}-linux/lib
   COMMAND_EXPAND_LISTS)
 add_custom_target(sigmaq-cuda-module DEPENDS ${modules}/cuda.so)

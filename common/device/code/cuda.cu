@@ -1,6 +1,7 @@
 // The module for NVIDIA's GPUs. One for AMD's would be this file with HIP's names and hipBLAS.
 #include <cublas_v2.h>
 #include <cuda_runtime.h>
+#include <dlfcn.h>
 #include <thrust/system/cuda/execution_policy.h>
 
 #include "common/device/code/thrust_backend.h"
@@ -24,10 +25,23 @@ void check(cudaError_t status) {
   throw std::runtime_error(cudaGetErrorString(status));
 }
 
+// To load cuBLAS takes 170 MB, so a process that only looks for a GPU does not.
+void* blas_symbol(const char* name) {
+  static const std::string file = "libcublas.so." + std::to_string(CUBLAS_VER_MAJOR);
+  static void* const library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* const symbol = library != nullptr ? dlsym(library, name) : nullptr;
+  if (symbol == nullptr) throw std::runtime_error(file + " cannot be loaded");
+  return symbol;
+}
+
+#define SIGMAQ_BLAS(name) reinterpret_cast<decltype(&name)>(blas_symbol(#name))
+
 void check(cublasStatus_t status) {
   if (status == CUBLAS_STATUS_ALLOC_FAILED) throw std::bad_alloc();
-  if (status != CUBLAS_STATUS_SUCCESS) throw std::runtime_error(cublasGetStatusString(status));
+  if (status != CUBLAS_STATUS_SUCCESS) throw std::runtime_error(SIGMAQ_BLAS(cublasGetStatusString)(status));
 }
+
+void destroy_blas(cublasHandle_t blas) { SIGMAQ_BLAS(cublasDestroy_v2)(blas); }
 
 template <class Handle, auto kDestroy>
 using Owned =
@@ -54,9 +68,9 @@ class Cuda : public ThrustBackend<Cuda> {
     check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     stream_.reset(stream);
     cublasHandle_t blas = nullptr;
-    check(cublasCreate(&blas));
+    check(SIGMAQ_BLAS(cublasCreate_v2)(&blas));
     blas_.reset(blas);
-    check(cublasSetStream(blas, stream));
+    check(SIGMAQ_BLAS(cublasSetStream_v2)(blas, stream));
     // A pool of its own keeps freed blocks for the next vector.
     cudaMemPoolProps properties{};
     properties.allocType = cudaMemAllocationTypePinned;
@@ -113,11 +127,10 @@ class Cuda : public ThrustBackend<Cuda> {
     const auto& [rows, columns, inner, count, left, right, result, adds] = products;
     const double one = 1, kept = adds ? 1 : 0;
     check(cudaSetDevice(device_));
-    check(cublasDgemmStridedBatched_64(blas_.get(), CUBLAS_OP_N, CUBLAS_OP_N, rows, columns, inner, &one,
-                                       left.first.address(), left.stride_of_columns, left.stride_of_matrices,
-                                       right.first.address(), right.stride_of_columns,
-                                       right.stride_of_matrices, &kept, result.first.address(),
-                                       result.stride_of_columns, result.stride_of_matrices, count));
+    check(multiply_(blas_.get(), CUBLAS_OP_N, CUBLAS_OP_N, rows, columns, inner, &one, left.first.address(),
+                    left.stride_of_columns, left.stride_of_matrices, right.first.address(),
+                    right.stride_of_columns, right.stride_of_matrices, &kept, result.first.address(),
+                    result.stride_of_columns, result.stride_of_matrices, count));
   }
 
  private:
@@ -144,7 +157,8 @@ class Cuda : public ThrustBackend<Cuda> {
   KeepsPresentDevice callers_;  // first, so that it ends last
   int device_;
   Owned<cudaStream_t, &cudaStreamDestroy> stream_;
-  Owned<cublasHandle_t, &cublasDestroy_v2> blas_;
+  Owned<cublasHandle_t, &destroy_blas> blas_;
+  decltype(&cublasDgemmStridedBatched_64) multiply_ = SIGMAQ_BLAS(cublasDgemmStridedBatched_64);
   Owned<cudaMemPool_t, &cudaMemPoolDestroy> pool_;
   Allocator for_thrust_{this};
 };
