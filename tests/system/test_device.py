@@ -95,7 +95,9 @@ def test_tables_that_pass_the_memory_of_the_host_leave_the_solve_to_the_cores(si
     sites = range(1, 91)
     hopping = [f"-1 {p} {p - 1} 0 0" for p in sites[1:]]
     header = "&FCI NORB=90,NELEC=6,MS2=0 /"
-    (tmp_path / "h").write_text("\n".join([header, *(f"4 {p} {p} {p} {p}" for p in sites), *hopping, "0 0 0 0 0"]))
+    (tmp_path / "h").write_text(
+        "\n".join([header, *(f"4 {p} {p} {p} {p}" for p in sites), *hopping, "0 0 0 0 0"])
+    )
     arguments = [tmp_path / "h", "--space", "cis", "--memory", "100M"]
     done = sigmaq("solve", *arguments, *EMULATED, "--json", "-")
     assert done.returncode == 0, done.stderr
