@@ -46,7 +46,7 @@ class FullCiGroups : public Term {
         space_(workshop.space),
         labels_(workshop.labels()),
         alpha_(space_, kAlpha),
-        beta_(space_, kBeta),
+        beta_(space_.strings[kAlpha] == space_.strings[kBeta] ? alpha_ : OrderedRemainders(space_, kBeta)),
         holes_(alpha_.parents[0].size()),
         electron_count_(beta_.parents.items.size() / space_.strings[kBeta]->size()),
         first_orbitals_(labels_ + 1) {

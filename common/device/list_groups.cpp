@@ -5,7 +5,6 @@
 #include "common/chemistry/buckets.h"
 #include "common/device/terms.h"
 #include "common/sigma/pair_integrals.h"
-#include "common/support/stopwatch.h"
 
 namespace sigmaq::device {
 namespace {
@@ -83,9 +82,8 @@ class ListGroups : public Term {
     for (Pass& pass : index.passes) {
       Members rebuilt;
       if (!pass.kept) {
-        const Stopwatch clock;
         rebuilt = build(index, pass, slice.is_folded());
-        if (!std::exchange(pass.was_built, true)) consider_keeping(pass, rebuilt, clock.seconds());
+        if (!std::exchange(pass.was_built, true)) consider_keeping(pass, rebuilt);
       }
       const Members& members = pass.kept ? *pass.kept : rebuilt;
       if (width == 1) multiply<1>(members, matrices_[pass.kind], x, sums);
@@ -218,12 +216,11 @@ class ListGroups : public Term {
     return value;
   }
 
-  void consider_keeping(Pass& pass, Members& members, double seconds) {
+  void consider_keeping(Pass& pass, Members& members) {
     all_bytes_ += members.bytes();
     if (workshop_.may_keep(double(members.bytes()))) {
       kept_bytes_ += members.bytes();
       workshop_.index.bytes += members.bytes();
-      workshop_.index.seconds_in_products += seconds;
       pass.kept = std::move(members);
     }
     if (all_bytes_ != 0) workshop_.index.kept = double(kept_bytes_) / double(all_bytes_);

@@ -1,6 +1,7 @@
 #include "common/jobs/shard_vectors.h"
 
 #include "common/device/device_algebra.h"
+#include "common/support/parallel.h"
 #include "common/vectors/local_algebra.h"
 
 namespace sigmaq {
@@ -8,7 +9,7 @@ namespace {
 
 using shard::require;
 
-constexpr std::size_t kRowsAtOnce = 1024 * kRoundedRun;
+constexpr std::size_t kRowsForAThread = 16 * kRoundedRun;
 
 Eigen::Map<const Matrix> as_matrix(const std::vector<double>& values, std::size_t rows, std::size_t columns) {
   require(values.size() == rows * columns);
@@ -67,12 +68,15 @@ void ShardVectors::run(const shard::Write& write) {
   const std::size_t runs = write.layers.front().size();
   for (const auto& layer : write.layers) require(layer.size() == runs);
   const Interval own = rows_.within({write.first, write.first + runs * kRoundedRun});
-  Vector values;
-  for (std::size_t first = own.first; first < own.last; first += kRowsAtOnce) {
-    values.assign(std::min(kRowsAtOnce, own.last - first), 0.0);
-    for (const auto& layer : write.layers) add_runs(&layer[(first - write.first) / kRoundedRun], 1, values);
-    algebra().write(find(write.vector), first - rows_.first, values);
-  }
+  if (own.empty()) return;
+  Vector values(own.size());
+  parallel_runs(own.size(), kRowsForAThread, [&](std::size_t first, std::size_t last) {
+    const std::span some(&values[first], last - first);
+    std::ranges::fill(some, 0);
+    for (const auto& layer : write.layers)
+      add_runs(&layer[(own.first + first - write.first) / kRoundedRun], 1, some);
+  });
+  algebra().write(find(write.vector), own.first - rows_.first, values);
 }
 
 void ShardVectors::run(const shard::Scatter& scatter) {

@@ -59,9 +59,10 @@ std::unique_ptr<CiVectors> make_device_vectors(const VectorSetting& setting) {
       !workplace.device->is_wanted_for(
           {largest_sector(shape), setting.problem.states.roots, workplace.resources.threads}))
     return nullptr;
-  const KernelKind kind = device::kernel_for(setting.integrals, shape_of(setting.space), setting.summation);
+  const KernelShape built = shape_of(setting.space);
+  const KernelKind kind = device::kernel_for(setting.integrals, built, setting.summation);
   const double for_products =
-      device::least_product_bytes(setting.integrals, shape_of(setting.space), kind, setting.sectors.size());
+      device::least_product_bytes(setting.integrals, built, kind, setting.sectors.size());
   device::Device* const device =
       workplace.device->with_room_for(for_products + bytes_of_vectors(setting.problem, true));
   return device == nullptr ? nullptr : std::make_unique<DeviceVectors>(setting, *device, kind, for_products);
